@@ -1,0 +1,29 @@
+"""Loopback stand-ins for the cloud APIs that this package calls.
+
+    with Sandbox() as sandbox:                    # or Sandbox(folder), to keep the state on disk
+        env = {"ACCELERATORS_SANDBOX": sandbox.url}
+        sandbox.inject("CreateNodePool", Failure.THROTTLE, times=2)
+        ...
+        assert len(sandbox.requests("CreateNodePool")) == 3
+        assert sandbox.existing() == []
+
+`server` has what a test can do, `faults` what can go wrong, and `service` how to add a stand-in.
+"""
+
+from pulumi_accelerators.sandbox.faults import Failure, Fault
+from pulumi_accelerators.sandbox.server import Logged, Sandbox
+from pulumi_accelerators.sandbox.service import Call, Service
+from pulumi_accelerators.sandbox.wire import Json, RefusedError, Request, Response
+
+__all__ = [
+    "Call",
+    "Failure",
+    "Fault",
+    "Json",
+    "Logged",
+    "RefusedError",
+    "Request",
+    "Response",
+    "Sandbox",
+    "Service",
+]
