@@ -10,6 +10,7 @@
 `server` has what a test can do, `faults` what can go wrong, and `service` how to add a stand-in.
 """
 
+from pulumi_accelerators.sandbox.command import environment
 from pulumi_accelerators.sandbox.faults import Failure, Fault
 from pulumi_accelerators.sandbox.server import Logged, Sandbox
 from pulumi_accelerators.sandbox.service import Call, Service
@@ -26,4 +27,5 @@ __all__ = [
     "Response",
     "Sandbox",
     "Service",
+    "environment",
 ]
