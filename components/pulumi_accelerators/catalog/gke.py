@@ -1,0 +1,42 @@
+"""The machines that GKE sells."""
+
+from fractions import Fraction
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from pulumi_accelerators.catalog.entry import Entry, Price
+from pulumi_accelerators.catalog.gpus import Positive
+from pulumi_accelerators.intent.model import Count, Many
+from pulumi_accelerators.intent.quantities import Share, Size
+from pulumi_accelerators.intent.workload import Lower
+
+
+class GkeMachine(Entry):
+    """A machine type with its GPUs. N1 takes several, so its rows are named like `n1-standard-4+1xt4`."""
+
+    table: ClassVar[str] = "gke"
+
+    machine_type: Lower
+    vcpus: Positive
+    memory: Size
+    price: Price | None = None
+    gpu: Lower | None = Field(None, description="A row of `gpus`.")
+    accelerator_type: Lower | None = Field(None, description="The GPU as the API spells it.")
+    gpu_count: Count = 0
+    gpu_fraction: Share = Field(
+        Fraction(1), description="Below 1 for a vGPU, which cannot be divided further."
+    )
+    partitions: Many[Lower] = Field((), description="The `gpuPartitionSize` values that GKE takes.")
+    capacity: Many[Literal["on-demand", "reservation", "spot", "flex-start"]] = (
+        "on-demand",
+        "reservation",
+        "spot",
+        "flex-start",
+    )
+    boot_disk: Lower = "pd-balanced"
+    local_ssds: Count = Field(0, description="Local SSDs that come with the machine.")
+    gpu_direct: Literal["TCPX", "TCPXO", "RDMA"] | None = None
+    node_networks: Count | None = Field(None, description="Additional node networks that GPUDirect needs.")
+    arm: bool = False
+    max_nodes: Positive = Field(1000, description="Per pool and zone.")

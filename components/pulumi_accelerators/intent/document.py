@@ -1,0 +1,160 @@
+"""Reads YAML (and so JSON) with line numbers and limits, and refuses duplicate keys."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, refuse
+from pulumi_accelerators.intent.model import Unquoted, fold
+
+MAX_BYTES = 8 * 2**20
+MAX_DEPTH = 32
+MAX_VALUES = 1_000_000
+"""Counted with every alias expanded."""
+
+_NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+
+
+@dataclass(frozen=True)
+class Document:
+    """Mappings, lists and text. Unquoted scalars are `Unquoted`, and the field that gets one types it."""
+
+    path: Path
+    data: object
+    lines: dict[Place, int]
+
+    def locate(self, problem: Problem) -> Problem:
+        """Adds the file and the nearest line, however the file spelt the keys."""
+        place: Place = ()
+        node = self.data
+        for part in problem.place:
+            if isinstance(node, dict):
+                key = part if part in node else next((k for k in node if fold(k) == fold(str(part))), None)
+            else:
+                key = part if isinstance(node, list) and part in range(len(node)) else None
+            if key is None or (*place, key) not in self.lines:
+                break
+            place, node = (*place, key), node[key]  # type: ignore[index]
+        line = f":{self.lines[place]}" if place else ""
+        return replace(problem, source=problem.source or f"{self.path}{line}")
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Gives the problems raised inside their lines."""
+        try:
+            yield
+        except IntentError as error:
+            raise IntentError(map(self.locate, error.problems)) from None
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise IntentError([Problem((), f"cannot be read: {error.strerror}", str(path))]) from None
+    if len(content) > MAX_BYTES:
+        raise IntentError([Problem((), f"is over the limit of {MAX_BYTES // 2**20} MiB", str(path))])
+    try:
+        reader = _Reader(path, yaml.parse(content, Loader=yaml.CSafeLoader))
+        return Document(path, reader.document(), reader.lines)
+    except yaml.MarkedYAMLError as error:
+        source = f"{path}:{error.problem_mark.line + 1}" if error.problem_mark else str(path)
+        reason = " ".join(filter(None, (error.problem, error.context)))
+        hint = " (YAML is indented with spaces, not tabs)" if b"\n\t" in content else ""
+        raise IntentError([Problem((), f"is not valid YAML: {reason}{hint}", source)]) from None
+    except yaml.reader.ReaderError as error:
+        message = f"is not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}. Save it as UTF-8"
+        raise IntentError([Problem((), message, str(path))]) from None
+
+
+class _Reader:
+    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
+        self.path = path
+        self.events = events
+        self.lines: dict[Place, int] = {}
+        self.anchors: dict[str | None, tuple[object, int, int]] = {}
+        self.values = 0
+        self.deepest = 0
+        self.duplicates: list[Problem] = []
+
+    def document(self) -> object:
+        data = None
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent):
+                found = self._node(event, ())
+                if data is not None and found is not None:
+                    raise IntentError([self._problem(event, (), "a second document starts here. Keep one")])
+                data = data if found is None else found
+        refuse(self.duplicates)
+        return data
+
+    def _node(self, event: yaml.Event, place: Place) -> object:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise IntentError([self._problem(event, place, f"*{event.anchor} has no anchor before it")])
+            value, size, height = self.anchors[event.anchor]
+            self._count(event, size, len(place) + height)
+            return value
+        values, deepest = self.values, self.deepest
+        self.deepest = 0
+        self._count(event, 1, len(place))
+        if (getattr(event, "tag", None) or "").startswith("!"):
+            raise IntentError(
+                [self._problem(event, place, "YAML tags are not read. Quote text that starts with !")]
+            )
+        if isinstance(event, yaml.ScalarEvent):
+            quoted = event.style or event.tag
+            value = event.value if quoted else None if event.value in _NULLS else Unquoted(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._child(item, item, (*place, index)) for index, item in enumerate(self._members())]
+        else:
+            value = self._mapping(place)
+        if anchor := getattr(event, "anchor", None):
+            self.anchors[anchor] = value, self.values - values, self.deepest - len(place)
+        self.deepest = max(self.deepest, deepest)
+        return value
+
+    def _mapping(self, place: Place) -> dict[str, object]:
+        own: dict[str, object] = {}
+        for key in self._members():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise IntentError([self._problem(key, place, "a key should be text. Quote it")])
+            here = (*place, key.value)
+            if key.value in own:
+                message = f"is given twice, first on line {self.lines[here]}. Keep one"
+                self.duplicates.append(self._problem(key, here, message))
+            own[key.value] = self._child(key, next(self.events), here)
+        merged = own.get("<<")
+        parents = merged if isinstance(merged, list) else [merged]
+        if not all(isinstance(parent, dict) for parent in parents):
+            return own
+        del own["<<"]
+        return {key: value for parent in reversed(parents) for key, value in parent.items()} | own  # type: ignore[union-attr]
+
+    def _members(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield event
+
+    def _child(self, start: yaml.Event, event: yaml.Event, place: Place) -> object:
+        self.lines[place] = _line(start)
+        return self._node(event, place)
+
+    def _count(self, event: yaml.Event, values: int, depth: int) -> None:
+        self.values += values
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise IntentError([self._problem(event, (), f"is nested deeper than the limit of {MAX_DEPTH}")])
+        if self.values > MAX_VALUES:
+            message = f"holds more than the limit of {MAX_VALUES:,} values, counting what aliases stand for"
+            raise IntentError([self._problem(event, (), message)])
+
+    def _problem(self, event: yaml.Event, place: Place, message: str) -> Problem:
+        return Problem(place, message, f"{self.path}:{_line(event)}")
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1

@@ -1,0 +1,275 @@
+"""What a workload needs, in words that no cloud owns."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
+
+from pulumi_accelerators.intent.errors import Problem, refuse
+from pulumi_accelerators.intent.model import Count, Keyword, Many, Model, Text, Wired
+from pulumi_accelerators.intent.quantities import GIB, Cpus, Share, Size
+
+MAX_WORKLOADS = 20_000
+MAX_REPLICAS = 100_000
+
+
+class ComputeType(Keyword):
+    """Which kind of hardware a replica runs on."""
+
+    GPU = "gpu"
+    CPU = "cpu"
+
+
+class Isolation(Keyword):
+    """How well a replica is kept from others on its GPU."""
+
+    NONE = "none"
+    PROCESS = "process"
+    HARDWARE = "hardware"
+
+    @property
+    def strength(self) -> int:
+        return _STRENGTH[self]
+
+
+_STRENGTH = {level: strength for strength, level in enumerate(Isolation)}
+
+
+class Capacity(Keyword):
+    """How machines are obtained."""
+
+    ON_DEMAND = "on-demand"
+    SPOT = "spot"
+    FLEX_START = "flex-start"
+
+
+class Sharing(Keyword):
+    """How several replicas use one GPU or slice."""
+
+    TIME_SHARING = "time-sharing"
+    MPS = "mps"
+
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+Lower = Annotated[Word, AfterValidator(str.lower)]
+Profile = Annotated[Lower, AfterValidator(lambda name: name.removeprefix("mig-"))]
+Replicas = Annotated[Count, Field(ge=0, le=MAX_REPLICAS)]
+
+
+def _sorted(items: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(items))
+
+
+class Pin(Model):
+    """Overrides the planner. Pins pass the same checks as its own choices."""
+
+    machine: Word | None = Field(None, description="A machine type, instance type or RunPod type.")
+    partition: Profile | None = Field(None, description="A MIG profile, such as 1g.10gb.")
+    layout: Annotated[Many[Profile], Field(min_length=1, max_length=32), AfterValidator(_sorted)] | None = (
+        Field(None, description="The MIG profiles on every GPU, in any order.")
+    )
+    sharing: Sharing | None = Field(None, description="How replicas share a GPU or slice.")
+    clients: Annotated[Count, Field(ge=1)] | None = Field(
+        None, description="Replicas per shared GPU or slice."
+    )
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            machine: str | None = None,
+            partition: str | None = None,
+            layout: Sequence[str] | str | None = None,
+            sharing: Sharing | str | None = None,
+            clients: int | None = None,
+        ) -> None: ...
+
+    @property
+    def carves(self) -> bool:
+        return any((self.partition, self.layout, self.sharing, self.clients))
+
+
+def _words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+class Container(Model):
+    """What SageMaker and RunPod run. Any value may be an `Output`, and a secret stays one."""
+
+    image: Wired[Word] | None = Field(None, description="The image's address.")
+    env: Wired[dict[str, Wired[Text]]] | None = Field(None, description="Environment variables.", repr=False)
+    command: Wired[Annotated[tuple[Wired[Text], ...], BeforeValidator(_words)]] | None = Field(
+        None, description="The command's words. One string is split as a shell would split it."
+    )
+    ports: Wired[Many[Wired[Text]]] | None = Field(None, description="Ports, such as 8000/http or 22/tcp.")
+    model_data: Wired[Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="The S3 address of a model's artefacts."
+    )
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            image: Wired[str] | None = None,
+            env: Wired[Mapping[str, Wired[str]]] | None = None,
+            command: Wired[Sequence[Wired[str]]] | str | None = None,
+            ports: Wired[Sequence[Wired[str] | int]] | str | int | None = None,
+            model_data: Wired[str] | None = None,
+        ) -> None: ...
+
+
+_GPU_FIELDS = ("gpu_memory", "gpu_share", "gpus", "isolation", "accelerators", "gpu_direct")
+_NO_PIN = Pin.model_construct()
+
+
+class Workload(Model):
+    """A number of identical replicas, and the least that each needs."""
+
+    compute_type: ComputeType = Field(ComputeType.GPU, description="With cpu, the GPU fields are not used.")
+    replicas: Replicas = Field(1, description="Replicas that are guaranteed room.")
+    max_replicas: Replicas | None = Field(None, description="The ceiling for autoscaling or burst.")
+    gpu_memory: Size | None = Field(None, description="Least usable memory per GPU or slice, such as 10GB.")
+    gpu_share: Share | None = Field(None, description="Least share of one GPU's compute: 0.25, 25% or 2/7.")
+    gpus: Annotated[Count, Field(ge=0, le=1024)] | None = Field(None, description="Whole GPUs per replica.")
+    isolation: Isolation = Field(Isolation.HARDWARE, description="The weakest isolation that will do.")
+    accelerators: Annotated[Many[Lower], Field(max_length=100), AfterValidator(_sorted)] = Field(
+        (), description="The GPU models allowed. Any, if none is given."
+    )
+    gpu_direct: bool = Field(False, description="Replicas talk GPU to GPU, and each takes a whole node.")
+    cpus: Cpus = Field(1.0, description="Host CPUs per replica.")
+    memory: Size = Field(2 * GIB, description="Host memory per replica.")
+    capacity: Capacity = Field(Capacity.ON_DEMAND, description="How the machines are obtained.")
+    reservation: Word | None = Field(None, description="The reservation that the machines come from.")
+    container: Container | None = Field(None, description="What SageMaker and RunPod run.")
+    queue: Word | None = Field(None, description="The YARN queue's path under root, such as ml.vision.")
+    target: Lower | None = Field(None, description="The section that deploys it, in a file with several.")
+    pin: Pin = Field(_NO_PIN, description="Overrides the planner.")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            compute_type: ComputeType | str = ...,
+            replicas: int = 1,
+            max_replicas: int | None = None,
+            gpu_memory: str | None = None,
+            gpu_share: str | float | Fraction | None = None,
+            gpus: int | None = None,
+            isolation: Isolation | str = ...,
+            accelerators: Sequence[str] | str = (),
+            gpu_direct: bool = False,
+            cpus: float | str = 1,
+            memory: str = "2GiB",
+            capacity: Capacity | str = ...,
+            reservation: str | None = None,
+            container: Container | Mapping[str, Any] | None = None,
+            queue: str | None = None,
+            target: str | None = None,
+            pin: Pin | Mapping[str, Any] | None = None,
+        ) -> None: ...
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        refuse(Problem(tuple(field.split(".")), message) for field, message in self._contradictions())
+        return self
+
+    def _contradictions(self) -> Iterator[tuple[str, str]]:
+        pin = self.pin
+        if self.ceiling < self.replicas:
+            yield "max_replicas", f"{self.ceiling} is below replicas. Write {self.replicas} or more"
+        if self.reservation and self.capacity is not Capacity.ON_DEMAND:
+            yield "reservation", f"reserved machines cannot be {self.capacity}. Keep reservation or capacity"
+        if self.compute_type is ComputeType.CPU:
+            return
+        if self.gpus == 0:
+            yield "gpus", "0 is not a number of GPUs. For a workload with none, write compute_type: cpu"
+        if pin.carves and self.gpu_direct:
+            yield (
+                "pin",
+                "GPUDirect needs whole GPUs, so they cannot be partitioned or shared. Remove one of the two",
+            )
+        elif pin.carves and self.gpus:
+            yield "pin", f"gpus: {self.gpus} asks for whole GPUs, so they cannot be partitioned or shared"
+        if pin.partition and pin.layout and pin.partition not in pin.layout:
+            yield "pin.partition", f"{pin.partition} is not in the pinned layout ({', '.join(pin.layout)})"
+        if pin.sharing or pin.clients:
+            given = Isolation.NONE if pin.sharing is Sharing.TIME_SHARING else Isolation.PROCESS
+            if given.strength < self.isolation.strength:
+                how = pin.sharing or "sharing a GPU"
+                yield "isolation", f"{how} does not give {self.isolation} isolation. Write isolation: {given}"
+
+    @property
+    def ceiling(self) -> int:
+        return self.replicas if self.max_replicas is None else self.max_replicas
+
+    @property
+    def millicpus(self) -> int:
+        return round(self.cpus * 1000)
+
+    @property
+    def whole_gpus(self) -> int:
+        """Whole GPUs per replica: 0 on CPUs, and where a part of a GPU will do."""
+        if self.compute_type is ComputeType.CPU:
+            return 0
+        part_will_do = (self.gpu_memory or self.gpu_share or self.pin.carves) and not self.gpu_direct
+        return self.gpus or (0 if part_will_do else 1)
+
+    @property
+    def unused_fields(self) -> list[str]:
+        """The GPU fields that were set on a CPU workload."""
+        if self.compute_type is ComputeType.GPU:
+            return []
+        pins = [f"pin.{name}" for name in Pin.model_fields if name != "machine" and getattr(self.pin, name)]
+        return [name for name in _GPU_FIELDS if name in self.model_fields_set] + pins
+
+    def effective(self) -> "Workload":
+        """The workload without its `unused_fields`."""
+        if not self.unused_fields:
+            return self
+        defaults = {name: Workload.model_fields[name].default for name in _GPU_FIELDS}
+        return self.model_copy(update={**defaults, "pin": Pin(machine=self.pin.machine)})
+
+    def planning_fields(self) -> dict[str, JsonValue]:
+        """What a plan is made from, as JSON. The container is left out, since it may hold secrets."""
+        stated = self.model_dump(mode="json", exclude={"container", "target"}, exclude_defaults=True)
+        return {"replicas": self.replicas, **stated}
+
+
+def _usable_name(name: str) -> str:
+    # Names become parts of URNs, which `::` divides, and property keys, which Pulumi hides after `__`.
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip(" :")) or "::" in name:
+        raise ValueError(
+            "a name has 1 to 100 printable characters, no '::', and no space or ':' at either end"
+        )
+    if name.startswith("__"):
+        raise ValueError("a name cannot start with '__'")
+    return name
+
+
+def _not_too_many(workloads: object) -> object:
+    if isinstance(workloads, Mapping) and len(workloads) > MAX_WORKLOADS:
+        raise ValueError(f"there are {len(workloads):,} workloads, and the limit is {MAX_WORKLOADS:,}")
+    if isinstance(workloads, Mapping):
+        return {name: {} if fields is None else fields for name, fields in workloads.items()}
+    return workloads
+
+
+Workloads = Annotated[
+    dict[Annotated[str, AfterValidator(_usable_name)], Workload],
+    BeforeValidator(_not_too_many),
+    AfterValidator(lambda workloads: dict(sorted(workloads.items()))),
+]
+"""Workloads by name, sorted, so that their order never matters."""
+
+
+def unused_field_warnings(workloads: Mapping[str, Workload]) -> list[Problem]:
+    return [
+        Problem(("workloads", name), f"compute_type is cpu, so these are not used: {', '.join(unused)}")
+        for name, workload in workloads.items()
+        if (unused := workload.unused_fields)
+    ]
