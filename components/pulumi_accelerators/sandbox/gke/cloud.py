@@ -1,0 +1,104 @@
+"""What the stand-in remembers: clusters, pools and operations, each under its resource path."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import NotRequired, TypedDict
+
+from pulumi_accelerators.sandbox.gke.errors import not_found
+from pulumi_accelerators.sandbox.gke.routes import cluster_of
+from pulumi_accelerators.sandbox.wire import Json
+
+API = "https://container.googleapis.com/v1"
+COMPUTE_API = "https://www.googleapis.com/compute/v1"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    path: str
+    exists: bool = True
+    version: str = "1.36.2-gke.1368000"
+    dataplane_v2: bool = True
+    multi_networking: bool = True
+    cpu_pool: bool = True
+    """Whether it has a pool without GPUs besides those listed. GKE taints a GPU pool only then."""
+
+    @property
+    def location(self) -> str:
+        return self.path.split("/")[3]
+
+    @property
+    def region(self) -> str:
+        return re.sub(r"-[a-z]$", "", self.location)
+
+    @property
+    def zones(self) -> list[str]:
+        return (
+            [f"{self.region}-{zone}" for zone in "abc"] if self.region == self.location else [self.location]
+        )
+
+    def at_least(self, version: str) -> bool:
+        ours, floor = ([int(part) for part in re.findall(r"\d+", text)] for text in (self.version, version))
+        return ours >= floor
+
+
+class Shortage(TypedDict):
+    fault: str
+    available: int
+    """Nodes in each zone that the pool can have until that fault is released."""
+
+
+class Pool(TypedDict):
+    body: Json
+    """The NodePool message, as the API returns it."""
+    sizes: dict[str, int]
+    """Target size by zone. Only Compute's instance groups tell it."""
+    shortage: NotRequired[Shortage]
+
+
+class Operation(TypedDict):
+    body: Json
+    pool: str
+    ticket: Json
+    outcome: Pool | None
+    """The pool once the operation is done. `None`: it is gone."""
+    error: Json | None
+
+
+class Cloud:
+    def __init__(self, state: Json) -> None:
+        self.clusters: dict[str, Json] = state.setdefault("clusters", {})
+        self.pools: dict[str, Pool] = state.setdefault("pools", {})
+        self.running: dict[str, Operation] = state.setdefault("running", {})
+        self.finished: dict[str, Json] = state.setdefault("finished", {})
+
+    def cluster(self, path: str) -> Cluster:
+        """The cluster that `path` is, or is in."""
+        path = cluster_of(path)
+        cluster = Cluster(**self.clusters.get(path, {"path": path}))
+        if not cluster.exists:
+            raise not_found(path)
+        return cluster
+
+    def pool(self, path: str) -> Pool:
+        if path not in self.pools:
+            raise not_found(path)
+        return self.pools[path]
+
+    def pools_in(self, cluster: Cluster) -> list[Json]:
+        return [pool["body"] for path, pool in self.pools.items() if cluster_of(path) == cluster.path]
+
+    def forget(self, path: str) -> None:
+        """Remove a pool at once, and whatever was being done to it."""
+        del self.pools[path]
+        for operation in self.running.values():
+            if operation["pool"] == path:
+                operation["outcome"] = None
+
+
+def instance_group(pool: str, zone: str) -> str:
+    _, project, _, _, _, cluster, _, name = pool.split("/")
+    digest = hashlib.sha256(f"{pool} {zone}".encode()).hexdigest()[:8]
+    return (
+        f"projects/{project}/zones/{zone}/instanceGroupManagers/gke-{cluster[:16]}-{name[:16]}-{digest}-grp"
+    )

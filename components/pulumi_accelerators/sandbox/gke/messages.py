@@ -1,0 +1,24 @@
+"""JSON to and from Google's own message types, which refuse any field that the API lacks."""
+
+from typing import TypeVar, cast
+
+import proto
+from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+
+from pulumi_accelerators.sandbox.gke.errors import ApiError
+from pulumi_accelerators.sandbox.wire import Json
+
+M = TypeVar("M", bound=proto.Message)
+
+
+def parse(kind: type[M], body: Json) -> M:
+    try:
+        return cast(M, kind.wrap(ParseDict(body, kind.pb()())))
+    except ParseError as error:
+        cause = str(error).splitlines()[0]
+        raise ApiError("INVALID_ARGUMENT", f"Invalid JSON payload received. {cause}") from error
+
+
+def spell(message: proto.Message) -> Json:
+    """As the API answers: enums by name, and no field that is at its default."""
+    return MessageToDict(type(message).pb(message))
