@@ -7,6 +7,8 @@ from pulumi_accelerators.sandbox.gke.machines import bundled
 
 _SCOPES = "https://www.googleapis.com/auth"
 _Driver = gke.GPUDriverInstallationConfig.GPUDriverVersion
+_Policy = gke.NodePoolAutoscaling.LocationPolicy
+_Cgroups = gke.NodeConfig.EffectiveCgroupMode
 
 
 def fill(pool: gke.NodePool, cluster: Cluster, *, taint_gpus: bool) -> None:
@@ -50,7 +52,7 @@ def refill(pool: gke.NodePool, cluster: Cluster) -> None:
 
 def fill_autoscaling(autoscaling: gke.NodePoolAutoscaling) -> None:
     if autoscaling.enabled and not autoscaling.location_policy:
-        autoscaling.location_policy = gke.NodePoolAutoscaling.LocationPolicy.BALANCED
+        autoscaling.location_policy = _Policy(_Policy.BALANCED)
 
 
 def _fill_config(config: gke.NodeConfig) -> None:
@@ -60,7 +62,7 @@ def _fill_config(config: gke.NodeConfig) -> None:
     config.disk_size_gb = config.disk_size_gb or config.boot_disk.size_gb or 100
     config.service_account = config.service_account or "default"
     config.metadata.setdefault("disable-legacy-endpoints", "true")
-    config.effective_cgroup_mode = gke.NodeConfig.EffectiveCgroupMode.EFFECTIVE_CGROUP_MODE_V2
+    config.effective_cgroup_mode = _Cgroups(_Cgroups.EFFECTIVE_CGROUP_MODE_V2)
     if "shielded_instance_config" not in config:
         config.shielded_instance_config = gke.ShieldedInstanceConfig(enable_integrity_monitoring=True)
     if f"{_SCOPES}/cloud-platform" not in config.oauth_scopes:
