@@ -1,0 +1,247 @@
+"""An intent file: workloads, and a section of arguments for each target that deploys some of them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+from pydantic import create_model
+
+from pulumi_accelerators.intent.args import Args, Buying
+from pulumi_accelerators.intent.document import Document, read_document
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, refuse
+from pulumi_accelerators.intent.model import Model, fold, parse
+from pulumi_accelerators.intent.workload import Workload, Workloads
+from pulumi_accelerators.targets import registry
+
+M = TypeVar("M", bound=Model)
+Fields = dict[str, object]
+
+
+class TopLevel(Buying):
+    """What a file holds beside its sections."""
+
+    workloads: Workloads
+
+
+# The sections are fields so that a misspelt one gets a suggestion. Each target checks its own.
+_SECTIONS: dict[str, Any] = dict.fromkeys(registry.NAMES, (object, None))
+_File = create_model("File", __base__=TopLevel, **_SECTIONS)
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one target deploys."""
+
+    name: str
+    args: Args
+    workloads: Mapping[str, Workload]
+    """Empty for a section that no workload uses."""
+    inherited: frozenset[Place] = frozenset()
+    """The places in `args` whose values come from the top level of the file."""
+
+    def in_file(self, problem: Problem) -> Problem:
+        """Moves a problem from its place in the component's arguments to its place in the file."""
+        place = problem.place
+        at_top = place[:1] == ("workloads",) or not self.inherited.isdisjoint((place[:1], place[:2]))
+        return problem if at_top or problem.source else problem.under(self.name)
+
+
+@dataclass(frozen=True)
+class Intent:
+    document: Document
+    parts: Mapping[str, Part]
+    """By target, in the registry's order."""
+    prices: Mapping[str, float]
+    catalog: str | None
+    max_hourly_cost: float | None
+    """One budget over all parts."""
+    replan: str | None
+
+    def locate(self, part: Part, problem: Problem) -> Problem:
+        return self.document.locate(part.in_file(problem))
+
+    @contextmanager
+    def locating(self, part: Part) -> Iterator[None]:
+        """Gives the problems that a part's target or component raises their place and line in the file."""
+        try:
+            yield
+        except IntentError as error:
+            raise IntentError(self.locate(part, problem) for problem in error.problems) from None
+
+
+def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None) -> Intent:
+    """Reads and checks a file, with `overrides` merged deeply over it. Raises all problems at once."""
+    document = read_document(Path(path))
+    with document.locating():
+        data = _overridden(_fields(document), overrides or {})
+        sections = _sections(data)
+        homes, problems = _homes(_get(data, "workloads"), list(sections))
+        return _checked(document, data, sections, homes, problems)
+
+
+def read_for_every_target(path: Path | str) -> Intent:
+    """Gives each target every workload, and example values for the arguments that the file leaves out."""
+    document = read_document(Path(path))
+    with document.locating():
+        data = _fields(document)
+        stated = _sections(data)
+        sections = {
+            target.name: _merged(target.example_args, stated.get(target.name, {}), target.args)
+            for target in map(registry.target, registry.NAMES)
+        }
+        return _checked(document, data, sections, None, [])
+
+
+def _fields(document: Document) -> Fields:
+    """The file's top level, with its paths made usable from the working directory."""
+    if not isinstance(document.data, dict):
+        found = "is empty" if document.data is None else "is not a mapping of names to values"
+        raise IntentError([Problem((), f"{found}. An intent file starts with `workloads:`")])
+    # `$schema` is for editors, and `x-` keys are a place for YAML anchors.
+    data = {key: value for key, value in document.data.items() if not key.startswith(("$schema", "x-"))}
+    folder = document.path.parent
+    return {
+        key: _beside(folder, value, registry.target(fold(key)).args)
+        if fold(key) in registry.NAMES and isinstance(value, dict)
+        else value
+        for key, value in _beside(folder, data, TopLevel).items()
+    }
+
+
+def _beside(folder: Path, fields: Fields, args: type[Args]) -> Fields:
+    paths = set(map(fold, args.paths))
+    return {
+        key: str(folder / value) if fold(key) in paths and isinstance(value, str) else value
+        for key, value in fields.items()
+    }
+
+
+def _key(fields: Mapping[str, object], name: str) -> str:
+    """A field's name as `fields` spells it."""
+    return next((key for key in fields if fold(str(key)) == fold(name)), name)
+
+
+def _get(fields: object, name: str) -> object:
+    return fields.get(_key(fields, name)) if isinstance(fields, Mapping) else None
+
+
+def _sections(data: Fields) -> Fields:
+    found = {name: data[key] for name in registry.NAMES if (key := _key(data, name)) in data}
+    return {name: {} if section is None else section for name, section in found.items()}
+
+
+def _overridden(data: Fields, overrides: Mapping[str, object]) -> Fields:
+    merged = dict(data)
+    for name, value in overrides.items():
+        key = _key(data, name)
+        if fold(name) == "workloads":
+            merged[key] = _overridden_workloads(data.get(key) or {}, value)
+        else:
+            args = registry.target(fold(name)).args if fold(name) in registry.NAMES else None
+            merged[key] = _merged(data.get(key), value, args)
+    return merged
+
+
+def _overridden_workloads(stated: object, overrides: object) -> object:
+    if not (isinstance(stated, Mapping) and isinstance(overrides, Mapping)):
+        return overrides
+    # Otherwise a misspelt name would be a new workload, and buy a GPU.
+    refuse(
+        Problem(
+            ("workloads", name), f"is not in the file. To add it, pass a Workload. {choices(name, stated)}"
+        )
+        for name, value in overrides.items()
+        if name not in stated and not isinstance(value, Workload)
+    )
+    return {
+        **stated,
+        **{name: _merged(stated.get(name), value, Workload) for name, value in overrides.items()},
+    }
+
+
+def _merged(base: object, over: object, model: type[Model] | None) -> object:
+    """Fields of `model` match in any spelling. Other keys, such as those of `env`, match exactly."""
+    if not (isinstance(base, Mapping) and isinstance(over, Mapping)):
+        return over
+    merged = dict(base)
+    for name, value in over.items():
+        key = _key(base, name) if model else name
+        merged[key] = _merged(base.get(key), value, model and _model_of(model, name))
+    return merged
+
+
+def _model_of(model: type[Model], name: str) -> type[Model] | None:
+    field = model.model_fields.get(_key(model.model_fields, name))
+    if field is None or get_origin(field.annotation) is dict:
+        return None
+    options = (field.annotation, *get_args(field.annotation))
+    return next((kind for kind in options if isinstance(kind, type) and issubclass(kind, Model)), None)
+
+
+def _homes(workloads: object, sections: list[str]) -> tuple[dict[str, str], list[Problem]]:
+    """Each workload's target. It reads unchecked fields, so that its problems come with all the others."""
+    if not sections:
+        names = ", ".join(registry.NAMES)
+        return {}, [
+            Problem((), f"has no target's section, so nothing says where to deploy. Add one of {names}")
+        ]
+    homes, problems = {}, []
+    for name, fields in workloads.items() if isinstance(workloads, Mapping) else ():
+        stated = fields.target if isinstance(fields, Workload) else _get(fields, "target")
+        place = ("workloads", name, "target")
+        if stated is None and len(sections) == 1:
+            homes[name] = sections[0]
+        elif stated is None:
+            message = f"is required in a file with several sections. Write one of {', '.join(sections)}"
+            problems.append(Problem(place, message))
+        elif not isinstance(stated, str):
+            continue  # The workload's own check reports it.
+        elif fold(stated) in sections:
+            homes[name] = fold(stated)
+        elif fold(stated) in registry.NAMES:
+            message = f"the file has no section for it. Add `{fold(stated)}:` at the top level"
+            problems.append(Problem(place, message))
+        else:
+            problems.append(
+                Problem(place, f"{stated[:80]!r} is not known. {choices(stated, registry.NAMES)}")
+            )
+    return homes, problems
+
+
+def _checked(
+    document: Document, data: Fields, sections: Fields, homes: dict[str, str] | None, problems: list[Problem]
+) -> Intent:
+    def attempt(model: type[M], fields: object, *place: str) -> M | None:
+        try:
+            return parse(model, fields, place)
+        except IntentError as error:
+            problems.extend(error.problems)
+            return None
+
+    top = attempt(_File, data)
+    own = {name: attempt(registry.target(name).args, fields, name) for name, fields in sections.items()}
+    if top is None or problems:
+        raise IntentError(problems)
+    parts = {
+        name: _part(
+            name, args, top, {n: w for n, w in top.workloads.items() if not homes or homes[n] == name}
+        )
+        for name, args in own.items()
+        if args is not None
+    }
+    return Intent(document, parts, top.prices, top.catalog, top.max_hourly_cost, top.replan)
+
+
+def _part(name: str, args: Args, top: TopLevel, workloads: Mapping[str, Workload]) -> Part:
+    if not isinstance(args, Buying):
+        return Part(name, args, workloads)
+    unset = [field for field in Buying.model_fields if getattr(args, field) is None]
+    values = {field: value for field in unset if (value := getattr(top, field)) is not None}
+    own_prices = set(map(fold, args.prices))
+    prices = {key: usd for key, usd in top.prices.items() if fold(key) not in own_prices}
+    places: list[Place] = [*((field,) for field in values), *(("prices", key) for key in prices)]
+    if prices:
+        values["prices"] = prices | args.prices
+    return Part(name, args.model_copy(update=values), workloads, frozenset(places))
