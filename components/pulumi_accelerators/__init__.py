@@ -1,0 +1,77 @@
+"""Turns what GPU workloads need into node pools, endpoints, queues and pods, under Pulumi."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.fleet import Fleet
+    from pulumi_accelerators.intent.errors import IntentError
+    from pulumi_accelerators.intent.workload import (
+        Capacity,
+        ComputeType,
+        Container,
+        Isolation,
+        Pin,
+        Sharing,
+        Workload,
+    )
+    from pulumi_accelerators.provider.resource import Provider
+    from pulumi_accelerators.targets.gke.component import GkeNodePools
+    from pulumi_accelerators.targets.gke.resources import NodePool
+    from pulumi_accelerators.targets.runpod.component import RunPodPods
+    from pulumi_accelerators.targets.runpod.resources import Pod
+    from pulumi_accelerators.targets.sagemaker.component import SageMakerEndpoints
+    from pulumi_accelerators.targets.yarn.component import YarnQueues
+else:
+    # Loaded on first use: the command line and the plugin start faster without Pulumi and the other targets.
+    _HOMES = {
+        "fleet": ["Fleet"],
+        "intent.errors": ["IntentError"],
+        "intent.workload": [
+            "Capacity",
+            "ComputeType",
+            "Container",
+            "Isolation",
+            "Pin",
+            "Sharing",
+            "Workload",
+        ],
+        "provider.resource": ["Provider"],
+        "targets.gke.component": ["GkeNodePools"],
+        "targets.gke.resources": ["NodePool"],
+        "targets.runpod.component": ["RunPodPods"],
+        "targets.runpod.resources": ["Pod"],
+        "targets.sagemaker.component": ["SageMakerEndpoints"],
+        "targets.yarn.component": ["YarnQueues"],
+    }
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__
+
+
+__all__ = [
+    "Capacity",
+    "ComputeType",
+    "Container",
+    "Fleet",
+    "GkeNodePools",
+    "IntentError",
+    "Isolation",
+    "NodePool",
+    "Pin",
+    "Pod",
+    "Provider",
+    "RunPodPods",
+    "SageMakerEndpoints",
+    "Sharing",
+    "Workload",
+    "YarnQueues",
+]

@@ -1,0 +1,48 @@
+"""`pulumi-resource-accelerators`: the program that the Pulumi engine starts."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+from pydantic.alias_generators import to_camel
+
+from pulumi_accelerators import __version__
+from pulumi_accelerators.provider.servicer import Servicer, serve
+from pulumi_accelerators.provider.values import Bag, reveal
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.component import Component
+from pulumi_accelerators.targets.lifecycles import component, lifecycle, lifecycles
+
+
+def schema() -> Bag:
+    from pulumi_accelerators.intent.workload import Workload
+    from pulumi_accelerators.provider.schema import Schema
+
+    package = Schema(__version__)
+    for kind in lifecycles(*registry.NAMES):
+        package.add_resource(kind)
+    for cls in map(component, registry.NAMES):
+        package.add_component(cls.token, cls.__doc__, cls.target.args, Workload, cls.outputs)
+    return package.document()
+
+
+def _build(
+    token: str, name: str, inputs: Mapping[str, Any], opts: pulumi.ResourceOptions
+) -> tuple[pulumi.Resource, Mapping[str, Any]]:
+    target = token.split(":")[1]
+    if target not in registry.NAMES or component(target).token != token:
+        raise pulumi.RunError(f"this release of pulumi-accelerators has no component {token}")
+    cls, arguments = component(target), reveal(dict(inputs))
+    built = cls.__new__(cls)
+    Component.__init__(built, name, opts, arguments.pop("workloads", {}), **arguments)
+    return built, {to_camel(key): getattr(built, key) for key in cls.outputs}
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(
+            "This is a Pulumi plugin, which the engine starts. The command for people is `accelerators`."
+        )
+    # Logging flags come first, and the engine's address last.
+    serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _build))

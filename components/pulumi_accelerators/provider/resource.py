@@ -1,0 +1,96 @@
+"""The program's side of a resource: what a Python program constructs."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pulumi
+from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
+
+from pulumi_accelerators.provider.config import Config
+from pulumi_accelerators.provider.lifecycle import In, Lifecycle, Live, Out
+from pulumi_accelerators.provider.properties import SECRET, fields_of, keys_with, stored
+from pulumi_accelerators.provider.values import reveal
+
+PACKAGE = "accelerators"
+LOOK_UP = f"{PACKAGE}:index:lookUp"
+
+
+def _sendable(value: object) -> Any:
+    """Models become mappings, with any `Output` in them left as it is."""
+    if isinstance(value, BaseModel):
+        fields = fields_of(type(value))
+        return {key: _sendable(getattr(value, name)) for key, (name, _) in fields.items()}
+    if isinstance(value, Mapping):
+        return {key: _sendable(item) for key, item in value.items()}
+    return [_sendable(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _properties(model: type[BaseModel], inputs: Mapping[str, object]) -> dict[str, Any]:
+    hidden = keys_with(model, SECRET)
+    given = {to_camel(name): _sendable(value) for name, value in inputs.items() if value is not None}
+    return {
+        key: pulumi.Output.secret(value) if key in hidden and value else value for key, value in given.items()
+    }
+
+
+class Resource(pulumi.CustomResource):
+    """Each input and output of the lifecycle is an `Output` attribute, under its Python name.
+
+    A public subclass declares those attributes, and an `__init__` with typed keywords.
+    """
+
+    lifecycle: ClassVar[type[Lifecycle[Any, Any]]]
+
+    def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None, /, **inputs: object) -> None:
+        kind = self.lifecycle
+        keys = [*fields_of(kind.inputs), *fields_of(kind.outputs)]
+        super().__init__(
+            kind.token, resource_name, dict.fromkeys(keys) | _properties(kind.inputs, inputs), opts
+        )
+        self._outputs = {key: self.__dict__.pop(key) for key in keys}
+
+    def output(self, name: str) -> pulumi.Output[Any]:
+        return pulumi.Output.apply(self._outputs[to_camel(name)], reveal)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if to_camel(name) in self.__dict__.get("_outputs", ()):
+                return self.output(name)
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+class Provider(pulumi.ProviderResource):
+    """Credentials for a second account or region. What is left out comes from each SDK's usual chain."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        google_credentials: pulumi.Input[str] | None = None,
+        google_impersonate_service_account: pulumi.Input[str] | None = None,
+        aws_profile: pulumi.Input[str] | None = None,
+        aws_region: pulumi.Input[str] | None = None,
+        aws_assume_role_arn: pulumi.Input[str] | None = None,
+        runpod_api_key: pulumi.Input[str] | None = None,
+    ) -> None:
+        settings = {
+            "google_credentials": google_credentials,
+            "google_impersonate_service_account": google_impersonate_service_account,
+            "aws_profile": aws_profile,
+            "aws_region": aws_region,
+            "aws_assume_role_arn": aws_assume_role_arn,
+            "runpod_api_key": runpod_api_key,
+        }
+        super().__init__(PACKAGE, resource_name, _properties(Config, settings), opts)
+
+
+def look_up(kind: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:
+    """Reads an object that is not in state, as an import would, with the parent's provider."""
+    found = pulumi.runtime.invoke(
+        LOOK_UP, {"type": kind.token, "id": id}, pulumi.InvokeOptions(parent=parent)
+    )
+    state = (found.value or {}).get("state")
+    return Live(stored(kind.inputs, state), stored(kind.outputs, state)) if state else None  # type: ignore[misc]

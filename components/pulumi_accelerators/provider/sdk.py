@@ -1,0 +1,71 @@
+"""Every use of a name that Pulumi's SDK does not promise to keep. Each has a test."""
+
+import asyncio
+import contextvars
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import pulumi
+from pulumi.runtime import settings
+from pulumi.runtime.mocks import MockMonitor
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
+from pulumi.runtime.stack import run_pulumi_func
+from pulumi.runtime.sync_await import _sync_await
+
+__all__ = ["engine_pb2", "engine_pb2_grpc", "plugin_pb2", "provider_pb2", "provider_pb2_grpc"]
+
+T = TypeVar("T")
+Build = Callable[
+    [str, str, Mapping[str, Any], pulumi.ResourceOptions], tuple[pulumi.Resource, Mapping[str, Any]]
+]
+
+
+def wait_for(output: pulumi.Output[T]) -> T | None:
+    """Blocks a constructor until the value is there, as the SDK's own invokes do. None if it is unknown."""
+    return _sync_await(output.future())
+
+
+def under_mocks() -> bool:
+    return isinstance(settings.get_monitor(), MockMonitor)
+
+
+def unknown() -> pulumi.Output[Any]:
+    return pulumi.Output.from_input(pulumi.UNKNOWN)
+
+
+def construct(
+    request: provider_pb2.ConstructRequest, engine: str, build: Build
+) -> provider_pb2.ConstructResponse:
+    """Runs a component's constructor for a program in another language."""
+    # The SDK ships its own copy of google.rpc.Status, which cannot be loaded beside Google's.
+    from google.rpc import status_pb2
+
+    sys.modules.setdefault("pulumi.runtime.proto.status_pb2", status_pb2)
+    from pulumi.provider import ConstructResult, Provider
+    from pulumi.provider.server import ProviderServicer
+
+    class Components(Provider):
+        def construct(
+            self, name: str, resource_type: str, inputs: pulumi.Inputs, options: Any = None
+        ) -> ConstructResult:
+            component, outputs = build(resource_type, name, inputs, options)
+            return ConstructResult(component.urn, outputs)
+
+    servicer = ProviderServicer(Components(""), [], engine_address=engine)
+    # The SDK keeps a program's settings in context variables, and threads are reused.
+    return contextvars.Context().run(asyncio.run, servicer._construct(request, None))
+
+
+async def run_to_end(program: Callable[[], object], warn: Callable[[str], None]) -> Any:
+    """Under mocks: runs a program and all its registrations, and resolves what it returns."""
+
+    class Engine:
+        def Log(self, request: engine_pb2.LogRequest) -> None:  # noqa: N802
+            if request.severity == engine_pb2.WARNING:
+                warn(request.message)
+
+    settings.SETTINGS.engine = Engine()
+    results = []
+    await run_pulumi_func(lambda: results.append(pulumi.Output.from_input(program())))
+    return await results[0].future()

@@ -1,0 +1,207 @@
+"""Pulumi's provider protocol over gRPC. It uses threads, because the clouds' SDKs block."""
+
+import functools
+import json
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import grpc
+import pulumi
+from google.protobuf import empty_pb2, json_format, struct_pb2
+
+from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.provider import sdk
+from pulumi_accelerators.provider.call import Level
+from pulumi_accelerators.provider.diff import Change, changes
+from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.provider.operations import FailedError, Kind, Operations, checked_config
+from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
+from pulumi_accelerators.provider.sdk import provider_pb2 as pb
+from pulumi_accelerators.provider.values import Bag, conceal, has_unknown
+
+_MESSAGE_BYTES = 400 * 2**20  # The engine's own limit.
+_OPTIONS = [
+    ("grpc.max_receive_message_length", _MESSAGE_BYTES),
+    ("grpc.max_send_message_length", _MESSAGE_BYTES),
+]
+_THREADS = 512
+
+
+def _bag(struct: struct_pb2.Struct) -> Bag:
+    return json_format.MessageToDict(struct)
+
+
+def _struct(bag: Bag) -> struct_pb2.Struct:
+    struct = struct_pb2.Struct()
+    struct.update(bag)
+    return struct
+
+
+def _diff(found: list[Change]) -> pb.DiffResponse:
+    return pb.DiffResponse(
+        changes=pb.DiffResponse.DIFF_SOME if found else pb.DiffResponse.DIFF_NONE,
+        diffs=sorted({change.path[0] for change in found}),
+        replaces=sorted({change.path[0] for change in found if change.replaces}),
+        detailedDiff={
+            change.field: pb.PropertyDiff(kind=change.kind.upper() + "_REPLACE" * change.replaces)
+            for change in found
+        },
+        hasDetailedDiff=True,
+    )
+
+
+def _abort(context: grpc.ServicerContext, error: Exception) -> NoReturn:
+    if isinstance(error, FailedError) and error.id:
+        from google.rpc import status_pb2
+
+        status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0], message=str(error))
+        partial = pb.ErrorResourceInitFailed(
+            id=error.id, properties=_struct(error.state), reasons=[str(error)]
+        )
+        status.details.add().Pack(partial)
+        context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
+    context.abort(grpc.StatusCode.UNKNOWN, str(error))
+
+
+def _rpc(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any, grpc.ServicerContext], Any]:
+    @functools.wraps(method)
+    def answer(self: Any, request: Any, context: grpc.ServicerContext) -> Any:
+        try:
+            return method(self, request)
+        except (FailedError, CloudError, IntentError, pulumi.RunError) as error:
+            _abort(context, error)
+
+    return answer
+
+
+class Servicer(provider_pb2_grpc.ResourceProviderServicer):
+    # ruff: noqa: N802
+
+    def __init__(
+        self,
+        engine: str,
+        version: str,
+        find: Callable[[str], Kind],
+        schema: Callable[[], Bag],
+        build: sdk.Build,
+    ) -> None:
+        self.address, self.version, self.schema, self.build = engine, version, schema, build
+        self.engine = engine_pb2_grpc.EngineStub(
+            grpc.insecure_channel(engine, [("grpc.enable_http_proxy", 0)])
+        )
+        self.operations = Operations(find, self._log, os.environ.get("ACCELERATORS_SANDBOX") or None)
+
+    def _log(self, urn: str, level: Level, message: str) -> None:
+        severity = engine_pb2.WARNING if level == "warning" else engine_pb2.INFO
+        # `<{%` starts one of the engine's colour directives, and users' text stays text.
+        text = message.replace("<{%", "<{ %")
+        with suppress(grpc.RpcError):  # An engine that has gone must not cut a cloud operation short.
+            self.engine.Log(
+                engine_pb2.LogRequest(severity=severity, message=text, urn=urn, ephemeral=level == "progress")
+            )
+
+    @_rpc
+    def GetPluginInfo(self, request: empty_pb2.Empty) -> plugin_pb2.PluginInfo:
+        return plugin_pb2.PluginInfo(version=self.version)
+
+    @_rpc
+    def GetSchema(self, request: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
+        return pb.GetSchemaResponse(schema=json.dumps(self.schema()))
+
+    @_rpc
+    def CheckConfig(self, request: pb.CheckRequest) -> pb.CheckResponse:
+        news = _bag(request.news)
+        return pb.CheckResponse(inputs=_struct(conceal(news, checked_config(news).bag())))
+
+    @_rpc
+    def DiffConfig(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        # Nothing here replaces: an id names its own project or region, and a new key or release must not
+        # cost anyone their GPUs.
+        olds, news = _bag(request.olds), _bag(request.news)
+        unknown = [Change((key,)) for key in news if has_unknown(news[key])]
+        return _diff(changes(checked_config(olds), checked_config(news)) + unknown)
+
+    @_rpc
+    def Configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
+        self.operations.configure(_bag(request.args))
+        return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True, acceptOutputs=True)
+
+    @_rpc
+    def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
+        try:
+            inputs = self.operations.check(request.urn, _bag(request.olds), _bag(request.news))
+        except FailedError as error:
+            if not isinstance(error.__cause__, IntentError):
+                raise
+            # Given a `property`, the engine would print its whole value before the reason.
+            return pb.CheckResponse(
+                failures=[pb.CheckFailure(reason=line) for line in str(error).splitlines()]
+            )
+        return pb.CheckResponse(inputs=_struct(inputs))
+
+    @_rpc
+    def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        return _diff(self.operations.diff(request.urn, request.id, _bag(request.olds), _bag(request.news)))
+
+    @_rpc
+    def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
+        if request.preview:
+            return pb.CreateResponse(properties=request.properties)
+        id, state = self.operations.create(request.urn, _bag(request.properties), request.timeout)
+        return pb.CreateResponse(id=id, properties=_struct(state))
+
+    @_rpc
+    def Update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
+        olds, news = _bag(request.olds), _bag(request.news)
+        if request.preview:
+            return pb.UpdateResponse(properties=_struct(self.operations.preview(request.urn, olds, news)))
+        state = self.operations.update(request.urn, request.id, olds, news, request.timeout)
+        return pb.UpdateResponse(properties=_struct(state))
+
+    @_rpc
+    def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
+        found = self.operations.read(request.urn, request.id, _bag(request.properties))
+        if found is None:
+            return pb.ReadResponse()
+        return pb.ReadResponse(id=request.id, inputs=_struct(found[0]), properties=_struct(found[1]))
+
+    @_rpc
+    def Delete(self, request: pb.DeleteRequest) -> empty_pb2.Empty:
+        self.operations.delete(request.urn, request.id, _bag(request.properties), request.timeout)
+        return empty_pb2.Empty()
+
+    @_rpc
+    def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
+        """The only function is `LOOK_UP`."""
+        args = _bag(request.args)
+        found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})
+        return pb.InvokeResponse(**{"return": _struct({"state": found[1]} if found else {})})
+
+    @_rpc
+    def Construct(self, request: pb.ConstructRequest) -> pb.ConstructResponse:
+        return sdk.construct(request, self.address, self.build)
+
+    @_rpc
+    def Cancel(self, request: empty_pb2.Empty) -> empty_pb2.Empty:
+        self.operations.cancelled.set()
+        return empty_pb2.Empty()
+
+
+def serve(servicer: Servicer) -> None:
+    """Prints the port for the engine, and serves for as long as the engine lives."""
+    engine = os.getppid()
+    server = grpc.server(ThreadPoolExecutor(_THREADS), options=_OPTIONS)
+    provider_pb2_grpc.add_ResourceProviderServicer_to_server(servicer, server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    # Dying on Ctrl-C would lose the ids of objects that are being created.
+    signal.signal(signal.SIGINT, lambda *_: servicer.operations.cancelled.set())
+    print(port, flush=True)
+    while os.getppid() == engine:
+        server.wait_for_termination(1)
+    servicer.operations.cancelled.set()
+    server.stop(0)

@@ -1,0 +1,77 @@
+"""Property values as the engine sends them: JSON, with markers for secrets and for what is not yet known."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+Bag = dict[str, Any]
+"""A resource's properties on the wire."""
+
+# Both are fixed by Pulumi's provider protocol.
+UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+_SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
+
+
+def is_secret(value: object) -> bool:
+    return isinstance(value, dict) and value.get(_SIGNATURE) == _SECRET
+
+
+def secret(value: object) -> Bag:
+    return {_SIGNATURE: _SECRET, "value": reveal(value)}
+
+
+def reveal(value: Any) -> Any:
+    """Plain JSON: no secret markers, and whole numbers as integers again."""
+    if isinstance(value, dict):
+        return reveal(value.get("value")) if is_secret(value) else {k: reveal(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return [reveal(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _walk(value: object) -> Iterator[object]:
+    pending = [value]
+    while pending:
+        yield (item := pending.pop())
+        if isinstance(item, dict | list):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+
+
+def has_unknown(value: object) -> bool:
+    return any(item == UNKNOWN for item in _walk(value))
+
+
+def has_secret(value: object) -> bool:
+    return any(map(is_secret, _walk(value)))
+
+
+def conceal(values: Bag, like: Mapping[str, object]) -> Bag:
+    """`values`, secret wherever `like` is."""
+    hidden = {key if key in values else to_camel(key): item for key, item in like.items() if has_secret(item)}
+    return {key: _conceal(item, hidden[key]) if key in hidden else item for key, item in values.items()}
+
+
+def _conceal(value: object, like: object) -> object:
+    if isinstance(value, dict) and isinstance(like, dict) and not is_secret(like) and not is_secret(value):
+        if all(key in value for key, item in like.items() if has_secret(item)):
+            return conceal(value, like)
+    # Validation may have reordered a list or respelt a key, so all of it could hold the secret.
+    return secret(value)
+
+
+def scrub(text: str, *bags: object) -> str:
+    """`text` without the secrets in `bags`, which a cloud's error may quote back."""
+    found = {
+        spelling
+        for marked in _walk(list(bags))
+        if is_secret(marked)
+        for item in _walk(reveal(marked))
+        # Shorter values, such as "1", would blot out the message and hide nothing.
+        if isinstance(item, str) and len(item) >= 4
+        for spelling in (item, item.lower(), json.dumps(item)[1:-1], repr(item)[1:-1])
+    }
+    for spelling in sorted(found, key=len, reverse=True):
+        text = text.replace(spelling, "[secret]")
+    return text

@@ -1,0 +1,28 @@
+"""Every resource type and component, by its token. A target is loaded only when one of its own is asked for."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.provider.operations import Kind
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.component import Component
+from pulumi_accelerators.targets.planning import PLAN
+
+
+def lifecycles(*targets: str) -> Iterator[Kind]:
+    yield PLAN
+    for name in targets:
+        yield from registry.module(name, "resources").LIFECYCLES
+
+
+def lifecycle(token: str) -> Kind:
+    owner = [name for name in registry.NAMES if token.startswith(f"accelerators:{name}:")]
+    for kind in lifecycles(*owner):
+        if kind.token == token:
+            return kind
+    raise CloudError(f"this release of pulumi-accelerators has no resource type {token}")
+
+
+def component(target: str) -> type[Component[Any]]:
+    return cast(type[Component[Any]], registry.module(target, "component").COMPONENT)

@@ -1,0 +1,59 @@
+"""How a component gets its plan from the stack's state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pulumi
+from pydantic.alias_generators import to_camel
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.planner.offer import Market
+from pulumi_accelerators.provider import sdk
+from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.plan_resource import Intent, PlanInputs, PlanLifecycle, PlanResource
+from pulumi_accelerators.provider.properties import stored
+from pulumi_accelerators.provider.resource import Provider
+from pulumi_accelerators.targets import registry
+
+
+def _market(name: str, options: Mapping[str, Any], catalog: Catalog) -> Market:
+    make = registry.target(name).market if name in registry.NAMES else None
+    if make is None:
+        raise IntentError([Problem(("target",), f"{name!r} is not a target that buys machines")])
+    return make(options, catalog)
+
+
+PLAN = PlanLifecycle(_market)
+
+
+def private_provider(name: str, parent: pulumi.Resource) -> Provider:
+    """Plans live under a provider with no settings. Under the user's, a change of provider would replace
+    the plan and so move everything, and settings that are not yet known would hide it."""
+    return Provider(f"{name}-planner", pulumi.ResourceOptions(parent=parent))
+
+
+def obtain_plan(
+    name: str, parent: pulumi.Resource, intent: Intent, planner: Provider | None
+) -> PlanInputs | None:
+    """Registers the plan and waits for it. None if the engine skipped it."""
+    options = pulumi.ResourceOptions(parent=parent, provider=planner or private_provider(name, parent))
+    resource = PlanResource(f"{name}-plan", options, **dict(intent))
+    try:
+        # One by one, because a preview calls an absent property unknown, and that would hide the rest.
+        state = {key: sdk.wait_for(resource.output(key)) for key in PlanInputs.model_fields}
+    except Exception as error:
+        raise pulumi.RunError(f"{name}: there is no plan, so nothing here is deployed") from error
+    if state["plan"]:
+        return stored(PlanInputs, {to_camel(key): value for key, value in state.items()})
+    return _plan_in_process(name, parent, intent) if sdk.under_mocks() else None
+
+
+def _plan_in_process(name: str, parent: pulumi.Resource, intent: Intent) -> PlanInputs:
+    """For mocks that only echo inputs. They have no state, so the plan is a fresh one."""
+    operations = Operations(lambda _: PLAN, lambda _, __, text: pulumi.log.warn(text, parent), offline=True)
+    urn = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{PLAN.token}::{name}-plan"
+    try:
+        return stored(PlanInputs, operations.check(urn, {}, intent.plain()))
+    except FailedError as error:
+        raise (error.__cause__ or error) from None

@@ -1,0 +1,109 @@
+"""Unit-test a Pulumi program against the real planner and the real preview checks, with no cloud.
+
+deployment = testing.run(lambda: GkeNodePools("ml", ...))
+assert len(deployment.of_type("accelerators:gke:NodePool")) == 1
+"""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, get_origin
+
+import pulumi
+from pulumi.runtime import MockCallArgs, MockResourceArgs
+
+from pulumi_accelerators.provider import sdk
+from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.properties import fields_of
+from pulumi_accelerators.provider.values import Bag, reveal
+from pulumi_accelerators.targets.lifecycles import lifecycle
+
+__all__ = ["Mocks", "RefusedError", "Registered", "run"]
+
+
+class RefusedError(Exception):
+    """`pulumi preview` would fail, for the reasons in the message."""
+
+
+@dataclass(frozen=True)
+class Registered:
+    type: str
+    name: str
+    inputs: dict[str, Any]
+    """As the plugin's `Check` returns them, with secrets in the clear."""
+
+
+@dataclass
+class Mocks(pulumi.runtime.Mocks):
+    """For `pulumi.runtime.set_mocks`. Resources of other packages go to `others`, or echo their inputs."""
+
+    others: pulumi.runtime.Mocks | None = None
+    previous: "Mocks | None" = None
+    """An earlier run, whose plans this one starts from, as it would from a stack's state."""
+    resources: list[Registered] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    result: Any = None
+    """After `run`: what the program returned, with its `Output`s resolved."""
+
+    def of_type(self, token: str) -> list[Registered]:
+        return sorted((r for r in self.resources if r.type == token), key=lambda resource: resource.name)
+
+    def new_resource(self, args: MockResourceArgs) -> tuple[str | None, dict[str, Any]]:
+        if not (args.custom and args.typ.startswith("accelerators:")):
+            self.resources.append(Registered(args.typ, args.name, reveal(args.inputs)))
+            return self.others.new_resource(args) if self.others else (f"{args.name}-id", args.inputs)
+        earlier = self.previous.of_type(args.typ) if self.previous else []
+        olds = next((resource.inputs for resource in earlier if resource.name == args.name), {})
+        operations = Operations(lifecycle, lambda _, __, text: self.warnings.append(text), offline=True)
+        try:
+            inputs = operations.check(
+                f"urn:pulumi:stack::project::{args.typ}::{args.name}", olds, args.inputs
+            )
+        except FailedError as error:
+            self.refusals.append(f"{args.name}: {error}")
+            raise RefusedError(self.refusals[-1]) from None
+        self.resources.append(Registered(args.typ, args.name, reveal(inputs)))
+        return args.resource_id or f"{args.name}-id", inputs | _placeholders(args)
+
+    def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]] | None]:
+        return (
+            self.others.call(args)
+            if self.others and not args.token.startswith("accelerators:")
+            else ({}, None)
+        )
+
+
+def _placeholders(args: MockResourceArgs) -> Bag:
+    """Only a cloud knows a resource's outputs. Text is named after the resource, and the rest is empty."""
+    found: Bag = {}
+    for key, (_, output) in fields_of(lifecycle(args.typ).outputs).items():
+        kind = get_origin(output.annotation) or output.annotation
+        if kind is str:
+            found[key] = f"{args.name}-{key}"
+        elif kind in (dict, list, tuple):
+            found[key] = {} if kind is dict else []
+    return found
+
+
+def run(
+    program: Callable[[], object],
+    *,
+    previous: Mocks | None = None,
+    others: pulumi.runtime.Mocks | None = None,
+) -> Mocks:
+    """Runs a program to its end under `Mocks`, and returns them. Raises `RefusedError` as a preview would fail."""
+    mocks = Mocks(others, previous)
+
+    async def whole() -> None:
+        pulumi.runtime.set_mocks(mocks, preview=False)
+        mocks.result = await sdk.run_to_end(program, mocks.warnings.append)
+
+    try:
+        contextvars.Context().run(asyncio.run, whole())
+    except Exception as error:
+        if mocks.refusals or isinstance(error, pulumi.RunError):
+            raise RefusedError("\n".join(mocks.refusals) or str(error)) from None
+        raise
+    return mocks
