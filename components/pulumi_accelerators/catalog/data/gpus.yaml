@@ -13,7 +13,7 @@ p4:
   aliases: [nvidia-tesla-p4, tesla-p4]
 v100:
   memory: 16GB
-  aliases: [nvidia-tesla-v100, tesla-v100]
+  aliases: [nvidia-tesla-v100, tesla-v100, Tesla V100-PCIE-16GB, Tesla V100-SXM2-16GB]
 l4:
   memory: 24GB
   usable_memory: 22491MiB
@@ -49,7 +49,7 @@ a100-40gb:
 a100-80gb:
   memory: 80GB
   usable_memory: 80384MiB
-  aliases: [a100, nvidia-a100-80gb]
+  aliases: [a100, nvidia-a100-80gb, NVIDIA A100 80GB PCIe, NVIDIA A100-SXM4-80GB]
   mig:
     1g.10gb: {compute_slices: 1, memory_slices: 1, max_count: 7, starts: [0, 1, 2, 3, 4, 5, 6], usable_memory: 9728MiB}
     1g.20gb: {compute_slices: 1, memory_slices: 2, max_count: 4, starts: [0, 2, 4, 6], usable_memory: 19968MiB}
@@ -61,7 +61,7 @@ a100-80gb:
 h100:
   memory: 80GB
   usable_memory: 81152MiB
-  aliases: [h100-80gb, nvidia-h100-80gb, nvidia-h100-mega-80gb]
+  aliases: [h100-80gb, nvidia-h100-80gb, nvidia-h100-mega-80gb, NVIDIA H100 80GB HBM3, NVIDIA H100 PCIe]
   mig:
     1g.10gb: {compute_slices: 1, memory_slices: 1, max_count: 7, starts: [0, 1, 2, 3, 4, 5, 6], usable_memory: 9984MiB}
     1g.20gb: {compute_slices: 1, memory_slices: 2, max_count: 4, starts: [0, 2, 4, 6], usable_memory: 20096MiB}
@@ -73,7 +73,7 @@ h100:
 h100-nvl:
   memory: 94GB
   usable_memory: 95360MiB
-  aliases: [h100-94gb]
+  aliases: [h100-94gb, NVIDIA H100 NVL]
   mig:
     1g.12gb: {compute_slices: 1, memory_slices: 1, max_count: 7, starts: [0, 1, 2, 3, 4, 5, 6], usable_memory: 11008MiB}
     1g.24gb: {compute_slices: 1, memory_slices: 2, max_count: 4, starts: [0, 2, 4, 6], usable_memory: 22144MiB}
@@ -108,7 +108,7 @@ gh200-144gb:
 h200:
   memory: 141GB
   usable_memory: 143360MiB
-  aliases: [h200-141gb, nvidia-h200-141gb]
+  aliases: [h200-141gb, nvidia-h200-141gb, NVIDIA H200, NVIDIA H200 NVL]
   mig:
     1g.18gb: {compute_slices: 1, memory_slices: 1, max_count: 7, starts: [0, 1, 2, 3, 4, 5, 6], usable_memory: 16384MiB}
     1g.35gb: {compute_slices: 1, memory_slices: 2, max_count: 4, starts: [0, 2, 4, 6], usable_memory: 33024MiB}
@@ -143,7 +143,7 @@ gb200:
     1g.23gb+me: {compute_slices: 1, memory_slices: 1, max_count: 1, starts: [0, 1, 2, 3, 4, 5, 6], usable_memory: 22528MiB}
 b300:
   memory: 269GB
-  aliases: [nvidia-b300]
+  aliases: [nvidia-b300, NVIDIA B300 SXM6 AC]
   mig:
     1g.34gb: {compute_slices: 1, memory_slices: 1, max_count: 7, starts: [0, 1, 2, 3, 4, 5, 6]}
     1g.67gb: {compute_slices: 1, memory_slices: 2, max_count: 4, starts: [0, 2, 4, 6]}
@@ -166,7 +166,7 @@ gb300:
 rtx-pro-6000:
   memory: 96GB
   usable_memory: 97280MiB
-  aliases: [nvidia-rtx-pro-6000]
+  aliases: [nvidia-rtx-pro-6000, NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition, NVIDIA RTX PRO 6000 Blackwell Server Edition, NVIDIA RTX PRO 6000 Blackwell Workstation Edition]
   mig:
     1g.24gb: {compute_slices: 1, memory_slices: 1, max_count: 4, starts: [0, 1, 2, 3], usable_memory: 23680MiB}
     2g.48gb: {compute_slices: 2, memory_slices: 2, max_count: 2, starts: [0, 2], usable_memory: 48512MiB}
@@ -181,7 +181,83 @@ rtx-pro-6000:
     4g.96gb+gfx: {compute_slices: 4, memory_slices: 4, max_count: 1, starts: [0], usable_memory: 97280MiB}
 rtx-pro-4500:
   memory: 32GB
-  aliases: [nvidia-rtx-pro-4500]
+  aliases: [nvidia-rtx-pro-4500, NVIDIA RTX PRO 4500 Blackwell]
   mig:
     1g.16gb: {compute_slices: 1, memory_slices: 1, max_count: 2, starts: [0, 1]}
     2g.32gb: {compute_slices: 2, memory_slices: 2, max_count: 1, starts: [0]}
+# Models that only RunPod sells. Their memory is from its GPU types reference, and none has been measured.
+rtx-a2000:
+  memory: 6GB
+  aliases: [NVIDIA RTX A2000]
+rtx-3070:
+  memory: 8GB
+  aliases: [NVIDIA GeForce RTX 3070]
+rtx-3080:
+  memory: 10GB
+  aliases: [NVIDIA GeForce RTX 3080]
+rtx-3080-ti:
+  memory: 12GB
+  aliases: [NVIDIA GeForce RTX 3080 Ti]
+rtx-4070-ti:
+  memory: 12GB
+  aliases: [NVIDIA GeForce RTX 4070 Ti]
+rtx-4080:
+  memory: 16GB
+  aliases: [NVIDIA GeForce RTX 4080]
+rtx-4080-super:
+  memory: 16GB
+  aliases: [NVIDIA GeForce RTX 4080 SUPER]
+rtx-5080:
+  memory: 16GB
+  aliases: [NVIDIA GeForce RTX 5080]
+rtx-2000-ada:
+  memory: 16GB
+  aliases: [NVIDIA RTX 2000 Ada Generation]
+rtx-a4000:
+  memory: 16GB
+  aliases: [NVIDIA RTX A4000]
+rtx-4000-ada:
+  memory: 20GB
+  aliases: [NVIDIA RTX 4000 Ada Generation]
+rtx-4000-sff-ada:
+  memory: 20GB
+  aliases: [NVIDIA RTX 4000 SFF Ada Generation]
+rtx-a4500:
+  memory: 20GB
+  aliases: [NVIDIA RTX A4500]
+rtx-3090:
+  memory: 24GB
+  aliases: [NVIDIA GeForce RTX 3090]
+rtx-3090-ti:
+  memory: 24GB
+  aliases: [NVIDIA GeForce RTX 3090 Ti]
+rtx-4090:
+  memory: 24GB
+  aliases: [NVIDIA GeForce RTX 4090]
+rtx-a5000:
+  memory: 24GB
+  aliases: [NVIDIA RTX A5000]
+rtx-5090:
+  memory: 32GB
+  aliases: [NVIDIA GeForce RTX 5090]
+rtx-5000-ada:
+  memory: 32GB
+  aliases: [NVIDIA RTX 5000 Ada Generation]
+v100-32gb:
+  memory: 32GB
+  aliases: [Tesla V100-SXM2-32GB]
+a40:
+  memory: 48GB
+  aliases: [NVIDIA A40]
+l40:
+  memory: 48GB
+  aliases: [NVIDIA L40]
+rtx-6000-ada:
+  memory: 48GB
+  aliases: [NVIDIA RTX 6000 Ada Generation]
+rtx-a6000:
+  memory: 48GB
+  aliases: [NVIDIA RTX A6000]
+mi300x:
+  memory: 192GB
+  aliases: [AMD Instinct MI300X OAM]
