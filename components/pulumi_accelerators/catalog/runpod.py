@@ -22,7 +22,7 @@ class RunPodType(Entry):
     community_max_count: Count | None = None
     gpu: Lower | None = Field(None, description="A row of `gpus`.")
     partition: Profile | None = Field(None, description="The MIG profile, for a type that is one slice.")
-    cuda: bool = Field(True, description="A GPU that does not run CUDA is used only where it is asked for.")
+    cuda: bool = Field(True, description="A GPU that does not run CUDA is used only where it is pinned.")
     flavor: Word | None = Field(None, description="The CPU flavour as the API spells it.")
     vcpus: Positive | None = None
     memory: Size | None = Field(None, description="Of a CPU pod.")

@@ -1,0 +1,65 @@
+"""The arguments of `RunPodPods`, which are also the `runpod` section of an intent file."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from pulumi_accelerators.intent.args import Buying
+from pulumi_accelerators.intent.model import Count, Model, Wired
+from pulumi_accelerators.intent.quantities import Size
+from pulumi_accelerators.intent.workload import Word
+from pulumi_accelerators.targets.runpod.fields import Cloud, CudaVersion, CudaVersions, DataCenters, MountPath
+
+PLANNING = ("cloud",)
+
+
+class PodOptions(Model):
+    """What RunPod needs to know of a workload's pods, beyond its container."""
+
+    disk: Size | None = Field(None, description="The container disk: 50GB with GPUs and 20GB without.")
+    network_volume: Wired[Word] | None = Field(None, description="The id of a network volume to mount.")
+    volume_path: MountPath | None = Field(None, description="Where it is mounted: /workspace by default.")
+    data_centers: Wired[DataCenters] | None = Field(None, description="Where pods may run, such as EU-RO-1.")
+    min_cuda_version: CudaVersion | None = Field(None, description="The oldest CUDA that the host may have.")
+    allowed_cuda_versions: CudaVersions | None = Field(None, description="The host has exactly one of these.")
+    registry: Wired[Word] | None = Field(None, description="The id of RunPod's login to a private registry.")
+    start_ssh: bool | None = Field(None, description="Gives pods the account's SSH keys.")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            disk: str | None = None,
+            network_volume: Wired[str] | None = None,
+            volume_path: str | None = None,
+            data_centers: Wired[Sequence[str]] | None = None,
+            min_cuda_version: str | None = None,
+            allowed_cuda_versions: Sequence[str] | None = None,
+            registry: Wired[str] | None = None,
+            start_ssh: bool | None = None,
+        ) -> None: ...
+
+
+class RunPodArgs(PodOptions, Buying):
+    """Where the pods go, and what all of them have in common."""
+
+    cloud: Cloud = Field(Cloud.SECURE, description="The tier. Each has its own types and prices.")
+    max_fallbacks: Annotated[Count, Field(ge=0)] | None = Field(
+        None, description="How many other types to try when the planned one has no capacity. All by default."
+    )
+    per_workload: dict[str, PodOptions] = Field({}, description="Options that differ, by workload.")
+
+    def options(self, workload: str) -> PodOptions:
+        own = self.per_workload.get(workload)
+        chosen = {name: getattr(self, name) for name in PodOptions.model_fields}
+        if own is not None:
+            # RunPod takes one CUDA constraint, so a workload's own replaces either kind.
+            if own.model_fields_set & set(CUDA_OPTIONS):
+                chosen |= dict.fromkeys(CUDA_OPTIONS)
+            chosen |= {name: getattr(own, name) for name in own.model_fields_set}
+        return PodOptions.model_construct(**chosen)
+
+
+CUDA_OPTIONS = ("min_cuda_version", "allowed_cuda_versions")

@@ -1,0 +1,138 @@
+"""What RunPod can sell: one pod for one replica."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from pydantic import JsonValue
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.entry import Price
+from pulumi_accelerators.catalog.runpod import RunPodType
+from pulumi_accelerators.intent.errors import IntentError, Problem, choices
+from pulumi_accelerators.intent.workload import Capacity, ComputeType, Workload
+from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.targets.runpod.fields import Cloud
+
+_USUAL_MAX_GPUS = 8
+
+
+def market(options: Mapping[str, JsonValue], catalog: Catalog) -> "RunPodMarket":
+    return RunPodMarket(Cloud(str(options.get("cloud") or Cloud.SECURE)), catalog)
+
+
+@dataclass(frozen=True)
+class RunPodMarket:
+    cloud: Cloud
+    catalog: Catalog
+
+    @property
+    def types(self) -> dict[str, RunPodType]:
+        return self.catalog.table(RunPodType)
+
+    def refusals(self, workload: Workload) -> Sequence[Problem]:
+        return [Problem(tuple(field.split(".")), why) for field, why in self._refusals(workload)]
+
+    def _refusals(self, workload: Workload) -> Iterator[tuple[str, str]]:
+        if workload.capacity is not Capacity.ON_DEMAND:
+            yield "capacity", f"RunPod sells no {workload.capacity} pods. Write on-demand"
+        if workload.reservation:
+            yield "reservation", "RunPod's API cannot place a pod in a reservation. Remove it"
+        if workload.ceiling > workload.replicas:
+            yield "max_replicas", "RunPod has no autoscaling for pods. Remove it, and set replicas"
+        if workload.container and workload.container.model_data is not None:
+            yield (
+                "container.model_data",
+                "RunPod does not fetch model data. Use the image or a network volume",
+            )
+        if workload.compute_type is ComputeType.CPU:
+            return
+        if workload.gpu_direct:
+            yield "gpu_direct", "RunPod has no GPUDirect between pods. Remove it, or use the gke target"
+        for pin in ("layout", "sharing", "clients"):
+            if getattr(workload.pin, pin):
+                yield f"pin.{pin}", "a RunPod pod cannot share or divide its GPU. Remove it"
+        wanted = {gpu for spelling in workload.accelerators for gpu in self.catalog.gpus_called(spelling)}
+        sold = [name for name, row in self.types.items() if row.gpu in wanted]
+        if sold and not workload.pin.machine and not any(self.types[name].cuda for name in sold):
+            yield "accelerators", f"a GPU without CUDA has to be pinned. Add pin: {{machine: {sold[0]}}}"
+
+    def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        """Smallest first, which is all there is to go by among types that have no price."""
+        on_gpus = [workload for workload in workloads if workload.compute_type is ComputeType.GPU]
+        found = []
+        for name, row in self.types.items():
+            ceiling = self._max_count(row)
+            if ceiling == 0:
+                continue
+            if row.gpu is None:
+                found += [self._cpu_offer(name, row)] if len(on_gpus) < len(workloads) else []
+                continue
+            counts = {1 if row.partition else workload.whole_gpus or 1 for workload in on_gpus}
+            counts = {min(count, ceiling or count) for count in counts}
+            found += [self._gpu_offer(name, row, row.gpu, count, on_gpus) for count in counts]
+        return sorted(found, key=_size)
+
+    def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
+        row = self.types.get(offer.name)
+        if offer.gpu_count > _USUAL_MAX_GPUS and row and self._max_count(row) is None:
+            message = (
+                f"it is not known whether RunPod has a host with {offer.gpu_count} of {offer.machine}. "
+                "`accelerators catalog refresh runpod` fetches its limits"
+            )
+            return [Problem(("gpus",), message)]
+        return []
+
+    def _max_count(self, row: RunPodType) -> int | None:
+        return row.max_count if self.cloud is Cloud.SECURE else row.community_max_count
+
+    def _price(self, name: str, row: RunPodType, count: int) -> Price | None:
+        listed = row.price if self.cloud is Cloud.SECURE else row.community_price
+        price = self.catalog.own_price(name) or listed
+        return price and price.model_copy(update={"usd": round(price.usd * count, 6)})
+
+    def _cpu_offer(self, name: str, row: RunPodType) -> Offer:
+        assert row.flavor and row.vcpus and row.memory  # The row's own check.
+        return Offer(
+            name=name,
+            machine=row.flavor,
+            price=self._price(name, row, 1),
+            slots=(Slot(count=1, millicpus=row.vcpus * 1000, memory=row.memory),),
+            exclusive=True,
+            traits={"cloud": self.cloud.value, "vcpus": str(row.vcpus)},
+        )
+
+    def _gpu_offer(
+        self, name: str, row: RunPodType, model: str, count: int, workloads: Sequence[Workload]
+    ) -> Offer:
+        gpu = self.catalog.gpus[model]
+        if row.partition and row.partition not in gpu.mig:
+            message = f"{model} has no profile {row.partition}. {choices(row.partition, gpu.mig)}"
+            raise IntentError([Problem(("catalog", RunPodType.table, name, "partition"), message)])
+        # A GPU type has no fixed host. Each request asks for one with what its own workload needs.
+        slot = Slot(
+            count=1,
+            millicpus=max(workload.millicpus for workload in workloads),
+            memory=max(workload.memory for workload in workloads),
+            partition=row.partition,
+            gpus=0 if row.partition else count,
+            gpu_memory=gpu.slice_memory(row.partition) if row.partition else gpu.usable,
+            gpu_share=gpu.slice_share(row.partition) if row.partition else Fraction(1),
+        )
+        return Offer(
+            name=name,
+            machine=name,
+            price=self._price(name, row, count),
+            slots=(slot,),
+            gpu=model,
+            gpu_count=count,
+            layout=(row.partition,) if row.partition else (),
+            exclusive=True,
+            pinned_only=not row.cuda,
+            traits={"cloud": self.cloud.value},
+        )
+
+
+def _size(offer: Offer) -> tuple[int, int, int, int, str]:
+    (slot,) = offer.slots
+    return offer.gpu_count, slot.gpu_memory, slot.millicpus, slot.memory, offer.name
