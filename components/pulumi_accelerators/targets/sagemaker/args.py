@@ -1,0 +1,131 @@
+"""The `sagemaker` section of an intent file, which is also the arguments of `SageMakerEndpoints`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, Field
+
+from pulumi_accelerators.intent.args import Buying
+from pulumi_accelerators.intent.model import Count, Many, Model, Text, Wired
+from pulumi_accelerators.intent.quantities import GIB, Cpus, Size
+from pulumi_accelerators.intent.workload import Lower, Word
+
+OWN_TAGS = "accelerators:"
+"""The prefix of the tags that this package keeps its records in."""
+MAX_TAGS = 45
+"""SageMaker allows 50. The rest are left for this package's own."""
+
+
+def matching(pattern: str, what: str) -> AfterValidator:
+    """botocore checks no patterns, so without this the mistake would show only during `up`."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value[:120]!r} is not {what}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _tag_text(longest: int) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if len(text) > longest or not re.fullmatch(r"[\w .:/=+\-@]*", text):
+            raise ValueError(f"should be at most {longest} letters, digits, spaces and _ . : / = + - @")
+        return text
+
+    return check
+
+
+def _not_reserved(key: str) -> str:
+    if not key or key.lower().startswith(("aws:", OWN_TAGS)):
+        raise ValueError(f"a tag's key cannot be empty, or start with aws: or {OWN_TAGS}")
+    return key
+
+
+REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"
+NAME = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
+RESERVATION = r"arn:aws[a-z-]*:sagemaker:[a-z0-9-]*:[0-9]{12}:[a-z0-9-]{1,14}/.+"
+
+Region = Annotated[Lower, matching(REGION, "an AWS region, such as us-east-1")]
+Name = Annotated[Word, matching(NAME, "a SageMaker name: up to 63 letters, digits and inner hyphens")]
+RoleArn = Annotated[
+    str,
+    matching(
+        r"arn:aws[a-z-]*:iam::[0-9]{12}:role/?[a-zA-Z_0-9+=,.@/-]+",
+        "a role's ARN, such as arn:aws:iam::123456789012:role/serving",
+    ),
+]
+KmsKey = Annotated[str, matching(r"[a-zA-Z0-9:/_-]{1,2048}", "a KMS key's id, ARN or alias")]
+Ami = Annotated[Lower, matching(r"[a-z0-9-]+", "an InferenceAmiVersion")]
+NetworkId = Annotated[str, matching(r"[-0-9a-zA-Z]{1,32}", "the id of a subnet or security group")]
+TagKey = Annotated[str, AfterValidator(_tag_text(128)), AfterValidator(_not_reserved)]
+TagValue = Annotated[Text, AfterValidator(_tag_text(256))]
+Seconds = Annotated[Count, Field(ge=60, le=3600)]
+Concurrency = Annotated[float, Field(gt=0)]
+
+CONCURRENCY = 5.0
+
+
+class HostAllowance(Model):
+    """What SageMaker keeps of each instance for itself. AWS publishes no figure."""
+
+    cpus: Cpus = Field(1.0, description="vCPUs that copies cannot use.")
+    # An ml.g5.xlarge, with 16 GiB, is reported to refuse a copy that asks for 4 GiB.
+    memory: Size = Field(13 * GIB, description="Memory that copies cannot use.")
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, cpus: float | str = 1, memory: str = "13GiB") -> None: ...
+
+
+class Vpc(Model):
+    """The network that the models' containers join."""
+
+    subnets: Wired[Annotated[Many[Wired[NetworkId]], Field(min_length=1, max_length=16)]] = Field(
+        description="Subnet ids."
+    )
+    security_groups: Wired[Annotated[Many[Wired[NetworkId]], Field(min_length=1, max_length=5)]] = Field(
+        description="Security group ids."
+    )
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, subnets: Wired[Sequence[Wired[str]]], security_groups: Wired[Sequence[Wired[str]]]
+        ) -> None: ...
+
+
+class Planning(Model):
+    """The arguments that offers depend on."""
+
+    region: Region = Field(description="The AWS region. It decides which instances can be partitioned.")
+    host_allowance: HostAllowance = Field(
+        HostAllowance.model_construct(), description="What SageMaker keeps of each instance for itself."
+    )
+
+
+class SageMakerArgs(Planning, Buying):
+    """SageMaker endpoints, one for each instance type and partition layout in the plan."""
+
+    role_arn: Wired[RoleArn] | None = Field(
+        None, description="The role with which SageMaker pulls images and models. Needed to deploy."
+    )
+    vpc: Vpc | None = Field(None, description="The network that the models' containers join.")
+    kms_key: Wired[KmsKey] | None = Field(None, description="Encrypts the instances' storage volumes.")
+    tags: Wired[Annotated[dict[TagKey, Wired[TagValue]], Field(max_length=MAX_TAGS)]] = Field(
+        {}, description="Put on everything that is created."
+    )
+    ami: Ami | None = Field(None, description="The InferenceAmiVersion of every endpoint.")
+    startup_timeout: Seconds | None = Field(
+        None, description="Seconds for a copy to download its model, and as many to pass its health check."
+    )
+    target_concurrency: Concurrency = Field(
+        CONCURRENCY, description="Concurrent requests per copy that autoscaling aims at."
+    )
+    keep_superseded: bool = Field(
+        False, description="An endpoint that its workloads have left keeps serving, and billing."
+    )
+    adopt: Mapping[Word, Many[str]] = Field(
+        {}, description="Running endpoints to take over, by name, each with the workloads that it serves."
+    )

@@ -1,0 +1,51 @@
+"""The ways in which SageMaker can carve one GPU. A layout is a multiset of MIG profiles, kept sorted."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pulumi_accelerators.catalog.gpus import Gpu
+
+Layout = tuple[str, ...]
+
+
+def profiles(gpu: Gpu) -> list[str]:
+    """SageMaker takes no profile with a suffix such as `+me`, although its API's pattern allows them."""
+    return sorted(name for name in gpu.mig if re.fullmatch(r"\d+g\.\d+gb", name))
+
+
+def canonical(layout: Iterable[str]) -> Layout:
+    return tuple(sorted(layout))
+
+
+def misfit(gpu: Gpu, layout: Sequence[str]) -> str | None:
+    """Why the GPU cannot hold the layout. On an empty GPU the two sums and each profile's limit are exact."""
+    known = profiles(gpu)
+    if unknown := [name for name in layout if name not in known]:
+        return f"has no profile {unknown[0]} on SageMaker, only {', '.join(known)}"
+    compute = sum(gpu.mig[name].compute_slices for name in layout)
+    memory = sum(gpu.mig[name].memory_slices for name in layout)
+    if compute > gpu.compute_slices or memory > gpu.memory_slices:
+        return (
+            f"has {gpu.compute_slices} compute and {gpu.memory_slices} memory slices, "
+            f"and this needs {compute} compute and {memory} memory slices"
+        )
+    for name, count in Counter(layout).items():
+        if count > gpu.mig[name].max_count:
+            return f"holds at most {gpu.mig[name].max_count} of {name}"
+    return None
+
+
+def maximal_layouts(gpu: Gpu) -> list[Layout]:
+    """The layouts with no room for one more partition. Every legal layout is a part of one of them."""
+    names = profiles(gpu)
+
+    def grow(layout: Layout) -> Iterator[Layout]:
+        room = [name for name in names if not misfit(gpu, (*layout, name))]
+        if layout and not room:
+            yield layout
+        for name in room:
+            if not layout or name >= layout[-1]:
+                yield from grow((*layout, name))
+
+    return list(grow(()))
