@@ -35,8 +35,10 @@ class GkeMachine(Entry):
         "flex-start",
     )
     boot_disk: Lower = "pd-balanced"
+    driver: Literal["default", "latest"] = Field("default", description="The GPU driver to install.")
     local_ssds: Count = Field(0, description="Local SSDs that come with the machine.")
     gpu_direct: Literal["TCPX", "TCPXO", "RDMA"] | None = None
     node_networks: Count | None = Field(None, description="Additional node networks that GPUDirect needs.")
     arm: bool = False
     max_nodes: Positive = Field(1000, description="Per pool and zone.")
+    unsupported: str | None = Field(None, description="Why no pool of it is planned.")

@@ -3,7 +3,8 @@
 # Shapes are from Google's pages on accelerator-optimized machines and GKE's autoscaler. Partition sizes are those on
 # which GKE's MIG guide, its device plugin and its autoscaler agree. A price is for the whole VM on demand, and is
 # nominal for a machine that is not sold so. Where `capacity` is absent, no restriction is known. Spot on
-# a3-highgpu-8g and a3-megagpu-8g, and flex-start on a3-highgpu-8g, are not confirmed.
+# a3-highgpu-8g and a3-megagpu-8g, and flex-start on a3-highgpu-8g, are not confirmed. A4X has no partitions here,
+# because its default memory mode (CDMM) rules MIG out.
 g2-standard-4:
   machine_type: g2-standard-4
   vcpus: 4
@@ -81,6 +82,7 @@ g4-standard-6:
   gpu_count: 1
   gpu_fraction: 0.125
   boot_disk: hyperdisk-balanced
+  driver: latest
   price: {usd: 0.6469, <<: *quoted}
 g4-standard-12:
   machine_type: g4-standard-12
@@ -91,6 +93,7 @@ g4-standard-12:
   gpu_count: 1
   gpu_fraction: 0.25
   boot_disk: hyperdisk-balanced
+  driver: latest
 g4-standard-24:
   machine_type: g4-standard-24
   vcpus: 24
@@ -100,6 +103,7 @@ g4-standard-24:
   gpu_count: 1
   gpu_fraction: 0.5
   boot_disk: hyperdisk-balanced
+  driver: latest
 g4-standard-48:
   machine_type: g4-standard-48
   vcpus: 48
@@ -109,6 +113,7 @@ g4-standard-48:
   gpu_count: 1
   partitions: &rtx-pro-6000 [1g.24gb, 2g.48gb, 4g.96gb, 1g.24gb-me, 2g.48gb-me, 1g.24gb.gfx, 1g.24gb.me, 1g.24gb.me.all, 2g.48gb.gfx, 2g.48gb.me.all, 4g.96gb.gfx]
   boot_disk: hyperdisk-balanced
+  driver: latest
   price: {usd: 4.4999, <<: *quoted}
 g4-standard-96:
   machine_type: g4-standard-96
@@ -119,6 +124,7 @@ g4-standard-96:
   gpu_count: 2
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
+  driver: latest
   price: {usd: 8.9999, <<: *derived}
 g4-standard-192:
   machine_type: g4-standard-192
@@ -129,6 +135,7 @@ g4-standard-192:
   gpu_count: 4
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
+  driver: latest
   price: {usd: 17.9997, <<: *derived}
 g4-standard-384:
   machine_type: g4-standard-384
@@ -139,6 +146,7 @@ g4-standard-384:
   gpu_count: 8
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
+  driver: latest
   price: {usd: 35.9994, <<: *quoted}
 a2-highgpu-1g:
   machine_type: a2-highgpu-1g
@@ -307,6 +315,7 @@ a3-ultragpu-8g:
   partitions: &h200 [1g.18gb, 1g.35gb, 2g.35gb, 3g.71gb, 7g.141gb]
   capacity: [reservation, spot, flex-start]
   boot_disk: hyperdisk-balanced
+  driver: latest
   local_ssds: 32
   gpu_direct: RDMA
   node_networks: 9
@@ -321,6 +330,7 @@ a4-highgpu-8g:
   partitions: &b200 [1g.23gb, 1g.45gb, 2g.45gb, 3g.90gb, 7g.180gb]
   capacity: [reservation, spot, flex-start]
   boot_disk: hyperdisk-balanced
+  driver: latest
   local_ssds: 32
   gpu_direct: RDMA
   node_networks: 9
@@ -331,9 +341,9 @@ a4x-highgpu-4g:
   gpu: gb200
   accelerator_type: nvidia-gb200
   gpu_count: 4
-  partitions: &gb200 [1g.23gb, 1g.47gb, 2g.47gb, 3g.93gb, 7g.186gb]
   capacity: [reservation]
   boot_disk: hyperdisk-balanced
+  driver: latest
   local_ssds: 4
   gpu_direct: RDMA
   node_networks: 5
@@ -348,9 +358,11 @@ a4x-maxgpu-4g-metal:
   gpu_count: 4
   capacity: [reservation]
   boot_disk: hyperdisk-balanced
+  driver: latest
   local_ssds: 4
   gpu_direct: RDMA
   arm: true
+  unsupported: it needs huge pages, a DaemonSet and cluster settings that this package does not manage
 n1-standard-4+1xt4:
   machine_type: n1-standard-4
   vcpus: 4

@@ -1,0 +1,96 @@
+"""The way down to any other field of a node pool, checked against Google's own message types."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pulumi_accelerators.intent.errors import Place, Problem, choices, refuse
+from pulumi_accelerators.intent.model import fold
+
+# An override of these would disagree with what the plan, `scheduling` and refresh take to be true.
+_OWNED = {
+    "name": "the resource's name",
+    "locations": "the zone",
+    "initialNodeCount": "the number of replicas or nodes",
+    "autoscaling": "the most replicas or nodes",
+    "maxPodsConstraint": "max_pods_per_node",
+    "placementPolicy.policyName": "placement_policy",
+    "networkConfig.acceleratorNetworkProfile": "the GPUDirect arguments",
+    "networkConfig.additionalNodeNetworkConfigs": "networks",
+    "config.machineType": "the machine type",
+    "config.accelerators": "the GPU arguments",
+    "config.gpuDirectConfig": "the GPUDirect arguments",
+    "config.diskType": "disk_type",
+    "config.bootDisk.diskType": "disk_type",
+    "config.diskSizeGb": "disk_size_gb",
+    "config.bootDisk.sizeGb": "disk_size_gb",
+    "config.serviceAccount": "service_account",
+    "config.labels": "labels",
+    "config.taints": "taints",
+    "config.spot": "the capacity",
+    "config.preemptible": "the capacity",
+    "config.flexStart": "the capacity",
+    "config.reservationAffinity": "reservation",
+}
+
+
+def respelled(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """In the API's JSON spelling. Raises `IntentError` for what the API would not parse."""
+    if not overrides:
+        return {}
+    from google.cloud.container_v1 import NodePool
+
+    problems: list[Problem] = []
+    fields = _message(overrides, NodePool.pb().DESCRIPTOR, (), problems)
+    refuse(problem.under("overrides") for problem in problems)
+    return fields
+
+
+def _message(given: Mapping[str, Any], kind: Any, place: Place, problems: list[Problem]) -> dict[str, Any]:
+    from google.protobuf import json_format, message_factory
+
+    known = {fold(field.json_name): field for field in kind.fields}
+    fields = {}
+    for key, value in given.items():
+        if (field := known.get(fold(key))) is None:
+            names = [field.json_name for field in known.values()]
+            problems.append(Problem((*place, key), f"{kind.name} has no such field. {choices(key, names)}"))
+            continue
+        here, before = (*place, field.json_name), len(problems)
+        if owner := _OWNED.get(".".join(map(str, here))):
+            problems.append(Problem(here, f"comes from {owner}. Set it there"))
+        fields[field.json_name] = value = _value(value, field, here, problems)
+        try:
+            json_format.ParseDict({field.json_name: value}, message_factory.GetMessageClass(kind)())
+        except (json_format.ParseError, TypeError):
+            # The parser's own words quote the value, which may be a secret.
+            if len(problems) == before:
+                problems.append(Problem(here, f"should be {_expected(field)}"))
+    return fields
+
+
+def _value(value: Any, field: Any, place: Place, problems: list[Problem]) -> Any:
+    kind = field.message_type
+    if isinstance(value, list | tuple):
+        return [_value(item, field, (*place, index), problems) for index, item in enumerate(value)]
+    if kind and isinstance(value, Mapping):
+        if kind.GetOptions().map_entry:
+            item = kind.fields_by_name["value"]
+            return {key: _value(value[key], item, (*place, key), problems) for key in value}
+        return _message(value, kind, place, problems)
+    if field.enum_type and isinstance(value, str):
+        return next((name for name in field.enum_type.values_by_name if fold(name) == fold(value)), value)
+    if field.type == field.TYPE_STRING and isinstance(value, int | float):
+        return str(value).lower()
+    return value
+
+
+def _expected(field: Any) -> str:
+    kind = field.message_type
+    if kind and kind.GetOptions().map_entry:
+        return "a mapping of names to values"
+    if field.enum_type:
+        one = f"one of {', '.join(field.enum_type.values_by_name)}"
+    else:
+        scalars = {field.TYPE_STRING: "text", field.TYPE_BOOL: "true or false"}
+        one = f"a {kind.name}" if kind else scalars.get(field.type, "a number")
+    return f"a list, each {one}" if field.is_repeated else one

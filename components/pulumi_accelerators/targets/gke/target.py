@@ -1,0 +1,41 @@
+"""GKE, as the rest of the package sees it."""
+
+from collections.abc import Sequence
+
+from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.targets.gke import scheduling
+from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
+from pulumi_accelerators.targets.gke.bodies import planned_bodies
+from pulumi_accelerators.targets.gke.offers import GkeMarket
+from pulumi_accelerators.targets.target import Line, Planned, Target
+
+
+def _lines(planned: Planned[GkeArgs]) -> Sequence[Line]:
+    residents = planned.plan.residents()
+    return [Line(id, residents[id], {"nodePool": body}) for id, body in planned_bodies(planned).items()]
+
+
+def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
+    args, offers = planned.args, [pool.offer for pool in planned.plan.pools.values()]
+    found = [
+        Problem(("workloads", name, "gpu_direct"), f"NCCL needs its installer, which you apply: {url}")
+        for name, url in scheduling.installers(planned).items()
+    ]
+    if args.networks and not any(offer.gpu_direct for offer in offers):
+        found.append(Problem(("networks",), "are not used, since no workload has gpu_direct"))
+    if args.placement_policy is not None and not any(offer.machine.startswith("a4x-") for offer in offers):
+        found.append(Problem(("placement_policy",), "is not used, since no pool is of A4X"))
+    return found
+
+
+TARGET = Target(
+    name="gke",
+    title="GKE",
+    args=GkeArgs,
+    example_args={"cluster": "projects/acme/locations/us-central1/clusters/prod", "zone": "us-central1-a"},
+    market=GkeMarket,
+    planning=PLANNING,
+    lines=_lines,
+    warnings=_warnings,
+    formats={"kubernetes": scheduling.render},
+)
