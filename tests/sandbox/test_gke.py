@@ -8,7 +8,7 @@ from google.cloud import container_v1 as api
 from google.cloud.container_v1.services.cluster_manager.transports import ClusterManagerRestTransport
 from google.protobuf.json_format import ParseDict
 
-from pulumi_accelerators.sandbox import Failure, Sandbox
+from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.gke import BUSY, OPERATION_FAILS, QUOTA, STOCKOUT, Gke
 
 LOCATION = "projects/acme/locations/us-central1"
@@ -16,12 +16,6 @@ CLUSTER = f"{LOCATION}/clusters/prod"
 POOL = f"{CLUSTER}/nodePools/gpus"
 Status = api.NodePool.Status
 HTTP = httpx.Client(trust_env=False)
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as running:
-        yield running
 
 
 class DummyCredentials(AnonymousCredentials):
