@@ -59,7 +59,7 @@ class Children:
         }
 
     def needs_model(self, container: Container) -> bool:
-        """A component's own container takes only an image in ECR and a .tar.gz. An `Output` may be neither."""
+        """A component's own container takes only an ECR image and a .tar.gz. An `Output` may be neither."""
         image, data = container.image, container.model_data
         prefix = is_pending(data) or (isinstance(data, str) and data.endswith("/"))
         return prefix or (self.args.vpc is not None and not (isinstance(image, str) and in_ecr(image)))

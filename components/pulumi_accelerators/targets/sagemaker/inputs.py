@@ -49,6 +49,7 @@ ModelData = Annotated[
     str, matching(r"(?=.{1,1024}$)(https|s3)://[^/]+/?.*", "an S3 address, as in s3://bucket/key")
 ]
 Env = Annotated[dict[str, Text], AfterValidator(_short_enough)]
+Slots = dict[str, Annotated[Count, Field(ge=1)]]
 Reservation = Annotated[str, matching(RESERVATION, "the ARN of an ML capacity reservation")]
 
 
@@ -137,7 +138,8 @@ class ComponentInputs(Regional):
     target_concurrency: Concurrency = Field(
         CONCURRENCY, description="Concurrent requests per copy that autoscaling aims at."
     )
-    slots: dict[str, Annotated[Count, Field(ge=1)]] = Field(
+    workload: str | None = Field(None, description="Set by SageMakerEndpoints: what warnings call it.")
+    slots: Slots = Field(
         {},
         description="Set by SageMakerEndpoints: the copies that one instance holds, by profile. "
         "With it, a change that needs room borrows instances.",
@@ -155,6 +157,23 @@ class ComponentInputs(Regional):
         }
         refuse(Problem((field,), message) for (field, message), broken in rules.items() if broken)
         return self
+
+
+class Trimmed(Properties):
+    """One endpoint, as the plan has it."""
+
+    name: Name = Field(description="The endpoint's name.")
+    instances: Amount = Field(description="The instances for replicas.")
+    max_instances: Amount = Field(description="The instances for max_replicas.")
+    slots: Slots = Field(description="The copies that one instance holds, by profile.")
+    components: tuple[Name, ...] = Field((), description="The components that stay.")
+    revisions: tuple[str, ...] = Field((), description="Those of the endpoint and its components.")
+
+
+class TrimInputs(Properties):
+    region: Region = Field(description="The AWS region.")
+    revision: Count = Field(description="The plan's.")
+    endpoints: dict[str, Trimmed] = Field({}, description="By their id in the plan.")
 
 
 class Named(Properties):

@@ -49,3 +49,8 @@ def maximal_layouts(gpu: Gpu) -> list[Layout]:
                 yield from grow((*layout, name))
 
     return list(grow(()))
+
+
+def in_words(layout: Iterable[str]) -> str:
+    counts = Counter(canonical(layout))
+    return " + ".join(f"{n} x {name}" if n > 1 else name for name, n in counts.items()) or "whole GPUs"

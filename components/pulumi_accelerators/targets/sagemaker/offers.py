@@ -116,11 +116,11 @@ class SageMakerMarket:
         if workload.compute_type is ComputeType.CPU and all(row.gpu for row in self._rows.values()):
             yield "compute_type", "the catalog has no SageMaker CPU instances. Add some in a catalog file"
         machine = pin.machine and pin.machine.lower()
+        wanted = pin.layout or (pin.partition and (pin.partition,))
         if machine and machine not in self._rows:
             yield "pin.machine", f"{pin.machine!r} is not an instance type. {choices(machine, self._rows)}"
-        elif wanted := pin.layout or (pin.partition and (pin.partition,)):
-            if reason := self._cannot_carve(wanted, machine, workload.accelerators):
-                yield "pin.layout" if pin.layout else "pin.partition", reason
+        elif wanted and (reason := self._cannot_carve(wanted, machine, workload.accelerators)):
+            yield "pin.layout" if pin.layout else "pin.partition", reason
 
     def _cannot_carve(self, layout: Layout, machine: str | None, accelerators: Sequence[str]) -> str | None:
         region = self._args.region

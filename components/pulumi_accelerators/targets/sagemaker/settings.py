@@ -14,6 +14,7 @@ Json = dict[str, Any]
 
 VARIANT = "AllTraffic"
 TRACKING_POLICY = "accelerators-concurrency"
+TRACKED_METRIC = "SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution"
 WAKING_POLICY = "accelerators-wake"
 
 
@@ -203,13 +204,12 @@ def scalable_target(component: str, copies: Copies) -> Json:
 
 
 def tracking_policy(component: str, copies: Copies) -> Json:
-    metric = "SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution"
     return scalable(component) | {
         "PolicyName": TRACKING_POLICY,
         "PolicyType": "TargetTrackingScaling",
         "TargetTrackingScalingPolicyConfiguration": {
             "TargetValue": copies.concurrency,
-            "PredefinedMetricSpecification": {"PredefinedMetricType": metric},
+            "PredefinedMetricSpecification": {"PredefinedMetricType": TRACKED_METRIC},
         },
     }
 

@@ -1,0 +1,107 @@
+"""A stand-in for SageMaker hosting, and for the autoscaling and alarm calls that go with it.
+
+    sandbox.inject("CreateEndpoint", NO_CAPACITY)             # the endpoint ends up Failed
+    sandbox.inject("UpdateInferenceComponent", ROLLBACK)      # back InService, with the old container
+
+Requests are checked against botocore's model, patterns and bounds included. The rules are written from
+AWS's documents and share no code with the SageMaker target, so that each checks the other. Every request
+counts as one look at all the work under way in its region. To change something from outside, use boto3.
+"""
+
+import re
+from collections.abc import Sequence
+
+from pulumi_accelerators.sandbox.faults import Failure
+from pulumi_accelerators.sandbox.sagemaker import components, configs, endpoints, listing, scaling
+from pulumi_accelerators.sandbox.sagemaker.region import (
+    BUSY,
+    CRASH,
+    DROPS_LAYOUT,
+    NO_CAPACITY,
+    QUOTA,
+    ROLLBACK,
+    STALE,
+    ApiError,
+    Region,
+)
+from pulumi_accelerators.sandbox.sagemaker.shapes import check_request
+from pulumi_accelerators.sandbox.service import Call, Service
+from pulumi_accelerators.sandbox.wire import Json, Request, Response
+
+__all__ = ["BUSY", "CRASH", "DROPS_LAYOUT", "NO_CAPACITY", "QUOTA", "ROLLBACK", "SERVICE", "STALE"]
+
+_SERVICES = {
+    "SageMaker": "sagemaker",
+    "AnyScaleFrontendService": "application-autoscaling",
+    "GraniteServiceVersion20100801": "cloudwatch",
+}
+_HANDLERS = {
+    "sagemaker": configs.HANDLERS | endpoints.HANDLERS | components.HANDLERS | listing.HANDLERS,
+    "application-autoscaling": scaling.HANDLERS,
+    "cloudwatch": scaling.ALARM_HANDLERS,
+}
+
+
+def _target(request: Request) -> tuple[str | None, str]:
+    prefix, _, operation = request.headers.get("x-amz-target", "").partition(".")
+    return _SERVICES.get(prefix), operation
+
+
+def _answer(call: Call) -> Json:
+    service, operation = _target(call.request)
+    scope = re.search(r"Credential=[^/]+/\d+/([^/]+)/", call.request.headers.get("authorization", ""))
+    if not scope:
+        raise ApiError("Missing Authentication Token", "MissingAuthenticationTokenException")
+    if not service or operation not in _HANDLERS[service]:
+        raise ApiError(f"The sandbox does not serve {operation}.", "UnknownOperationException")
+    region = Region(call, scope[1])
+    components.advance(region)
+    endpoints.advance(region)
+    try:
+        body = call.request.json()
+    except ValueError as error:
+        raise ApiError(str(error), "SerializationException") from None
+    check_request(service, operation, body)
+    if call.faulted(QUOTA):
+        raise ApiError(
+            "The account-level service limit for endpoint usage is used up.", "ResourceLimitExceeded"
+        )
+    if call.faulted(BUSY):
+        raise ApiError("Cannot update in-progress endpoint.")
+    return _HANDLERS[service][operation](region, body)
+
+
+class _SageMakerService:
+    faults = frozenset({BUSY, CRASH, DROPS_LAYOUT, NO_CAPACITY, QUOTA, ROLLBACK, STALE})
+
+    def claim(self, request: Request) -> str | None:
+        service, operation = _target(request)
+        return operation if service else None
+
+    def handle(self, call: Call) -> Response:
+        try:
+            return Response(body=_answer(call))
+        except ApiError as error:
+            # Not RefusedError, which would undo the look that lets a busy endpoint become free.
+            # So every handler checks before it writes.
+            return error.response
+
+    def failure(self, kind: Failure, request: Request) -> Response:
+        if kind == Failure.THROTTLE:
+            return ApiError("Rate exceeded", "ThrottlingException").response
+        if kind == Failure.EXPIRED_CREDENTIALS:
+            return ApiError(
+                "The security token included in the request is expired", "ExpiredTokenException"
+            ).response
+        return ApiError("An internal error occurred.", "InternalFailure", 500).response
+
+    def existing(self, state: Json) -> Sequence[str]:
+        return [
+            f"{region}/{kind}/{name}"
+            for region, kinds in state.items()
+            for kind, objects in kinds.items()
+            for name in objects
+        ]
+
+
+SERVICE: Service = _SageMakerService()

@@ -1,0 +1,164 @@
+"""Inference components. `held` has the requirements of each copy that takes up room, old and new."""
+
+import math
+
+from pulumi_accelerators.sandbox.sagemaker import endpoints, hardware
+from pulumi_accelerators.sandbox.sagemaker.region import CRASH, ROLLBACK, ApiError, Handlers, Region
+from pulumi_accelerators.sandbox.wire import Json
+
+_KIND = "inference-component"
+_NEEDS = "ComputeResourceRequirements"
+_PARTITION = "AcceleratorPartitionType"
+_UNHEALTHY = "The container did not pass the ping health check. Please check CloudWatch logs."
+
+
+def advance(region: Region) -> None:
+    region.finish(_KIND)
+
+
+def _check_specification(region: Region, endpoint: Json, specification: Json) -> None:
+    if ("ModelName" in specification) == ("Container" in specification) or _NEEDS not in specification:
+        raise ApiError("A specification needs ComputeResourceRequirements, and a ModelName or a Container.")
+    if "ModelName" in specification:
+        region.find("model", specification["ModelName"])
+    needs, layout = specification[_NEEDS], hardware.partitions(endpoint["variant"])
+    if needs.get(_PARTITION) not in (layout or [None]):
+        raise ApiError(f"{_PARTITION} must be one of the types in the endpoint's partition layout: {layout}.")
+    if layout and needs.get("NumberOfAcceleratorDevicesRequired") != 1:
+        raise ApiError(f"NumberOfAcceleratorDevicesRequired must be 1 when {_PARTITION} is set.")
+
+
+def _create(region: Region, request: Json) -> Json:
+    name, endpoint = request["InferenceComponentName"], region.find("endpoint", request["EndpointName"])
+    region.check_free(_KIND, name)
+    endpoints.check_in_service(region, endpoint)
+    if "ModelName" in endpoint["variant"]:
+        raise ApiError(
+            "Inference Components are not supported in this Endpoint, whose variant names a model."
+        )
+    if request.get("VariantName") != endpoint["variant"]["VariantName"]:
+        raise ApiError(f"The endpoint has no variant {request.get('VariantName')}.")
+    specification, copies = (
+        request.get("Specification", {}),
+        request.get("RuntimeConfig", {}).get("CopyCount"),
+    )
+    _check_specification(region, endpoint, specification)
+    if not copies:
+        raise ApiError("CopyCount must be at least 1 when an inference component is created.")
+    held = [specification[_NEEDS]] * copies
+    endpoints.check_room(region, endpoint, held)
+    fields = {"endpoint": endpoint["name"], "variant": request["VariantName"], "specification": specification}
+    arn = region.add(_KIND, name, request, **fields, desired=copies, current=0, held=held)
+    if region.call.faulted(CRASH):
+        region.start(region.find(_KIND, name), "Creating", status="Failed", reason=_UNHEALTHY, held=[])
+    else:
+        region.start(region.find(_KIND, name), "Creating", current=copies)
+    return {"InferenceComponentArn": arn}
+
+
+def _updatable(region: Region, name: str) -> tuple[Json, Json]:
+    component = region.find(_KIND, name)
+    if component["status"] != "InService":
+        state = "in-progress" if component["work"] else "failed"
+        raise ApiError(f'Cannot update {state} inference component "{name}".')
+    endpoint = region.find("endpoint", component["endpoint"])
+    endpoints.check_in_service(region, endpoint)
+    return component, endpoint
+
+
+def _batch(request: Json, copies: int) -> int:
+    """With no rolling policy, all the new copies come up before any old one goes."""
+    if "DeploymentConfig" not in request:
+        return copies
+    size = request["DeploymentConfig"]["RollingUpdatePolicy"]["MaximumBatchSize"]
+    percent = size["Value"] if size["Type"] == "CAPACITY_PERCENT" else 100 * size["Value"] / max(copies, 1)
+    if not 5 <= percent <= 50:
+        raise ApiError("MaximumBatchSize must be between 5% and 50% of the copy count.")
+    return math.ceil(round(copies * float(percent) / 100, 6))
+
+
+def _update(region: Region, request: Json) -> Json:
+    name = request["InferenceComponentName"]
+    if "Specification" not in request:
+        if "RuntimeConfig" not in request:
+            raise ApiError("An update needs a Specification or a RuntimeConfig.")
+        return scale(region, name, request["RuntimeConfig"]["CopyCount"])
+    (component, endpoint), specification = _updatable(region, name), request["Specification"]
+    _check_specification(region, endpoint, specification)
+    if specification[_NEEDS].get(_PARTITION) != component["specification"][_NEEDS].get(_PARTITION):
+        raise ApiError(f"{_PARTITION} cannot be updated.")
+    copies = request.get("RuntimeConfig", {}).get("CopyCount", component["desired"])
+    new = [specification[_NEEDS]]
+    extra = new * (_batch(request, copies) + max(0, copies - component["desired"]))
+    endpoints.check_room(region, endpoint, extra)
+    if region.call.faulted(ROLLBACK) or region.call.faulted(CRASH):
+        status = "Failed" if region.call.faulted(CRASH) else "InService"
+        region.start(component, "Updating", status=status, reason=_UNHEALTHY, held=component["held"])
+    else:
+        done = {"specification": specification, "desired": copies, "current": copies, "held": new * copies}
+        region.start(component, "Updating", **done)
+    component["held"] = component["held"] + extra
+    return {"InferenceComponentArn": region.arn(_KIND, name)}
+
+
+def scale(region: Region, name: str, copies: int) -> Json:
+    component, endpoint = _updatable(region, name)
+    one = [component["specification"][_NEEDS]]
+    extra = one * (copies - component["current"])
+    endpoints.check_room(region, endpoint, extra)
+    if region.call.faulted(ROLLBACK):
+        region.start(
+            component, "Updating", reason=_UNHEALTHY, desired=component["desired"], held=component["held"]
+        )
+    else:
+        region.start(component, "Updating", current=copies, held=one * copies)
+    component.update(desired=copies, held=component["held"] + extra)
+    return {"InferenceComponentArn": region.arn(_KIND, name)}
+
+
+def _update_runtime(region: Region, request: Json) -> Json:
+    return scale(region, request["InferenceComponentName"], request["DesiredRuntimeConfig"]["CopyCount"])
+
+
+def summary(region: Region, component: Json) -> Json:
+    return {
+        "InferenceComponentName": component["name"],
+        "InferenceComponentArn": region.arn(_KIND, component["name"]),
+        "InferenceComponentStatus": component["status"],
+        "EndpointName": component["endpoint"],
+        "EndpointArn": region.arn("endpoint", component["endpoint"]),
+        "VariantName": component["variant"],
+        "CreationTime": component["created"],
+        "LastModifiedTime": component["modified"],
+    }
+
+
+def _describe(region: Region, request: Json) -> Json:
+    component = region.find(_KIND, request["InferenceComponentName"])
+    specification = {"DataCacheConfig": {"EnableCaching": True}} | component["specification"]
+    if container := dict(specification.get("Container", {})):
+        image = container.pop("Image", "")
+        deployed = {"SpecifiedImage": image, "ResolvedImage": f"{image[:180]}@sha256:{'0' * 64}"}
+        specification["Container"] = container | {"DeployedImage": deployed}
+    counts = {"DesiredCopyCount": component["desired"], "CurrentCopyCount": component["current"]}
+    reason = {"FailureReason": component["reason"]} if component["reason"] else {}
+    return summary(region, component) | reason | {"Specification": specification, "RuntimeConfig": counts}
+
+
+def _delete(region: Region, request: Json) -> Json:
+    component = region.find(_KIND, request["InferenceComponentName"])
+    if component["status"] == "Deleting":
+        raise ApiError("The inference component is in state DELETE_IN_PROGRESS.")
+    if component["work"]:
+        raise ApiError(f'Cannot delete in-progress inference component "{component["name"]}".')
+    region.start(component, "Deleting")
+    return {}
+
+
+HANDLERS: Handlers = {
+    "CreateInferenceComponent": _create,
+    "UpdateInferenceComponent": _update,
+    "UpdateInferenceComponentRuntimeConfig": _update_runtime,
+    "DescribeInferenceComponent": _describe,
+    "DeleteInferenceComponent": _delete,
+}

@@ -1,0 +1,182 @@
+"""Endpoints: their states over time, their instances, and what an update may not change."""
+
+from collections.abc import Sequence
+
+from pulumi_accelerators.sandbox.sagemaker import hardware
+from pulumi_accelerators.sandbox.sagemaker.region import (
+    DROPS_LAYOUT,
+    NO_CAPACITY,
+    ROLLBACK,
+    STALE,
+    ApiError,
+    Handlers,
+    Region,
+)
+from pulumi_accelerators.sandbox.wire import Json
+
+_NO_CAPACITY = "Unable to provision requested ML compute capacity due to InsufficientInstanceCapacity error."
+_UNHEALTHY = "The new fleet did not pass the ping health check."
+_LAYOUTS = "AcceleratorPartitionLayouts"
+
+
+def _range(variant: Json) -> tuple[int, int] | None:
+    scaling = variant.get("ManagedInstanceScaling", {})
+    enabled = scaling.get("Status") == "ENABLED"
+    return (scaling.get("MinInstanceCount", 1), scaling.get("MaxInstanceCount", 1)) if enabled else None
+
+
+def _needed(region: Region, endpoint: Json, variant: Json, more: Sequence[Json] = ()) -> float:
+    held = [copy for component in region.components_on(endpoint["name"]) for copy in component["held"]]
+    return hardware.instances_for(variant, [*held, *more])
+
+
+def _check_fit(endpoint: Json, needed: float, instances: int) -> None:
+    if needed > instances:
+        raise ApiError(
+            f"There are not enough hardware resources on the instances of endpoint {endpoint['name']}."
+        )
+
+
+def check_room(region: Region, endpoint: Json, more: Sequence[Json]) -> None:
+    """Managed scaling adds instances, up to its maximum, for copies that do not fit."""
+    bounds = _range(endpoint["variant"])
+    needed = _needed(region, endpoint, endpoint["variant"], more)
+    _check_fit(endpoint, needed, bounds[1] if bounds else endpoint["instances"])
+
+
+def check_in_service(region: Region, endpoint: Json) -> None:
+    if endpoint["work"]:
+        raise ApiError(f'Cannot update in-progress endpoint "{region.arn("endpoint", endpoint["name"])}".')
+    if endpoint["status"] != "InService":
+        raise ApiError(f'Cannot update failed endpoint "{region.arn("endpoint", endpoint["name"])}".')
+
+
+def _check_at_rest(region: Region, endpoint: Json) -> None:
+    check_in_service(region, endpoint)
+    if any(component["work"] for component in region.components_on(endpoint["name"])):
+        raise ApiError("Cannot update an endpoint while one of its inference components is in-progress.")
+
+
+def advance(region: Region) -> None:
+    region.finish("endpoint")
+    for endpoint in region.all("endpoint").values():
+        if endpoint["status"] == "RollingBack" and not endpoint["work"]:
+            region.start(endpoint, "RollingBack", reason=endpoint["reason"])
+        if endpoint["status"] == "InService" and (bounds := _range(endpoint["variant"])):
+            endpoint["instances"] = max(bounds[0], _needed(region, endpoint, endpoint["variant"]))
+
+
+def _variant(region: Region, request: Json) -> Json:
+    if region.call.faulted(STALE):
+        raise ApiError(f'Could not find endpoint configuration "{request["EndpointConfigName"]}".')
+    return dict(
+        region.find("endpoint-config", request["EndpointConfigName"])["settings"]["ProductionVariants"][0]
+    )
+
+
+def _create(region: Region, request: Json) -> Json:
+    name, variant = request["EndpointName"], _variant(region, request)
+    if region.call.faulted(DROPS_LAYOUT):
+        variant.pop(_LAYOUTS, None)
+    arn = region.add(
+        "endpoint", name, request, config=request["EndpointConfigName"], variant=variant, instances=0
+    )
+    endpoint = region.find("endpoint", name)
+    if region.call.faulted(NO_CAPACITY):
+        region.start(endpoint, "Creating", status="Failed", reason=_NO_CAPACITY)
+    elif hardware.carving_fails(variant):
+        region.start(endpoint, "Creating", status="Failed", reason="Failed to partition the accelerators.")
+    else:
+        region.start(endpoint, "Creating", instances=variant.get("InitialInstanceCount", 1))
+    return {"EndpointArn": arn}
+
+
+def _begin_update(region: Region, endpoint: Json, **outcome: object) -> Json:
+    if region.call.faulted(NO_CAPACITY) or region.call.faulted(ROLLBACK):
+        outcome = {
+            "status": "RollingBack",
+            "reason": _UNHEALTHY if region.call.faulted(ROLLBACK) else _NO_CAPACITY,
+        }
+    region.start(endpoint, "Updating", **outcome)
+    return {"EndpointArn": region.arn("endpoint", endpoint["name"])}
+
+
+def _update(region: Region, request: Json) -> Json:
+    endpoint, variant = region.find("endpoint", request["EndpointName"]), _variant(region, request)
+    _check_at_rest(region, endpoint)
+    region.find("endpoint-config", endpoint["config"])
+    if request["EndpointConfigName"] == endpoint["config"]:
+        raise ApiError("Cannot update an endpoint with the endpoint configuration that it already uses.")
+    if hardware.partitions(variant) != hardware.partitions(endpoint["variant"]):
+        raise ApiError("The accelerator partition layout of an existing endpoint cannot be changed.")
+    if (
+        region.components_on(endpoint["name"])
+        and variant["VariantName"] != endpoint["variant"]["VariantName"]
+    ):
+        raise ApiError("Cannot remove a production variant that hosts inference components.")
+    excluded = {item["VariantPropertyType"] for item in request.get("ExcludeRetainedVariantProperties", ())}
+    retained = request.get("RetainAllVariantProperties") and "DesiredInstanceCount" not in excluded
+    instances = endpoint["instances"] if retained else variant.get("InitialInstanceCount", 1)
+    least, most = _range(variant) or (instances, instances)
+    if not least <= instances <= most:
+        raise ApiError("The retained instance count is outside the range of ManagedInstanceScaling.")
+    _check_fit(endpoint, _needed(region, endpoint, variant), most)
+    return _begin_update(
+        region, endpoint, config=request["EndpointConfigName"], variant=variant, instances=instances
+    )
+
+
+def _resize(region: Region, request: Json) -> Json:
+    endpoint = region.find("endpoint", request["EndpointName"])
+    _check_at_rest(region, endpoint)
+    wanted, variant = request["DesiredWeightsAndCapacities"][0], endpoint["variant"]
+    if wanted["VariantName"] != variant["VariantName"]:
+        raise ApiError(f"The endpoint has no variant {wanted['VariantName']}.")
+    instances = wanted.get("DesiredInstanceCount", endpoint["instances"])
+    least, most = _range(variant) or (1, instances)
+    if not least <= instances <= most:
+        raise ApiError(f"DesiredInstanceCount {instances} is outside the range that the variant allows.")
+    _check_fit(endpoint, _needed(region, endpoint, variant), instances)
+    return _begin_update(region, endpoint, instances=instances)
+
+
+def _describe(region: Region, request: Json) -> Json:
+    endpoint = region.find("endpoint", request["EndpointName"])
+    described = {
+        "EndpointName": endpoint["name"],
+        "EndpointArn": region.arn("endpoint", endpoint["name"]),
+        "EndpointConfigName": endpoint["config"],
+        "EndpointStatus": endpoint["status"],
+        "CreationTime": endpoint["created"],
+        "LastModifiedTime": endpoint["modified"],
+    }
+    if endpoint["reason"]:
+        described["FailureReason"] = endpoint["reason"]
+    if "config" in endpoint["outcome"]:
+        described["PendingDeploymentSummary"] = {"EndpointConfigName": endpoint["outcome"]["config"]}
+    if endpoint["status"] not in ("Creating", "Failed"):
+        echoed = ("VariantName", "ManagedInstanceScaling", "RoutingConfig", _LAYOUTS)
+        summary = {key: value for key, value in endpoint["variant"].items() if key in echoed}
+        summary["CurrentInstanceCount"] = endpoint["instances"]
+        summary["DesiredInstanceCount"] = endpoint["outcome"].get("instances", endpoint["instances"])
+        described["ProductionVariants"] = [summary | {"CurrentWeight": 1.0, "DesiredWeight": 1.0}]
+    return described
+
+
+def _delete(region: Region, request: Json) -> Json:
+    endpoint = region.find("endpoint", request["EndpointName"])
+    if endpoint["work"]:
+        check_in_service(region, endpoint)
+    if region.components_on(endpoint["name"]):
+        raise ApiError("Cannot delete an endpoint that has inference components. Delete them first.")
+    region.start(endpoint, "Deleting")
+    return {}
+
+
+HANDLERS: Handlers = {
+    "CreateEndpoint": _create,
+    "UpdateEndpoint": _update,
+    "UpdateEndpointWeightsAndCapacities": _resize,
+    "DescribeEndpoint": _describe,
+    "DeleteEndpoint": _delete,
+}

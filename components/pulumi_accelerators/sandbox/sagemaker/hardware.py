@@ -1,0 +1,85 @@
+"""What an instance type can carve and hold."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.sandbox.sagemaker.region import ApiError
+from pulumi_accelerators.sandbox.wire import Json
+
+# AWS publishes no figure. This one agrees with a report that 16 GiB took a copy of 1024 MB and none of 4096.
+_KEPT_MIB = 12_800
+# For a type that only a user's own catalog has.
+_UNKNOWN = SageMakerInstance.model_construct(vcpus=192, memory=2**41, gpu_count=8)
+
+_catalog = functools.cache(Catalog)
+
+
+def instance(variant: Json) -> SageMakerInstance:
+    return _catalog().table(SageMakerInstance).get(variant.get("InstanceType", ""), _UNKNOWN)
+
+
+def partitions(variant: Json) -> list[str]:
+    layouts = variant.get("AcceleratorPartitionLayouts", ())
+    return [name for layout in layouts for name in layout.get("AcceleratorPartitionTypes", ())]
+
+
+def region_partitions(region: str) -> bool:
+    return any(region in row.partition_regions for row in _catalog().table(SageMakerInstance).values())
+
+
+def check_layout(variant: Json) -> None:
+    row, names = instance(variant), partitions(variant)
+    if len(variant["AcceleratorPartitionLayouts"]) != 1 or not names:
+        raise ApiError("Specify exactly one accelerator partition layout, with at least one partition type.")
+    if "ModelName" in variant or "ServerlessConfig" in variant or "InstancePools" in variant:
+        raise ApiError("Accelerator partitioning needs an inference component endpoint of one instance type.")
+    if not row.gpu or not row.partition_regions:
+        raise ApiError(
+            f"Instance type {variant.get('InstanceType')} does not support accelerator partitioning."
+        )
+    gpu = _catalog().gpus[row.gpu]
+    known = {f"mig-{name}": profile for name, profile in gpu.mig.items() if name.endswith("gb")}
+    for name in names:
+        if name not in known:
+            raise ApiError(f"Partition type {name} is not supported on {variant['InstanceType']}.")
+    if (
+        sum(known[name].compute_slices for name in names) > gpu.compute_slices
+        or sum(known[name].memory_slices for name in names) > gpu.memory_slices
+    ):
+        raise ApiError(
+            "The accelerator partition layout exceeds the compute or memory slices of the accelerator."
+        )
+
+
+def carving_fails(variant: Json) -> bool:
+    """P4d's default image has driver 470, which has no 1g.10gb and cannot put a 3g beside a 4g."""
+    names = set(partitions(variant))
+    old_driver = variant.get("InstanceType") == "ml.p4d.24xlarge" and "InferenceAmiVersion" not in variant
+    return old_driver and ("mig-1g.10gb" in names or {"mig-3g.20gb", "mig-4g.20gb"} <= names)
+
+
+def instances_for(variant: Json, copies: Sequence[Json]) -> float:
+    """The fewest instances that hold copies with these requirements. Infinite if one fits on none.
+
+    GPUs and partitions are placed. The host's cores and memory are only added up.
+    """
+    row = instance(variant)
+    cores = [copy.get("NumberOfCpuCoresRequired", 0) / row.vcpus for copy in copies]
+    memory = [copy["MinMemoryRequiredInMb"] / (row.memory / 2**20 - _KEPT_MIB) for copy in copies]
+    devices = sorted((copy.get("NumberOfAcceleratorDevicesRequired", 0) for copy in copies), reverse=True)
+    if max([0, *cores, *memory]) > 1 or max([0, *devices]) > row.gpu_count:
+        return math.inf
+    if layout := Counter(partitions(variant)):
+        wanted = Counter(copy["AcceleratorPartitionType"] for copy in copies)
+        for_gpus = max((count / (layout[name] * row.gpu_count) for name, count in wanted.items()), default=0)
+    else:
+        free: list[float] = []
+        for count in devices:
+            place = next((index for index, left in enumerate(free) if left >= count), len(free))
+            free[place : place + 1] = [(free[place] if place < len(free) else row.gpu_count) - count]
+        for_gpus = len(free)
+    return math.ceil(round(max(for_gpus, sum(cores), sum(memory)), 6))
