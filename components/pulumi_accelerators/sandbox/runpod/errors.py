@@ -1,0 +1,34 @@
+"""RunPod's errors, and the faults that only this stand-in has."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from pulumi_accelerators.sandbox.wire import RefusedError, Response
+
+NO_CAPACITY = "no-capacity"
+"""On createPod: 400, in the words that RunPod uses."""
+POOL_CLOSED = "pool-closed"
+"""On createPod: 403, for a type that the account may not use."""
+NO_BALANCE = "no-balance"
+"""On createPod: 402."""
+WRONG_HARDWARE = "wrong-hardware"
+"""On createPod: the pod gets other GPUs than were asked for."""
+START_FAILS = "start-fails"
+"""On createPod, updatePod or podAction: the pod ends in ERROR."""
+BLOCKED = "blocked-by-cloudflare"
+"""On any operation: a 403 that is not RunPod's."""
+LAGGING = "lagging"
+"""On listPods, getPod or deletePod: the answer does not know of any pod yet."""
+
+FAULTS = frozenset({NO_CAPACITY, POOL_CLOSED, NO_BALANCE, WRONG_HARDWARE, START_FAILS, BLOCKED, LAGGING})
+SOLD_OUT = "There are no longer any instances available with the requested specifications."
+
+
+def problem(status: int, detail: str, *errors: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    extra = {"errors": list(errors)} if errors else {}
+    return Response(status, body | extra, {"Content-Type": "application/problem+json", **(headers or {})})
+
+
+def refusal(status: int, detail: str, *errors: str) -> RefusedError:
+    return RefusedError(problem(status, detail, *errors))
