@@ -92,14 +92,14 @@ class RunPodMarket:
         return price and price.model_copy(update={"usd": round(price.usd * count, 6)})
 
     def _cpu_offer(self, name: str, row: RunPodType) -> Offer:
-        assert row.flavor and row.vcpus and row.memory  # The row's own check.
+        flavor, vcpus, memory = row.flavor or "", row.vcpus or 0, row.memory or 0
         return Offer(
             name=name,
-            machine=row.flavor,
+            machine=flavor,
             price=self._price(name, row, 1),
-            slots=(Slot(count=1, millicpus=row.vcpus * 1000, memory=row.memory),),
+            slots=(Slot(count=1, millicpus=vcpus * 1000, memory=memory),),
             exclusive=True,
-            traits={"cloud": self.cloud.value, "vcpus": str(row.vcpus)},
+            traits={"cloud": self.cloud.value, "vcpus": str(vcpus)},
         )
 
     def _gpu_offer(

@@ -22,6 +22,9 @@ from pulumi_accelerators.targets.runpod.fields import (
     Ports,
 )
 
+SSH_KEYS = "PUBLIC_KEY"
+"""What `start_ssh` makes RunPod add to the env."""
+
 _ONLY_FOR = {
     ComputeType.GPU: (
         "gpu_type",
@@ -50,7 +53,7 @@ Words = Annotated[tuple[Text, ...], BeforeValidator(lambda v: shlex.split(v) if 
 
 class PodInputs(Properties):
     compute_type: Annotated[ComputeType, REPLACES] = Field(
-        ComputeType.GPU, description="Decides whether the GPU or the CPU properties count."
+        ComputeType.default(), description="Decides whether the GPU or the CPU properties count."
     )
     gpu_type: Annotated[Word | None, REPLACES] = Field(None, description="RunPod's exact id of a GPU type.")
     gpu_count: Annotated[Positive, REPLACES] = Field(1, description="GPUs in the pod.")
@@ -148,6 +151,9 @@ def reviewed(
     """RunPod reads a pod's constraints once, to place it. New ones replace it only if its host fails them."""
     met = {"fallback_types", "unfit_types", *new.idle_fields, *_still_met(old, new, has)}
     found = [change for change in changes if _name(change) not in met]
+    if new.start_ssh and SSH_KEYS in old.env.keys() - new.env.keys():
+        # An imported pod shows that it was started so only by having the keys.
+        found = [change for change in found if change.path not in (("startSsh",), ("env", SSH_KEYS))]
     if has and has.obtained_type == new.wanted_type:
         found = [replace(c, replaces=False) if _name(c) in ("gpu_type", "cpu_flavor") else c for c in found]
     if has and has.obtained_type in new.unfit_types:
