@@ -21,6 +21,10 @@ class ComputeType(Keyword):
     GPU = "gpu"
     CPU = "cpu"
 
+    @classmethod
+    def default(cls) -> "ComputeType":
+        return cls.GPU
+
 
 class Isolation(Keyword):
     """How well a replica is kept from others on its GPU."""
@@ -129,7 +133,9 @@ _NO_PIN = Pin.model_construct()
 class Workload(Model):
     """A number of identical replicas, and the least that each needs."""
 
-    compute_type: ComputeType = Field(ComputeType.GPU, description="With cpu, the GPU fields are not used.")
+    compute_type: ComputeType = Field(
+        ComputeType.default(), description="With cpu, the GPU fields are not used."
+    )
     replicas: Replicas = Field(1, description="Replicas that are guaranteed room.")
     max_replicas: Replicas | None = Field(None, description="The ceiling for autoscaling or burst.")
     gpu_memory: Size | None = Field(None, description="Least usable memory per GPU or slice, such as 10GB.")
@@ -231,8 +237,8 @@ class Workload(Model):
         """The workload without its `unused_fields`."""
         if not self.unused_fields:
             return self
-        defaults = {name: Workload.model_fields[name].default for name in _GPU_FIELDS}
-        return self.model_copy(update={**defaults, "pin": Pin(machine=self.pin.machine)})
+        kept = {name: getattr(self, name) for name in self.model_fields_set if name not in _GPU_FIELDS}
+        return Workload.model_construct(**kept | {"pin": Pin(machine=self.pin.machine)})
 
     def planning_fields(self) -> dict[str, JsonValue]:
         """What a plan is made from, as JSON. The container is left out, since it may hold secrets."""

@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.errors import StoppedError, TransientError
+from pulumi_accelerators.provider.properties import Properties
 
 T = TypeVar("T")
 Level = Literal["progress", "info", "warning"]
@@ -44,6 +45,8 @@ class Call:
     """The engine is comparing a program with the object that it has just read for import."""
     unknown: frozenset[str] = frozenset()
     """In `check`: the Python names of the fields that the preview does not know yet. They hold None."""
+    outputs: Properties | None = None
+    """In `review`: the outputs in state. None until a create has finished or been read."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))
     """Random for each create, and the same for each of its attempts."""
     started: float = field(default_factory=time.monotonic)

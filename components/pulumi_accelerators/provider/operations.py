@@ -67,7 +67,9 @@ class Operations:
         with self._calling(urn, _CHECK_SECONDS, state, news) as (kind, call):
             old = stored(kind.inputs, state)
             new = validate(kind.inputs, news, stand_in=old.plain())
-            call = replace(call, importing=urn in self._importing)
+            whole = all(key in state for key, (_, f) in fields_of(kind.outputs).items() if f.is_required())
+            outputs = stored(kind.outputs, state) if whole else None
+            call = replace(call, importing=urn in self._importing, outputs=outputs)
             found = list(kind.review(call, old, new.inputs, changes(old, new.inputs)))
             for sentence in kind.disruptions(old, new.inputs, found) if found else ():
                 call.warn(sentence)
@@ -94,7 +96,7 @@ class Operations:
                 raise _halfway(error, error.id, news, "create") from error
             self._created.add((urn, id))
             try:
-                return id, news | kind.update(call, id, None, inputs).bag()
+                return id, {**news, **kind.update(call, id, None, inputs).bag()}
             except Exception as error:
                 raise _halfway(error, id, news, "create") from error
 
@@ -103,7 +105,7 @@ class Operations:
             creating = state.get(UNFINISHED) == "create"
             old = None if creating else stored(kind.inputs, state)
             try:
-                return news | kind.update(call, id, old, stored(kind.inputs, news)).bag()
+                return {**news, **kind.update(call, id, old, stored(kind.inputs, news)).bag()}
             except Exception as error:
                 # Some of it may have been applied, so even a reverted program must update again.
                 raise _halfway(error, id, conceal(state, news), "create" if creating else "update") from error
