@@ -93,7 +93,7 @@ def run(
     previous: Mocks | None = None,
     others: pulumi.runtime.Mocks | None = None,
 ) -> Mocks:
-    """Runs a program to its end under `Mocks`, and returns them. Raises `RefusedError` as a preview would fail."""
+    """Runs a program under `Mocks`, and returns them. Raises `RefusedError` where a preview would fail."""
     mocks = Mocks(others, previous)
 
     async def whole() -> None:

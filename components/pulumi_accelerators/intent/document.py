@@ -133,7 +133,7 @@ class _Reader:
         if not all(isinstance(parent, dict) for parent in parents):
             return own
         del own["<<"]
-        return {key: value for parent in reversed(parents) for key, value in parent.items()} | own  # type: ignore[union-attr]
+        return {key: value for parent in reversed(parents) for key, value in parent.items()} | own
 
     def _members(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):

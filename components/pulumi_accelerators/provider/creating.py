@@ -37,8 +37,8 @@ def obtain(kind: Lifecycle[In, Out], call: Call, inputs: In, in_state: Collectio
             if kind.resends_unclear:
                 raise
             raise CloudError(
-                f"{error}. Nothing with the mark {call.mark} has appeared, and the create was not sent twice. "
-                "Run `pulumi up` again: it looks once more before it creates"
+                f"{error}. Nothing with the mark {call.mark} has appeared, and the create was not sent "
+                "twice. Run `pulumi up` again: it looks once more before it creates"
             ) from error
         except TransientError:
             raise

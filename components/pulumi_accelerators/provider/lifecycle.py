@@ -103,7 +103,7 @@ class Record(Lifecycle[In, Out]):
         return self.outputs()
 
     def read(self, call: Call, id: str, known: In | None) -> Live[In, Out] | None:
-        return known and Live(known, self.outputs())
+        return Live(known, self.outputs()) if known else None
 
     def delete(self, call: Call, id: str, inputs: In) -> None:
         """There is nothing in a cloud to remove."""

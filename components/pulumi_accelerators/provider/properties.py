@@ -49,9 +49,13 @@ class Properties(BaseModel):
 P = TypeVar("P", bound=Properties)
 
 
-@functools.cache
 def fields_of(model: type[BaseModel]) -> dict[str, tuple[str, FieldInfo]]:
     """Each field's Python name and definition, by its name on the wire."""
+    return _fields_of(model)
+
+
+@functools.cache
+def _fields_of(model: type[BaseModel]) -> dict[str, tuple[str, FieldInfo]]:
     return {field.alias or name: (name, field) for name, field in model.model_fields.items()}
 
 
@@ -131,7 +135,8 @@ def _complete(model: type[P], known: Bag, stand_ins: Bag) -> P:
 @functools.cache
 def _adapter(model: type[BaseModel], key: str) -> TypeAdapter[Any]:
     _, field = fields_of(model)[key]
-    return TypeAdapter(Annotated[field.annotation, *field.metadata, None])
+    annotation: Any = Annotated[field.annotation, *field.metadata, None]
+    return TypeAdapter(annotation)
 
 
 def stored(model: type[P], state: Bag) -> P:

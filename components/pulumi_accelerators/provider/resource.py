@@ -93,4 +93,4 @@ def look_up(kind: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) ->
         LOOK_UP, {"type": kind.token, "id": id}, pulumi.InvokeOptions(parent=parent)
     )
     state = (found.value or {}).get("state")
-    return Live(stored(kind.inputs, state), stored(kind.outputs, state)) if state else None  # type: ignore[misc]
+    return Live(stored(kind.inputs, state), stored(kind.outputs, state)) if state else None

@@ -47,7 +47,9 @@ def _diff(found: list[Change]) -> pb.DiffResponse:
         diffs=sorted({change.path[0] for change in found}),
         replaces=sorted({change.path[0] for change in found if change.replaces}),
         detailedDiff={
-            change.field: pb.PropertyDiff(kind=change.kind.upper() + "_REPLACE" * change.replaces)
+            change.field: pb.PropertyDiff(
+                kind=pb.PropertyDiff.Kind.Value(change.kind.upper() + "_REPLACE" * change.replaces)
+            )
             for change in found
         },
         hasDetailedDiff=True,
@@ -179,7 +181,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         """The only function is `LOOK_UP`."""
         args = _bag(request.args)
         found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})
-        return pb.InvokeResponse(**{"return": _struct({"state": found[1]} if found else {})})
+        response = pb.InvokeResponse()
+        getattr(response, "return").update({"state": found[1]} if found else {})
+        return response
 
     @_rpc
     def Construct(self, request: pb.ConstructRequest) -> pb.ConstructResponse:

@@ -54,9 +54,13 @@ def conceal(values: Bag, like: Mapping[str, object]) -> Bag:
 
 
 def _conceal(value: object, like: object) -> object:
-    if isinstance(value, dict) and isinstance(like, dict) and not is_secret(like) and not is_secret(value):
-        if all(key in value for key, item in like.items() if has_secret(item)):
-            return conceal(value, like)
+    if (
+        isinstance(value, dict)
+        and isinstance(like, dict)
+        and not (is_secret(like) or is_secret(value))
+        and all(key in value for key, item in like.items() if has_secret(item))
+    ):
+        return conceal(value, like)
     # Validation may have reordered a list or respelt a key, so all of it could hold the secret.
     return secret(value)
 

@@ -43,6 +43,13 @@ def without_traceback(name: str) -> Iterator[None]:
         raise pulumi.RunError(f"{name}:\n{error}") from error
 
 
+def child_options(parent: pulumi.Resource, own: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
+    """With those of the parent's options that Pulumi does not hand down itself."""
+    return pulumi.ResourceOptions(
+        parent=parent, custom_timeouts=own.custom_timeouts, retain_on_delete=own.retain_on_delete
+    )
+
+
 class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """A subclass has an `__init__` with typed keywords that calls this one, `grow`, and maybe `trim`.
 
@@ -111,12 +118,8 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         return {}
 
     def child(self, **options: Any) -> pulumi.ResourceOptions:
-        """Options for a child, with those of the component's that Pulumi does not hand down itself."""
-        inherited = pulumi.ResourceOptions(
-            parent=self,
-            custom_timeouts=self._options.custom_timeouts,
-            retain_on_delete=self._options.retain_on_delete,
-        )
+        """Options for a child."""
+        inherited = child_options(self, self._options)
         return pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(**options))
 
     def warn(self, message: object) -> None:
@@ -208,7 +211,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
 
 def roll_out(components: Sequence[Component[Any]]) -> None:
     """Every component grows before any trims, so a workload that moves is never without capacity."""
-    grown = [component.planned and component.grow(component.planned) for component in components]
+    grown = [each.grow(each.planned) if each.planned else None for each in components]
     after = [resource for step in grown if step for resource in step.resources]
     for component, step in zip(components, grown, strict=True):
         if component.planned and all(grown):

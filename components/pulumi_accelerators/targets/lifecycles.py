@@ -1,4 +1,4 @@
-"""Every resource type and component, by its token. A target is loaded only when one of its own is asked for."""
+"""Every resource type and component, by its token. A target is loaded only when it is asked for."""
 
 from collections.abc import Iterator
 from typing import Any, cast

@@ -27,7 +27,7 @@ class Planned(Generic[A]):
 
 @dataclass(frozen=True)
 class Line:
-    """One entry of `pools` in `accelerators plan --json`: a node pool, an endpoint, a set of pods or a queue."""
+    """One of the `pools` of `plan --json`: a node pool, an endpoint, a set of pods or a queue."""
 
     name: str
     """The pool's id in the plan, or the queue's path."""
