@@ -82,7 +82,7 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
     def update(self, call: Call, id: str, old: PodInputs | None, new: PodInputs) -> PodOutputs:
         client = account(call).client
         pod = _look(call, id, is_new=old is None)
-        if pod.hardware.id in new.unfit_types or not _has_size(pod, new):
+        if pod.hardware.id in new.unfit_types or (old is None and not _has_size(pod, new)):
             raise BrokenError(f"the pod is {_in_words(pod)}, which is not what is asked for")
         pod = _edit(call, pod, new)
         if new.running == pod.stopped:
