@@ -17,7 +17,6 @@ from pulumi_accelerators.intent.workload import Workload, Workloads, unused_fiel
 from pulumi_accelerators.planner.plan import Adoption, Plan, load_plan
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.plan_resource import Intent
-from pulumi_accelerators.provider.resource import Provider
 from pulumi_accelerators.targets.planning import obtain_plan
 from pulumi_accelerators.targets.target import A, Planned, Target
 
@@ -89,7 +88,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
                 except IntentError as error:
                     problems += error.problems
             refuse(problems)
-            self._begin(name, opts, parsed[0], parsed[1].workloads, None)
+            self._begin(name, opts, parsed[0], parsed[1].workloads)
             roll_out([self])
 
     @classmethod
@@ -99,11 +98,10 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         opts: pulumi.ResourceOptions,
         args: A,
         workloads: Mapping[str, Workload],
-        planner: Provider | None,
     ) -> Self:
         """A component that has its plan and has bought nothing, for `roll_out`."""
         component = cls.__new__(cls)
-        component._begin(name, opts, args, workloads, planner)
+        component._begin(name, opts, args, workloads)
         return component
 
     @abstractmethod
@@ -131,7 +129,6 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         opts: pulumi.ResourceOptions | None,
         args: A,
         workloads: Mapping[str, Workload],
-        planner: Provider | None,
     ) -> None:
         refuse(
             Problem(
@@ -148,7 +145,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             self.warn(warning)
         workloads = {key: workload.effective() for key, workload in workloads.items()}
         self.planned = (
-            self._plan(args, workloads, planner)
+            self._plan(args, workloads)
             if isinstance(args, Buying)
             else Planned(args, workloads, Plan())
         )
@@ -158,7 +155,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
                 self.warn(warning)
 
     def _plan(
-        self, args: Any, workloads: Mapping[str, Workload], planner: Provider | None
+        self, args: Any, workloads: Mapping[str, Workload]
     ) -> Planned[A] | None:
         self.catalog = Catalog(read_own_rows(Path(args.catalog)) if args.catalog else {}, args.prices)
         intent = Intent(
@@ -175,7 +172,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             },
             keep_superseded=getattr(args, "keep_superseded", False),
         )
-        kept = obtain_plan(self.component_name, self, intent, planner)
+        kept = obtain_plan(self.component_name, self, intent)
         if kept is None or kept.plan is None or kept.owner is None:
             self.warn(
                 "the engine gave no plan, so nothing here is deployed. Include this component in the update"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pulumi
 from pydantic.alias_generators import to_camel
@@ -27,17 +28,28 @@ def _market(name: str, options: Mapping[str, Any], catalog: Catalog) -> Market:
 PLAN = PlanLifecycle(_market)
 
 
-def private_provider(name: str, parent: pulumi.Resource) -> Provider:
+_planners: WeakKeyDictionary[pulumi.Resource, Provider] = WeakKeyDictionary()
+
+
+def _private_provider(name: str, component: pulumi.Resource) -> Provider | None:
     """Plans live under a provider with no settings. Under the user's, a change of provider would replace
     the plan and so move everything, and settings that are not yet known would hide it."""
-    return Provider(f"{name}-planner", pulumi.ResourceOptions(parent=parent))
+    if sdk.under_mocks():
+        return None
+    stack = pulumi.runtime.get_root_resource()
+    if stack is None:
+        # Constructed for another language, where several plugin processes could not share one.
+        return Provider(f"{name}-planner", pulumi.ResourceOptions(parent=component))
+    # One process plans for the whole stack. And as a child, it would fail a `--target` of anything else
+    # before its parent exists, because the engine always targets providers.
+    if stack not in _planners:
+        _planners[stack] = Provider("accelerators-planner")
+    return _planners[stack]
 
 
-def obtain_plan(
-    name: str, parent: pulumi.Resource, intent: Intent, planner: Provider | None
-) -> PlanInputs | None:
+def obtain_plan(name: str, parent: pulumi.Resource, intent: Intent) -> PlanInputs | None:
     """Registers the plan and waits for it. None if the engine skipped it."""
-    options = pulumi.ResourceOptions(parent=parent, provider=planner or private_provider(name, parent))
+    options = pulumi.ResourceOptions(parent=parent, provider=_private_provider(name, parent))
     resource = PlanResource(f"{name}-plan", options, **dict(intent))
     try:
         # One by one, because a preview calls an absent property unknown, and that would hide the rest.
