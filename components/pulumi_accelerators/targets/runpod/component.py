@@ -1,0 +1,104 @@
+"""`RunPodPods`: one pod for each replica."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import pulumi
+from pulumi import Input, Output
+
+from pulumi_accelerators.intent.errors import refuse
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
+from pulumi_accelerators.targets.runpod.fallbacks import fallbacks
+from pulumi_accelerators.targets.runpod.resources import Pod
+from pulumi_accelerators.targets.runpod.settings import missing_images, pod_arguments
+from pulumi_accelerators.targets.runpod.target import TARGET
+from pulumi_accelerators.targets.target import Planned
+
+
+class RunPodPods(Component[RunPodArgs]):
+    """Runs each replica of each workload in a RunPod pod of the cheapest type that meets its needs."""
+
+    token = "accelerators:runpod:RunPodPods"
+    target = TARGET
+    outputs: ClassVar[Mapping[str, str]] = {
+        "pod_ids": "By workload: the id of each replica's pod.",
+        "urls": "By workload: for each replica, the public address of each HTTP port.",
+        "obtained_types": "By workload: the GPU type or CPU flavour that each replica runs on.",
+        "hourly_cost": "USD an hour as planned. Absent if a type has no price.",
+        "charged_hourly_cost": "USD an hour that RunPod charges for the pods that it gave.",
+    }
+
+    pod_ids: Output[Mapping[str, Sequence[str]]]
+    urls: Output[Mapping[str, Sequence[Mapping[str, str]]]]
+    obtained_types: Output[Mapping[str, Sequence[str]]]
+    hourly_cost: Output[float | None]
+    charged_hourly_cost: Output[float]
+    pods: Mapping[str, Sequence[Pod]] = {}
+    """By workload: the resources, for their other outputs."""
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        cloud: str | None = None,
+        data_centers: Input[Sequence[str]] | None = None,
+        disk: str | None = None,
+        network_volume: Input[str] | None = None,
+        volume_path: str | None = None,
+        min_cuda_version: str | None = None,
+        allowed_cuda_versions: Sequence[str] | None = None,
+        registry: Input[str] | None = None,
+        start_ssh: bool | None = None,
+        per_workload: Mapping[str, PodOptions | Mapping[str, Any]] | None = None,
+        max_fallbacks: int | None = None,
+        prices: Mapping[str, float] | None = None,
+        catalog: str | None = None,
+        max_hourly_cost: float | None = None,
+        replan: str | None = None,
+    ) -> None:
+        arguments = {key: value for key, value in locals().items() if key in RunPodArgs.model_fields}
+        super().__init__(resource_name, opts, workloads, **arguments)
+
+    def grow(self, planned: Planned[RunPodArgs]) -> Grown:
+        """There is no trim: Pulumi deletes a pod that is replaced or left out after all else succeeded."""
+        refuse(missing_images(planned.workloads))
+        pods = {}
+        for name, others in fallbacks(planned, self.catalog, self.headroom).items():
+            placed = planned.plan.placements[name]
+            offer = planned.plan.pools[placed.pool].offer
+            arguments = pod_arguments(planned.args, name, planned.workloads[name], offer)
+            arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
+            # Named for the workload and not its pool, so that a move shows as a replacement, with its cause.
+            pods[name] = [
+                Pod(f"{self.component_name}-{name}-{replica}", self.child(), **arguments)
+                for replica in range(placed.replicas)
+            ]
+        self.pods = pods
+        every = [pod for replicas in pods.values() for pod in replicas]
+        costs = Output.all(*(pod.hourly_cost for pod in every)) if every else Output.from_input([])
+        outputs = {
+            "pod_ids": {name: [pod.id for pod in pods[name]] for name in pods},
+            "urls": {name: [pod.urls for pod in pods[name]] for name in pods},
+            "obtained_types": {name: [pod.obtained_type for pod in pods[name]] for name in pods},
+            "charged_hourly_cost": costs.apply(lambda each: self._charged(planned, each)),
+        }
+        return Grown(every, outputs)
+
+    def _charged(self, planned: Planned[RunPodArgs], costs: Sequence[float | None]) -> float | None:
+        if None in costs:
+            return None
+        charged = round(sum(cost or 0 for cost in costs), 6)
+        allowed = (planned.plan.ceiling_cost or 0) + (self.headroom or 0)
+        if self.headroom is not None and charged > round(allowed, 6):
+            self.warn(
+                f"RunPod charges ${charged:,.2f} an hour, and max_hourly_cost leaves ${allowed:,.2f} for "
+                "these pods. Its prices are above the catalog's, or pods fell back under an earlier budget"
+            )
+        return charged
+
+
+COMPONENT = RunPodPods

@@ -1,0 +1,73 @@
+import pytest
+
+from pulumi_accelerators.sandbox import Failure
+from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
+
+pytestmark = pytest.mark.engine
+
+PROGRAM = """
+    from pulumi_accelerators import RunPodPods
+
+    container = {{"image": "{image}", "env": {{"TOKEN": pulumi.Output.secret("s3cret-value")}}, "ports": 80}}
+    chat = {{"replicas": {replicas}, "accelerators": {accelerators}, "container": container}}
+    prep = {{"compute_type": "cpu", "container": {{"image": "prep:1"}}}}
+    pods = RunPodPods(
+        "ml", workloads={{"chat": chat, "prep": prep}}, prices={{"cpu3c-2-4": 0.04}}, max_hourly_cost={budget}
+    )
+    for name in pods.outputs:
+        pulumi.export(name, getattr(pods, name))
+"""
+
+
+def write(stack, replicas=3, image="chat:1", budget=4, accelerators=()):
+    stack.program(PROGRAM.format(**locals()))
+
+
+def pod_changes(stack):
+    return [(op, name) for op, kind, name in stack.changes() if kind == "Pod"]
+
+
+def test_pods_fall_back_within_the_budget_settle_and_are_destroyed(stack, sandbox):
+    write(stack)
+    sandbox.inject("createPod", NO_CAPACITY, times=None, match="4090")
+    sandbox.inject("createPod", Failure.ERROR_AFTER, match="L40S")
+    stack.up()
+    outputs = stack.outputs()
+    assert outputs["obtained_types"] == {"chat": ["NVIDIA L40S"] * 3, "prep": ["cpu3c"]}
+    assert (outputs["hourly_cost"], outputs["charged_hourly_cost"]) == (2.71, 3.31)
+    assert outputs["urls"]["chat"][0] == {
+        "80": f"https://{outputs['pod_ids']['chat'][0]}-80.proxy.runpod.net"
+    }
+    assert len(sandbox.existing()) == 4
+    assert stack.changes() == []
+    assert "s3cret-value" not in stack.pulumi("stack", "export")
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_edits_touch_only_the_pods_that_they_must(stack, sandbox):
+    write(stack)
+    sandbox.inject("createPod", NO_CAPACITY, times=None, match="4090")
+    stack.up()
+    sandbox.release()
+    before = RunPod(sandbox).pods()
+
+    # This budget leaves no room for the type that three pods already have.
+    write(stack, replicas=4, budget=3.7)
+    assert pod_changes(stack) == [("create", "ml-chat-3")]
+    assert "max_hourly_cost leaves $3.70" in stack.up()
+    assert before.items() < RunPod(sandbox).pods().items()
+    stack.refresh()
+    assert stack.changes() == []
+
+    write(stack, replicas=4, budget=3.7, image="chat:2")
+    assert "changing image resets the pod" in stack.pulumi("preview")
+
+    write(stack, replicas=4, budget=3.7, accelerators=["rtx-4090"])
+    sandbox.clear_requests()
+    assert "replaces the pod, and its disk is lost" in stack.up()
+    writes = [logged.operation for logged in sandbox.requests("createPod", "deletePod")]
+    assert writes == ["createPod"] * 3 + ["deletePod"] * 3
+    stack.destroy()
+    assert sandbox.existing() == []
