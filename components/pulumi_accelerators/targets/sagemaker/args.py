@@ -1,7 +1,7 @@
 """The `sagemaker` section of an intent file, which is also the arguments of `SageMakerEndpoints`."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
@@ -46,6 +46,8 @@ def _not_reserved(key: str) -> str:
 REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"
 NAME = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 RESERVATION = r"arn:aws[a-z-]*:sagemaker:[a-z0-9-]*:[0-9]{12}:[a-z0-9-]{1,14}/.+"
+ID = re.compile(rf"(?:arn:aws[a-z-]*:sagemaker:({REGION}):\d{{12}}:[a-z-]+/|({REGION})/)?({NAME})")
+"""An ARN, REGION/NAME or NAME."""
 
 Region = Annotated[Lower, matching(REGION, "an AWS region, such as us-east-1")]
 Name = Annotated[Word, matching(NAME, "a SageMaker name: up to 63 letters, digits and inner hyphens")]
@@ -126,6 +128,6 @@ class SageMakerArgs(Planning, Buying):
     keep_superseded: bool = Field(
         False, description="An endpoint that its workloads have left keeps serving, and billing."
     )
-    adopt: Mapping[Word, Many[str]] = Field(
+    adopt: dict[Word, Many[str]] = Field(
         {}, description="Running endpoints to take over, by name, each with the workloads that it serves."
     )

@@ -70,7 +70,9 @@ class Children:
     def model(self, container: Container) -> Keywords:
         return self._common | self._access | self.container(container)
 
-    def component(self, workload: Workload, placement: Placement, offer: Offer, slot: Slot) -> Keywords:
+    def component(
+        self, name: str, workload: Workload, placement: Placement, offer: Offer, slot: Slot
+    ) -> Keywords:
         """All but its endpoint, and its model or container."""
         host = Host.needed_by(workload)
         varies = placement.max_replicas > placement.replicas
@@ -84,8 +86,20 @@ class Children:
             "copies": placement.replicas,
             "max_copies": placement.max_replicas if varies else None,
             "target_concurrency": self.args.target_concurrency if varies else None,
+            "workload": name,
             "slots": slot_counts(offer),
         }
+
+
+def missing_wiring(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+    """What a plan can do without, and a deployment cannot."""
+    if args.role_arn is None:
+        yield Problem(
+            ("role_arn",), "is required to deploy: the role with which SageMaker pulls images and models"
+        )
+    for name, workload in workloads.items():
+        if workload.container is None or workload.container.image is None:
+            yield Problem(("workloads", name, "container", "image"), "is required to deploy to SageMaker")
 
 
 def container_refusals(workloads: Mapping[str, Workload]) -> Iterator[Problem]:

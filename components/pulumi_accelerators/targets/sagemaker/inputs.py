@@ -170,16 +170,33 @@ class Trimmed(Properties):
     revisions: tuple[str, ...] = Field((), description="Those of the endpoint and its components.")
 
 
+class Home(Properties):
+    """Where a workload lives. Unlike the names of new endpoints, a preview knows this."""
+
+    pool: str = Field(description="The endpoint's id in the plan.")
+    instance_type: str = Field(description="The endpoint's.")
+    layout: str = Field(description="The endpoint's, in words.")
+    reservation: str | None = Field(None, description="The endpoint's.")
+
+
 class TrimInputs(Properties):
     region: Region = Field(description="The AWS region.")
     revision: Count = Field(description="The plan's.")
+    homes: dict[str, Home] = Field({}, description="By workload.")
     endpoints: dict[str, Trimmed] = Field({}, description="By their id in the plan.")
 
 
 class Named(Properties):
     name: Annotated[str, STABLE] = Field(description="Its name in SageMaker.")
     arn: Annotated[str, STABLE] = Field(description="Its ARN.")
+    owner: str = Field(
+        "", description="The mark of the resource that last created or updated it, if any did."
+    )
 
 
 class Revised(Named):
     revision: str = Field("", description="Changes with each update. Empty until the first, after an import.")
+
+
+class EndpointOutputs(Revised):
+    components: tuple[str, ...] = Field((), description="The components on it, when it was imported.")

@@ -46,7 +46,9 @@ def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: 
         bodies["CreateModel"] = settings.model_body(model.model_copy(update=_without_values(model)))
         runs = {"model": "MODEL"}
     offer, slot = planned.plan.pools[placement.pool].offer, planned.plan.slot(placement)
-    keywords = children.component(workload, placement, offer, slot) | runs | {"endpoint": placement.pool}
+    keywords = (
+        children.component(name, workload, placement, offer, slot) | runs | {"endpoint": placement.pool}
+    )
     component = _checked(ComponentInputs, keywords, *place)
     bodies["CreateInferenceComponent"] = settings.component_body(
         component.model_copy(update=_without_values(component))

@@ -1,6 +1,5 @@
 """What SageMaker's objects have in common: a region, a name, and tags that hold our records."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeVar
@@ -9,7 +8,7 @@ from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import Change
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
-from pulumi_accelerators.targets.sagemaker.args import NAME, REGION
+from pulumi_accelerators.targets.sagemaker.args import ID
 from pulumi_accelerators.targets.sagemaker.client import Aws, Kind, NotFoundError, default_region, reason
 from pulumi_accelerators.targets.sagemaker.inputs import Named, Network, Regional, Revised
 from pulumi_accelerators.targets.sagemaker.resources import tags
@@ -19,11 +18,10 @@ In = TypeVar("In", bound=Regional)
 Out = TypeVar("Out", bound=Named)
 
 NAME_LIMIT = 63
-_ID = re.compile(rf"(?:arn:aws[a-z-]*:sagemaker:({REGION}):\d{{12}}:[a-z-]+/|({REGION})/)?({NAME})")
 
 
 def locate(call: Call, id: str) -> tuple[Aws, str]:
-    match = _ID.fullmatch(id.strip())
+    match = ID.fullmatch(id.strip())
     if not match:
         raise CloudError(f"{id!r} is not a SageMaker id. Write REGION/NAME, as in us-east-1/chat, or an ARN")
     return Aws(call, match[1] or match[2] or default_region(call)), match[3]
@@ -124,6 +122,7 @@ class Hosted(Lifecycle[In, Out]):
 
     def _outputs(self, described: Json, own: Mapping[str, str | None]) -> Out:
         fields = {"name": described[self.kind.field("Name")], "arn": described[self.kind.field("Arn")]}
+        fields["owner"] = own.get(tags.OWNER) or ""
         if issubclass(self.outputs, Revised):
             fields["revision"] = own.get(tags.REVISION) or ""
         return self.outputs.model_validate(fields)

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import Change
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.provider.lifecycle import Live
 from pulumi_accelerators.targets.sagemaker.client import Aws, Kind, reason
-from pulumi_accelerators.targets.sagemaker.inputs import EndpointInputs, Revised
+from pulumi_accelerators.targets.sagemaker.inputs import EndpointInputs, EndpointOutputs
 from pulumi_accelerators.targets.sagemaker.layouts import canonical, in_words
 from pulumi_accelerators.targets.sagemaker.resources import instances, tags
 from pulumi_accelerators.targets.sagemaker.resources.base import Hosted, locate
@@ -25,13 +26,13 @@ def _config_of(aws: Aws, inputs: EndpointInputs) -> Json:
     return config
 
 
-class EndpointLifecycle(Hosted[EndpointInputs, Revised]):
+class EndpointLifecycle(Hosted[EndpointInputs, EndpointOutputs]):
     """An endpoint for inference components. Every update sends its layout in the order that it has."""
 
     token = "accelerators:sagemaker:Endpoint"
     kind = Kind.ENDPOINT
     inputs = EndpointInputs
-    outputs = Revised
+    outputs = EndpointOutputs
     guidance = ("growOnly",)
     timeout = 2 * 3600
 
@@ -95,6 +96,18 @@ class EndpointLifecycle(Hosted[EndpointInputs, Revised]):
             "grow_only": grow_only,
             **counts,
         }
+
+    def read(
+        self, call: Call, id: str, known: EndpointInputs | None
+    ) -> Live[EndpointInputs, EndpointOutputs] | None:
+        live = super().read(call, id, known)
+        if known or not live:
+            return live
+        aws, name = locate(call, id)
+        hosted = sorted(
+            one["InferenceComponentName"] for one in aws.listed(Kind.COMPONENT, EndpointNameEquals=name)
+        )
+        return Live(live.inputs, live.outputs.model_copy(update={"components": tuple(hosted)}))
 
     def delete(self, call: Call, id: str, inputs: EndpointInputs) -> None:
         aws, name = locate(call, id)

@@ -1,11 +1,12 @@
 """The last step of a rollout, which takes away the instances that the plan no longer needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.diff import Change
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
 from pulumi_accelerators.targets.sagemaker.client import Aws, Kind
-from pulumi_accelerators.targets.sagemaker.inputs import TrimInputs, Trimmed
+from pulumi_accelerators.targets.sagemaker.inputs import Home, TrimInputs, Trimmed
 from pulumi_accelerators.targets.sagemaker.resources import copies, instances, tags
 from pulumi_accelerators.targets.sagemaker.resources.room import Room
 from pulumi_accelerators.targets.sagemaker.settings import Copies, Json, Size
@@ -59,6 +60,16 @@ def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
         aws.retag(endpoint["EndpointArn"], {tags.BORROWED_FROM: None})
 
 
+def _cause(old: Home, new: Home) -> str:
+    before, after = old.model_dump(exclude={"pool"}), new.model_dump()
+    causes = [
+        f"its {field.replace('_', ' ')} changes from {value or 'none'} to {after[field] or 'none'}"
+        for field, value in before.items()
+        if value != after[field]
+    ]
+    return ", and ".join(causes) or "the plan moves it"
+
+
 class TrimLifecycle(Record[TrimInputs, Nothing]):
     """Lowers each endpoint to its planned size, once all else is in service. SageMakerEndpoints adds it."""
 
@@ -66,6 +77,17 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
     inputs = TrimInputs
     outputs = Nothing
     timeout = 4 * 3600
+
+    def disruptions(
+        self, old: TrimInputs, new: TrimInputs | None, changes: Sequence[Change]
+    ) -> Sequence[str]:
+        """A move is a create and a delete to Pulumi, so only this resource sees both ends of it."""
+        return [
+            f"callers of {workload} must follow from endpoint {old.endpoints[before.pool].name} to another, "
+            f"because {_cause(before, new.homes[workload])}"
+            for workload, before in old.homes.items()
+            if new and new.homes.get(workload, before).pool != before.pool
+        ]
 
     def update(self, call: Call, id: str, old: TrimInputs | None, new: TrimInputs) -> Nothing:
         before = {endpoint.name: endpoint.components for endpoint in old.endpoints.values()} if old else {}

@@ -1,0 +1,189 @@
+"""`SageMakerEndpoints`: workloads in, endpoints with partitioned GPUs out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import pulumi
+from pulumi import Input, Output
+
+from pulumi_accelerators.intent.errors import Problem, choices, refuse
+from pulumi_accelerators.intent.workload import Container, Workload
+from pulumi_accelerators.planner.plan import Adoption, Placement, Pool
+from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.sagemaker import resources
+from pulumi_accelerators.targets.sagemaker.adoption import Running, adoption, component_trait, model_trait
+from pulumi_accelerators.targets.sagemaker.args import HostAllowance, SageMakerArgs, Vpc
+from pulumi_accelerators.targets.sagemaker.children import Children, missing_wiring, slot_counts
+from pulumi_accelerators.targets.sagemaker.importing import Importer
+from pulumi_accelerators.targets.sagemaker.inputs import Home
+from pulumi_accelerators.targets.sagemaker.layouts import in_words
+from pulumi_accelerators.targets.sagemaker.target import TARGET
+from pulumi_accelerators.targets.target import Planned
+
+# A superseded component keeps running what it ran, whatever its workload has become.
+_CONTAINER = ["image", "modelData", "env"]
+_SPECIFICATION = [*_CONTAINER, "model", "gpus", "cpus", "memoryMib", "startupTimeout"]
+_NO_LONGER_STATED = Workload(container=Container(image="superseded"))
+
+
+@dataclass(frozen=True)
+class _Deployed:
+    endpoint: resources.SageMakerEndpoint
+    components: dict[str, resources.SageMakerInferenceComponent] = field(default_factory=dict)
+
+    def address(self, workload: str) -> dict[str, Output[str]]:
+        return {"EndpointName": self.endpoint.name, "InferenceComponentName": self.components[workload].name}
+
+
+class SageMakerEndpoints(Component[SageMakerArgs]):
+    """Packs models onto the cheapest SageMaker instances and GPU layouts that meet their needs."""
+
+    token = "accelerators:sagemaker:SageMakerEndpoints"
+    target = TARGET
+    outputs: ClassVar[Mapping[str, str]] = {
+        "hourly_cost": "USD an hour at replicas. Absent if an instance type has no price.",
+        "endpoints": "By workload: the EndpointName and InferenceComponentName for invoke_endpoint.",
+        "superseded": "By workload: the same, for each old endpoint that keep_superseded holds.",
+    }
+
+    hourly_cost: Output[float | None]
+    endpoints: Output[Mapping[str, Mapping[str, str]]]
+    superseded: Output[Mapping[str, Sequence[Mapping[str, str]]]]
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        region: str,
+        role_arn: Input[str],
+        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        vpc: Vpc | Mapping[str, Any] | None = None,
+        kms_key: Input[str] | None = None,
+        tags: Input[Mapping[str, Input[str]]] | None = None,
+        ami: str | None = None,
+        startup_timeout: int | None = None,
+        target_concurrency: float | None = None,
+        host_allowance: HostAllowance | Mapping[str, Any] | None = None,
+        keep_superseded: bool | None = None,
+        adopt: Mapping[str, Sequence[str]] | None = None,
+        prices: Mapping[str, float] | None = None,
+        catalog: str | None = None,
+        max_hourly_cost: float | None = None,
+        replan: str | None = None,
+    ) -> None:
+        arguments = {key: value for key, value in locals().items() if key in SageMakerArgs.model_fields}
+        super().__init__(resource_name, opts, workloads, **arguments)
+
+    def adoptions(
+        self, args: SageMakerArgs, workloads: Mapping[str, Workload]
+    ) -> Mapping[str, Adoption | None]:
+        problems = list(missing_wiring(args, workloads))
+        self._importer = Importer(self, args.region)
+        self._running: dict[str, Running] = {}
+        found: dict[str, Adoption | None] = {}
+        for key, names in args.adopt.items():
+            try:
+                if (id := self._importer.id_of(key)) in found:
+                    raise ValueError("is named twice")
+                if unknown := [name for name in names if name not in workloads]:
+                    raise ValueError(f"{unknown[0]!r} is not a workload. {choices(unknown[0], workloads)}")
+                found[id] = None
+                if running := self._importer.running(id):
+                    found[id] = adoption(
+                        running, {name: workloads[name] for name in names}, args, self.catalog
+                    )
+                    self._running[id] = running
+            except ValueError as error:
+                problems.append(Problem(("adopt", key), str(error)))
+        refuse(problems)
+        return found
+
+    def grow(self, planned: Planned[SageMakerArgs]) -> Grown:
+        plan = planned.plan
+        self._deployed = {id: _Deployed(self._endpoint(planned, id, pool)) for id, pool in plan.pools.items()}
+        superseded: dict[str, list[dict[str, Output[str]]]] = {}
+        for id, pool in plan.pools.items():
+            for name, placement in pool.superseded.items():
+                self._deployed[id].components[name] = self._component(planned, name, placement, frozen=True)
+                superseded.setdefault(name, []).append(self._deployed[id].address(name))
+        for name, placement in plan.placements.items():
+            self._deployed[placement.pool].components[name] = self._component(
+                planned, name, placement, frozen=False
+            )
+        addresses = {
+            name: self._deployed[placed.pool].address(name) for name, placed in plan.placements.items()
+        }
+        return Grown(
+            [child for one in self._deployed.values() for child in (one.endpoint, *one.components.values())],
+            {"endpoints": addresses, "superseded": superseded},
+        )
+
+    def trim(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> None:
+        plan, endpoints, homes = planned.plan, {}, {}
+        for id, pool in plan.pools.items():
+            endpoint, components = self._deployed[id].endpoint, self._deployed[id].components.values()
+            endpoints[id] = {
+                "name": endpoint.name,
+                "instances": pool.count,
+                "maxInstances": pool.max_count,
+                "slots": slot_counts(pool.offer),
+                "components": [component.name for component in components],
+                "revisions": [endpoint.revision, *(component.revision for component in components)],
+            }
+        for name, placement in plan.placements.items():
+            offer = plan.pools[placement.pool].offer
+            homes[name] = Home(
+                pool=placement.pool,
+                instance_type=offer.machine,
+                layout=in_words(offer.layout),
+                reservation=offer.reservation,
+            ).plain()
+        resources.Trim(
+            f"{self.component_name}-trim",
+            self.child(depends_on=list(after)),
+            region=planned.args.region,
+            revision=plan.revision,
+            homes=homes,
+            endpoints=endpoints,
+        )
+
+    def _endpoint(self, planned: Planned[SageMakerArgs], id: str, pool: Pool) -> resources.SageMakerEndpoint:
+        children, child = Children(planned.args), f"{self.component_name}-{id}"
+        running, wanted = self._running.get(pool.adopted or ""), children.config(pool)
+        imported = running and self._importer.import_id(
+            resources.ConfigLifecycle, running.endpoint.config, child, wanted
+        )
+        config = resources.SageMakerEndpointConfig(child, self.child(import_=imported), **wanted)
+        options = self.child(import_=pool.adopted if running else None)
+        return resources.SageMakerEndpoint(child, options, config=config.name, **children.endpoint(pool))
+
+    def _component(
+        self, planned: Planned[SageMakerArgs], name: str, placement: Placement, *, frozen: bool
+    ) -> resources.SageMakerInferenceComponent:
+        children, pool = Children(planned.args), planned.plan.pools[placement.pool]
+        # With its pool in the name, a workload can be on its old endpoint and its new one at once.
+        child = f"{self.component_name}-{name}-{placement.pool}"
+        workload = planned.workloads.get(name, _NO_LONGER_STATED)
+        container = workload.container or Container()
+        wanted = children.component(name, workload, placement, pool.offer, planned.plan.slot(placement))
+
+        running, theirs = self._running.get(pool.adopted or ""), pool.offer.traits.get(component_trait(name))
+        live = running and running.components.get(theirs or "")
+        imported = live and self._importer.import_id(
+            resources.ComponentLifecycle, theirs, child, wanted | {"endpoint": live.endpoint}
+        )
+        if children.needs_model(container) or model_trait(name) in pool.offer.traits:
+            model = children.model(container)
+            found = live and self._importer.import_id(resources.ModelLifecycle, live.model, child, model)
+            options = self.child(import_=found, ignore_changes=_CONTAINER if frozen else None)
+            wanted["model"] = resources.SageMakerModel(child, options, **model).name
+        else:
+            wanted |= children.container(container)
+        options = self.child(import_=imported, ignore_changes=_SPECIFICATION if frozen else None)
+        endpoint = self._deployed[placement.pool].endpoint
+        return resources.SageMakerInferenceComponent(child, options, endpoint=endpoint.name, **wanted)
+
+
+COMPONENT = SageMakerEndpoints
