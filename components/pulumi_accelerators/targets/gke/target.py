@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pulumi_accelerators.intent.errors import Problem
-from pulumi_accelerators.targets.gke import scheduling
+from pulumi_accelerators.targets.gke import exports, scheduling
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
 from pulumi_accelerators.targets.gke.bodies import planned_bodies
 from pulumi_accelerators.targets.gke.offers import GkeMarket
@@ -37,5 +37,5 @@ TARGET = Target(
     planning=PLANNING,
     lines=_lines,
     warnings=_warnings,
-    formats={"kubernetes": scheduling.render},
+    formats={"kubernetes": scheduling.render, "terraform": exports.render_terraform},
 )
