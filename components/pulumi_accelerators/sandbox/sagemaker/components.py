@@ -22,7 +22,7 @@ def _check_specification(region: Region, endpoint: Json, specification: Json) ->
     if "ModelName" in specification:
         region.find("model", specification["ModelName"])
     needs, layout = specification[_NEEDS], hardware.partitions(endpoint["variant"])
-    if needs.get(_PARTITION) not in (layout or [None]):
+    if (layout or _PARTITION in needs) and needs.get(_PARTITION) not in layout:
         raise ApiError(f"{_PARTITION} must be one of the types in the endpoint's partition layout: {layout}.")
     if layout and needs.get("NumberOfAcceleratorDevicesRequired") != 1:
         raise ApiError(f"NumberOfAcceleratorDevicesRequired must be 1 when {_PARTITION} is set.")

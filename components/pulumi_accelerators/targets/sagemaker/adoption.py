@@ -13,7 +13,7 @@ from pulumi_accelerators.planner.offer import Offer
 from pulumi_accelerators.planner.plan import Adoption
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.inputs import ComponentInputs, ConfigInputs, EndpointInputs
-from pulumi_accelerators.targets.sagemaker.layouts import in_words
+from pulumi_accelerators.targets.sagemaker.layouts import in_words, misfit
 from pulumi_accelerators.targets.sagemaker.offers import AMI, SageMakerMarket
 
 
@@ -24,6 +24,12 @@ class Running:
     components: Mapping[str, ComponentInputs]
     untouched: bool
     """Nothing of this package has changed it. Once something has, the plan is the record of what is whose."""
+
+    def own_model(self, component: str) -> str | None:
+        """Its model, unless others use that too: they would lose it when this one moves on."""
+        models = {name: inputs.model for name, inputs in self.components.items()}
+        model = models.pop(component, None)
+        return None if model in models.values() else model
 
 
 def component_trait(workload: str) -> str:
@@ -69,6 +75,14 @@ def _check_args(running: Running, args: SageMakerArgs) -> None:
             raise ValueError(f"its config has a {field}, which it would lose. Give the same {field} here")
 
 
+def _check_hardware(config: ConfigInputs, catalog: Catalog) -> None:
+    row = catalog.table(SageMakerInstance).get(config.instance_type)
+    if row is None:
+        raise ValueError(f"{config.instance_type} is not in the catalog. Add it in a catalog file")
+    if config.layout and (why := misfit(catalog.gpus[row.gpu], config.layout) if row.gpu else "is missing"):
+        raise ValueError(f"it has {in_words(config.layout)}, but the catalog's {row.gpu or 'GPU'} {why}")
+
+
 def adoption(
     running: Running, workloads: Mapping[str, Workload], args: SageMakerArgs, catalog: Catalog
 ) -> Adoption:
@@ -81,10 +95,7 @@ def adoption(
                 f"no workload is clearly that of its component {', '.join(unclaimed)}. "
                 "List a workload for each, with the component's name"
             )
-    if config.instance_type not in catalog.table(SageMakerInstance):
-        raise ValueError(
-            f"its instance type {config.instance_type} is not in the catalog. Add it in a catalog file"
-        )
+    _check_hardware(config, catalog)
     partitions = {name: running.components[component].partition for name, component in paired.items()}
 
     def misfits(offer: Offer) -> list[str]:

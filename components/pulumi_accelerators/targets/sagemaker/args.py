@@ -50,7 +50,6 @@ ID = re.compile(rf"(?:arn:aws[a-z-]*:sagemaker:({REGION}):\d{{12}}:[a-z-]+/|({RE
 """An ARN, REGION/NAME or NAME."""
 
 Region = Annotated[Lower, matching(REGION, "an AWS region, such as us-east-1")]
-Name = Annotated[Word, matching(NAME, "a SageMaker name: up to 63 letters, digits and inner hyphens")]
 RoleArn = Annotated[
     str,
     matching(

@@ -153,7 +153,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         children, child = Children(planned.args), f"{self.component_name}-{id}"
         running, wanted = self._running.get(pool.adopted or ""), children.config(pool)
         imported = running and self._importer.import_id(
-            resources.ConfigLifecycle, running.endpoint.config, child, wanted
+            resources.SageMakerEndpointConfig.lifecycle, running.endpoint.config, child, wanted
         )
         config = resources.SageMakerEndpointConfig(child, self.child(import_=imported), **wanted)
         options = self.child(import_=pool.adopted if running else None)
@@ -172,11 +172,19 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         running, theirs = self._running.get(pool.adopted or ""), pool.offer.traits.get(component_trait(name))
         live = running and running.components.get(theirs or "")
         imported = live and self._importer.import_id(
-            resources.ComponentLifecycle, theirs, child, wanted | {"endpoint": live.endpoint}
+            resources.SageMakerInferenceComponent.lifecycle,
+            theirs,
+            child,
+            wanted | {"endpoint": live.endpoint},
         )
         if children.needs_model(container) or model_trait(name) in pool.offer.traits:
             model = children.model(container)
-            found = live and self._importer.import_id(resources.ModelLifecycle, live.model, child, model)
+            own = running and running.own_model(theirs or "")
+            found = (
+                self._importer.import_id(resources.SageMakerModel.lifecycle, own, child, model)
+                if own
+                else None
+            )
             options = self.child(import_=found, ignore_changes=_CONTAINER if frozen else None)
             wanted["model"] = resources.SageMakerModel(child, options, **model).name
         else:

@@ -14,11 +14,9 @@ from pulumi_accelerators.provider.resource import look_up
 from pulumi_accelerators.targets.sagemaker.adoption import Running
 from pulumi_accelerators.targets.sagemaker.args import ID
 from pulumi_accelerators.targets.sagemaker.children import Keywords
-from pulumi_accelerators.targets.sagemaker.resources import (
-    ComponentLifecycle,
-    ConfigLifecycle,
-    EndpointLifecycle,
-)
+from pulumi_accelerators.targets.sagemaker.resources.config import ConfigLifecycle
+from pulumi_accelerators.targets.sagemaker.resources.endpoint import EndpointLifecycle
+from pulumi_accelerators.targets.sagemaker.resources.inference_component import ComponentLifecycle
 
 
 class Importer:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.intent.model import Count, Text
-from pulumi_accelerators.intent.workload import Lower, Profile
+from pulumi_accelerators.intent.workload import Lower, Profile, Word
 from pulumi_accelerators.provider.properties import REPLACES, SECRET, STABLE, Properties
 from pulumi_accelerators.targets.sagemaker.args import (
     CONCURRENCY,
@@ -15,7 +15,6 @@ from pulumi_accelerators.targets.sagemaker.args import (
     Ami,
     Concurrency,
     KmsKey,
-    Name,
     NetworkId,
     Region,
     RoleArn,
@@ -101,7 +100,7 @@ class ConfigInputs(Regional):
 
 
 class EndpointInputs(Regional):
-    config: Name = Field(description="The endpoint config's name.")
+    config: Word = Field(description="The endpoint config's name.")
     layout: Annotated[Layout, REPLACES] = Field(
         (), description="The config's layout, in any order. SageMaker cannot change it on a running endpoint."
     )
@@ -119,14 +118,14 @@ class EndpointInputs(Regional):
 
 
 class ComponentInputs(Regional):
-    endpoint: Annotated[Name, REPLACES] = Field(description="The endpoint's name.")
+    endpoint: Annotated[Word, REPLACES] = Field(description="The endpoint's name.")
     partition: Annotated[Partition | None, REPLACES] = Field(
         None, description="The MIG profile of each copy. Required if the endpoint has a layout."
     )
     gpus: Amount = Field(1, description="GPUs for each copy. 1 with a partition, and 0 on a CPU instance.")
     cpus: Annotated[float, Field(ge=0.25)] | None = Field(None, description="Host cores for each copy.")
     memory_mib: Annotated[Count, Field(ge=128)] = Field(2048, description="Host memory for each copy.")
-    model: Name | None = Field(None, description="A model's name, instead of image, modelData and env.")
+    model: Word | None = Field(None, description="A model's name, instead of image, modelData and env.")
     image: Image | None = Field(None, description="The image's address in ECR.")
     model_data: ModelData | None = Field(None, description="A .tar.gz in S3.")
     env: Annotated[Env, SECRET] = Field({}, description="Environment variables.", repr=False)
@@ -162,11 +161,11 @@ class ComponentInputs(Regional):
 class Trimmed(Properties):
     """One endpoint, as the plan has it."""
 
-    name: Name = Field(description="The endpoint's name.")
+    name: Word = Field(description="The endpoint's name.")
     instances: Amount = Field(description="The instances for replicas.")
     max_instances: Amount = Field(description="The instances for max_replicas.")
     slots: Slots = Field(description="The copies that one instance holds, by profile.")
-    components: tuple[Name, ...] = Field((), description="The components that stay.")
+    components: tuple[Word, ...] = Field((), description="The components that stay.")
     revisions: tuple[str, ...] = Field((), description="Those of the endpoint and its components.")
 
 

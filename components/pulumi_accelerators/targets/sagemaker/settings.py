@@ -35,7 +35,9 @@ def in_ecr(image: str) -> bool:
 
 
 def _vpc(network: Network | None) -> Json | None:
-    return network and {"SecurityGroupIds": list(network.security_groups), "Subnets": list(network.subnets)}
+    if network is None:
+        return None
+    return {"SecurityGroupIds": list(network.security_groups), "Subnets": list(network.subnets)}
 
 
 def model_body(model: ModelInputs) -> Json:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
-from pulumi_accelerators.intent.model import parse
+from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.workload import Container
 from pulumi_accelerators.targets.sagemaker import settings
 from pulumi_accelerators.targets.sagemaker.args import Planning, SageMakerArgs
@@ -23,13 +23,36 @@ from pulumi_accelerators.targets.target import Line, Planned, Target
 
 M = TypeVar("M", bound=BaseModel)
 
-_SOME_ROLE = "arn:aws:iam::000000000000:role/ROLE"
-_SOME_IMAGE = "IMAGE"
 _HIDDEN = "[hidden]"
+_PLACEHOLDERS: Keywords = {
+    "role_arn": "arn:aws:iam::000000000000:role/ROLE",
+    "image": "IMAGE",
+    "model_data": "s3://MODEL-DATA",
+    "kms_key": "KEY",
+    "subnets": ["SUBNET"],
+    "securityGroups": ["SECURITY-GROUP"],
+    "env": {},
+    "tags": {},
+}
+"""For wiring that was left out, or is an `Output`. The resources check that once it is known."""
+
+
+def _known(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: "OUTPUT" if is_pending(item) else item for key, item in value.items()}
+    return ["OUTPUT" if is_pending(item) else item for item in value] if isinstance(value, tuple) else value
+
+
+def _filled(keywords: Keywords) -> Keywords:
+    return {
+        name: _PLACEHOLDERS[name] if is_pending(value) else _filled(value) if name == "vpc" else _known(value)
+        for name, value in keywords.items()
+        if value is not None
+    }
 
 
 def _checked(model: type[M], keywords: Keywords, *place: str) -> M:
-    return parse(model, {name: value for name, value in keywords.items() if value is not None}, place)
+    return parse(model, _filled(keywords), place)
 
 
 def _without_values(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str, str]]:
@@ -39,7 +62,7 @@ def _without_values(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str
 def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: str) -> Json:
     workload, placement = planned.workloads[name], planned.plan.placements[name]
     container, place = workload.container or Container(), ("workloads", name, "container")
-    container = container.model_copy(update={"image": container.image or _SOME_IMAGE})
+    container = container.model_copy(update={"image": container.image or _PLACEHOLDERS["image"]})
     bodies, runs = {}, children.container(container)
     if children.needs_model(container):
         model = _checked(ModelInputs, children.model(container), *place)
@@ -60,7 +83,9 @@ def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: 
 
 
 def _lines(planned: Planned[SageMakerArgs]) -> Sequence[Line]:
-    children = Children(planned.args.model_copy(update={"role_arn": planned.args.role_arn or _SOME_ROLE}))
+    children = Children(
+        planned.args.model_copy(update={"role_arn": planned.args.role_arn or _PLACEHOLDERS["role_arn"]})
+    )
     lines, problems = [], list(container_refusals(planned.workloads))
     for id, names in planned.plan.residents().items():
         pool, workloads = planned.plan.pools[id], {}
@@ -69,10 +94,10 @@ def _lines(planned: Planned[SageMakerArgs]) -> Sequence[Line]:
                 workloads[name] = _workload_bodies(planned, children, name)
             except IntentError as error:
                 problems += error.problems
-        config = settings.config_body(_checked(ConfigInputs, children.config(pool), "sagemaker"))
-        config = settings.fitted(config, Size.of(pool.count, pool.max_count))
-        if isinstance(tags := planned.args.tags, dict) and tags:
-            config["Tags"] = settings.tag_list({key: str(value) for key, value in tags.items()})
+        inputs = _checked(ConfigInputs, children.config(pool), "sagemaker")
+        config = settings.fitted(settings.config_body(inputs), Size.of(pool.count, pool.max_count))
+        if inputs.tags:
+            config["Tags"] = settings.tag_list(inputs.tags)
         bodies: Json = {"CreateEndpointConfig": config, "workloads": workloads}
         lines.append(Line(id, names, bodies))
     refuse(problems)

@@ -34,7 +34,7 @@ class SageMakerModel(Resource):
         role_arn: Input[str],
         model_data: Input[str] | None = None,
         env: Strings | None = None,
-        vpc: Vpc | None = None,
+        vpc: Vpc | Mapping[str, Input[Sequence[Input[str]]]] | None = None,
         region: Input[str] | None = None,
         tags: Strings | None = None,
     ) -> None:
@@ -67,7 +67,7 @@ class SageMakerEndpointConfig(Resource):
         role_arn: Input[str],
         layout: Profiles | None = None,
         ami: Input[str] | None = None,
-        vpc: Vpc | None = None,
+        vpc: Vpc | Mapping[str, Input[Sequence[Input[str]]]] | None = None,
         kms_key: Input[str] | None = None,
         reservation: Input[str] | None = None,
         initial_instances: Input[int] | None = None,

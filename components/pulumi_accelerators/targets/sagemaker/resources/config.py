@@ -12,6 +12,15 @@ from pulumi_accelerators.targets.sagemaker.resources.fitting import copies_of
 from pulumi_accelerators.targets.sagemaker.settings import Json, config_body, digest, layout_of
 
 _SHIPPED = Catalog()
+_NOT_OURS = (
+    "AsyncInferenceConfig",
+    "CoreDumpConfig",
+    "CrossRegionTrafficConfig",
+    "DataCaptureConfig",
+    "EnableNetworkIsolation",
+    "EnableSSMAccess",
+    "TracingConfig",
+)
 
 
 class ConfigLifecycle(Hosted[ConfigInputs, Named]):
@@ -54,6 +63,10 @@ class ConfigLifecycle(Hosted[ConfigInputs, Named]):
             raise CloudError(
                 f"{described['EndpointConfigName']} is not a config for inference components, "
                 "with one variant of one instance type and no ModelName"
+            )
+        if not known and (lost := [key for key in _NOT_OURS if described.get(key) or variant.get(key)]):
+            aws.call.warn(
+                f"{described['EndpointConfigName']} has {', '.join(lost)}, which a replacement would lack"
             )
         return {
             "instance_type": variant["InstanceType"],

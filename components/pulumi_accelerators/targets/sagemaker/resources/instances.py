@@ -15,7 +15,7 @@ def variant_of(endpoint: Json) -> Json:
 
 
 def size_of(variant: Json) -> Size:
-    count = variant.get("DesiredInstanceCount", variant.get("InitialInstanceCount", 0))
+    count: int = variant.get("DesiredInstanceCount") or variant.get("InitialInstanceCount", 0)
     return managed_size(variant) or Size(count, count)
 
 
