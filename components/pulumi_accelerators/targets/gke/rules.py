@@ -22,6 +22,7 @@ Finding = tuple[str, str]
 """An input's Python name, and what is wrong with it."""
 
 _LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
+_WIRING = {"cluster", "zones", "service_account", "oauth_scopes", "labels", "taints", "networks", "overrides"}
 _TCPX = {"a3-highgpu-8g": "TCPX", "a3-edgegpu-8g": "TCPX", "a3-megagpu-8g": "TCPXO"}
 
 # A floor holds within its own minor version, and the last one for all later versions too.
@@ -83,15 +84,17 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
         yield "spot" if pool.spot else "flex_start", "keep one of spot, flex_start and reservation"
 
 
-def omissions(pool: PoolInputs) -> Iterator[Finding]:
-    """The rules that can be told only when every input is known."""
+def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterator[Finding]:
+    """The rules in which an input that is not known yet could pass for one that was left out."""
+    if unknown - _WIRING:
+        return
     if (pool.gpu_sharing_strategy is None) != (pool.max_shared_clients_per_gpu is None):
         yield "gpu_sharing_strategy", "and max_shared_clients_per_gpu go together. Give both or neither"
     if not pool.accelerator_type and (pool.gpu_sharing_strategy or pool.gpu_partition_size):
         yield "accelerator_type", "is required to share or partition GPUs"
     if pool.max_node_count is not None and pool.max_node_count < max(pool.node_count, 1):
         yield "max_node_count", f"{pool.max_node_count} is too few. Write {max(pool.node_count, 1)} or more"
-    if pool.max_node_count is None and pool.node_count % len(pool.zones):
+    if pool.zones and pool.max_node_count is None and pool.node_count % len(pool.zones):
         yield "node_count", f"{pool.node_count} nodes cannot be spread evenly over {len(pool.zones)} zones"
     if pool.flex_start and (pool.node_count or not pool.max_node_count):
         yield "flex_start", "flex-start pools only autoscale. Write node_count 0, and a max_node_count"
@@ -139,7 +142,8 @@ def _against_catalog(pool: PoolInputs, shapes: list[GkeMachine]) -> Iterator[Fin
     ways = {"spot": pool.spot, "flex-start": pool.flex_start, "reservation": pool.reservation}
     if (way := next((way for way in ways if ways[way]), "on-demand")) not in machine.capacity:
         yield "machine_type", f"{way} is not a way to get {name}. Allowed: {', '.join(machine.capacity)}"
-    if (nodes := pool.max_node_count or pool.node_count) > machine.max_nodes * len(pool.zones):
+    nodes = pool.max_node_count or pool.node_count
+    if pool.zones and nodes > machine.max_nodes * len(pool.zones):
         yield "node_count", f"{nodes} is too many. A pool of {name} has at most {machine.max_nodes} in a zone"
     if name.startswith("a4x-") and not pool.placement_policy:
         yield "placement_policy", f"is required for {name}"

@@ -1,0 +1,178 @@
+"""`GkeNodePools`: workloads in, node pools out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, cast
+
+import pulumi
+from pulumi import Input, Output
+
+from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.planner.plan import Adoption
+from pulumi_accelerators.provider.resource import look_up
+from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.gke.adoption import adoption
+from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs
+from pulumi_accelerators.targets.gke.fields import Network, TaintInput, cluster_of, cluster_path, pool_path
+from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.pool import Size
+from pulumi_accelerators.targets.gke.resources import NodePool
+from pulumi_accelerators.targets.gke.scheduling import Scheduling, claim_templates, installers, scheduling
+from pulumi_accelerators.targets.gke.settings import own_zone, pool_arguments, size_of
+from pulumi_accelerators.targets.gke.target import TARGET
+from pulumi_accelerators.targets.gke.trim import Trim
+from pulumi_accelerators.targets.target import Planned
+
+
+class GkeNodePools(Component[GkeArgs]):
+    """The cheapest GKE node pools that meet what the workloads need."""
+
+    token = "accelerators:gke:GkeNodePools"
+    target = TARGET
+    outputs: ClassVar[Mapping[str, str]] = {
+        "hourly_cost": "USD an hour at replicas. Absent if a machine has no price.",
+        "scheduling": "By workload: what a Pod needs in order to land on its slot.",
+        "node_pools": "By workload: the name of its node pool.",
+        "installers": "By workload: the address of the NCCL installer that is still to be applied.",
+        "claim_templates": "The ResourceClaimTemplates that scheduling refers to.",
+    }
+
+    hourly_cost: Output[float | None]
+    scheduling: Output[Mapping[str, Scheduling]]
+    node_pools: Output[Mapping[str, str]]
+    installers: Output[Mapping[str, str]]
+    claim_templates: Output[Sequence[Mapping[str, Any]]]
+
+    def __init__(
+        self,
+        name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        cluster: Input[str],
+        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        zone: Input[str] | None = None,
+        service_account: Input[str] | None = None,
+        labels: Mapping[str, Input[str]] | None = None,
+        taints: Sequence[TaintInput] | None = None,
+        driver: str | None = None,
+        disk_type: str | None = None,
+        disk_size_gb: int | None = None,
+        networks: Sequence[Network | Mapping[str, Input[str]]] | None = None,
+        placement_policy: Input[str] | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        daemonsets: DaemonSets | Mapping[str, Any] | None = None,
+        max_pods_per_node: int | None = None,
+        adopt: Mapping[str, Sequence[str]] | None = None,
+        prices: Mapping[str, float] | None = None,
+        catalog: str | None = None,
+        max_hourly_cost: float | None = None,
+        replan: str | None = None,
+    ) -> None:
+        super().__init__(
+            name,
+            opts,
+            workloads,
+            cluster=cluster,
+            zone=zone,
+            service_account=service_account,
+            labels=labels,
+            taints=taints,
+            driver=driver,
+            disk_type=disk_type,
+            disk_size_gb=disk_size_gb,
+            networks=networks,
+            placement_policy=placement_policy,
+            overrides=overrides,
+            daemonsets=daemonsets,
+            max_pods_per_node=max_pods_per_node,
+            adopt=adopt,
+            prices=prices,
+            catalog=catalog,
+            max_hourly_cost=max_hourly_cost,
+            replan=replan,
+        )
+
+    def adoptions(self, args: GkeArgs, workloads: Mapping[str, Workload]) -> Mapping[str, Adoption | None]:
+        if args.cluster is None:
+            raise IntentError([Problem(("cluster",), "is required to deploy")])
+        cluster = args.cluster if isinstance(args.cluster, str) else None
+        found: dict[str, Adoption | None] = {}
+        problems: list[Problem] = []
+        self._found_sizes: dict[str, Size] = {}
+        for key, names in args.adopt.items():
+            try:
+                id = pool_path(key, cluster)
+                if id in found or cluster not in (None, cluster_of(id)):
+                    raise ValueError("is named twice" if id in found else f"is not in the cluster {cluster}")
+                found[id] = None
+                if live := look_up(NodePoolLifecycle, id, self):
+                    found[id] = adoption(live.inputs, names, workloads, args, self.catalog)
+                    self._found_sizes[id] = live.inputs
+            except ValueError as error:
+                problems.append(Problem(("adopt", key), str(error)))
+        refuse(problems)
+        return found
+
+    def grow(self, planned: Planned[GkeArgs]) -> Grown:
+        args, plan = planned.args, planned.plan
+        if args.zone is None:
+            cluster = cast(Input[str], args.cluster)
+            zone = (
+                own_zone(cluster)
+                if isinstance(cluster, str)
+                else Output.from_input(cluster).apply(self._zone)
+            )
+            args = args.model_copy(update={"zone": zone})
+        self._pools = {
+            id: NodePool(
+                f"{self.component_name}-{id}",
+                self.child(import_=pool.adopted),
+                **pool_arguments(args, id, pool, self.owner) | {"planned": True},
+            )
+            for id, pool in plan.pools.items()
+        }
+        for pool in plan.pools.values():
+            if found := self._found_sizes.get(pool.adopted or ""):
+                before, after = _in_words(found), _in_words(size_of(pool))
+                if before != after:
+                    self.warn(
+                        f"adopt: {pool.adopted} has {before} nodes, and its workloads bring it to {after}"
+                    )
+        homes = {name: self._pools[placement.pool] for name, placement in plan.placements.items()}
+        return Grown(
+            list(self._pools.values()),
+            {
+                "scheduling": {
+                    name: _after(pool, scheduling(planned, name, self.owner)) for name, pool in homes.items()
+                },
+                "node_pools": {name: pool.name for name, pool in homes.items()},
+                "installers": installers(planned),
+                "claim_templates": claim_templates(planned),
+            },
+        )
+
+    def trim(self, planned: Planned[GkeArgs], after: Sequence[pulumi.Resource]) -> None:
+        pools = {
+            id: {"pool": self._pools[id].id, **size_of(pool).plain()}
+            for id, pool in planned.plan.pools.items()
+        }
+        options = self.child(depends_on=list(after))
+        Trim(f"{self.component_name}-trim", options, revision=planned.plan.revision, pools=pools)
+
+    def _zone(self, cluster: str) -> str:
+        try:
+            return own_zone(cluster_path(cluster))
+        except ValueError as error:
+            raise pulumi.RunError(f"{self.component_name}:\n{error}") from error
+
+
+def _after(pool: NodePool, value: object) -> Output[Any]:
+    """`value`, which depends on the pool and yet is known in a preview."""
+    return pool.urn.apply(lambda _: value)
+
+
+def _in_words(size: Size) -> str:
+    return f"{size.node_count} to {size.max_node_count}" if size.max_node_count else str(size.node_count)
+
+
+COMPONENT = GkeNodePools

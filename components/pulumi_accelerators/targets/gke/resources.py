@@ -1,0 +1,99 @@
+"""The plain `NodePool` resource, and the resource types that the plugin serves for GKE."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pulumi import Input, Output, ResourceOptions
+
+from pulumi_accelerators.provider.resource import Resource
+from pulumi_accelerators.targets.gke.fields import Network, TaintInput
+from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.trim import TrimLifecycle
+
+LIFECYCLES = (NodePoolLifecycle(), TrimLifecycle())
+
+
+class NodePool(Resource):
+    """A GKE node pool. Size, autoscaling, labels, taints, sharing and driver change in place.
+
+    `node_count` is the total over all zones. With `max_node_count` the pool autoscales between the two.
+    `overrides` takes any other field of the API's NodePool.
+    """
+
+    lifecycle = NodePoolLifecycle
+
+    name: Output[str]
+    instance_group_urls: Output[Sequence[str]]
+    cluster: Output[str]
+    zones: Output[Sequence[str]]
+    machine_type: Output[str]
+    node_count: Output[int]
+    max_node_count: Output[int | None]
+    labels: Output[Mapping[str, str]]
+
+    def __init__(
+        self,
+        resource_name: str,
+        opts: ResourceOptions | None = None,
+        *,
+        cluster: Input[str],
+        zones: Input[Sequence[Input[str]]],
+        machine_type: Input[str],
+        node_count: Input[int] | None = None,
+        max_node_count: Input[int] | None = None,
+        accelerator_type: Input[str] | None = None,
+        accelerator_count: Input[int] | None = None,
+        gpu_partition_size: Input[str] | None = None,
+        gpu_sharing_strategy: Input[str] | None = None,
+        max_shared_clients_per_gpu: Input[int] | None = None,
+        gpu_driver_version: Input[str] | None = None,
+        gpu_direct_strategy: Input[str] | None = None,
+        accelerator_network_profile: Input[str] | None = None,
+        networks: Input[Sequence[Network | Mapping[str, Input[str]]]] | None = None,
+        gvnic: Input[bool] | None = None,
+        spot: Input[bool] | None = None,
+        flex_start: Input[bool] | None = None,
+        reservation: Input[str] | None = None,
+        placement_policy: Input[str] | None = None,
+        disk_type: Input[str] | None = None,
+        disk_size_gb: Input[int] | None = None,
+        service_account: Input[str] | None = None,
+        oauth_scopes: Input[Sequence[Input[str]]] | None = None,
+        max_pods_per_node: Input[int] | None = None,
+        labels: Input[Mapping[str, Input[str]]] | None = None,
+        taints: Input[Sequence[TaintInput]] | None = None,
+        overrides: Input[Mapping[str, Any]] | None = None,
+        planned: Input[bool] | None = None,
+    ) -> None:
+        super().__init__(
+            resource_name,
+            opts,
+            cluster=cluster,
+            zones=zones,
+            machine_type=machine_type,
+            node_count=node_count,
+            max_node_count=max_node_count,
+            accelerator_type=accelerator_type,
+            accelerator_count=accelerator_count,
+            gpu_partition_size=gpu_partition_size,
+            gpu_sharing_strategy=gpu_sharing_strategy,
+            max_shared_clients_per_gpu=max_shared_clients_per_gpu,
+            gpu_driver_version=gpu_driver_version,
+            gpu_direct_strategy=gpu_direct_strategy,
+            accelerator_network_profile=accelerator_network_profile,
+            networks=networks,
+            gvnic=gvnic,
+            spot=spot,
+            flex_start=flex_start,
+            reservation=reservation,
+            placement_policy=placement_policy,
+            disk_type=disk_type,
+            disk_size_gb=disk_size_gb,
+            service_account=service_account,
+            oauth_scopes=oauth_scopes,
+            max_pods_per_node=max_pods_per_node,
+            labels=labels,
+            taints=taints,
+            overrides=overrides,
+            planned=planned,
+        )
