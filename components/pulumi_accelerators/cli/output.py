@@ -40,11 +40,12 @@ def tell(kind: str, messages: Iterable[object], most: int = 200) -> None:
         write("\n".join(lines), sys.stderr)
 
 
-def show(view: "RenderableType") -> None:
+def show(*views: "RenderableType") -> None:
     from rich.console import Console
 
     width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH
     console = Console(width=width, markup=False, emoji=False, highlight=False)
     with console.capture() as capture:
-        console.print(view)
+        for view in views:
+            console.print(view)
     write("\n".join(line.rstrip() for line in capture.get().splitlines()))

@@ -103,8 +103,8 @@ def _fields(document: Document) -> Fields:
     data = {key: value for key, value in document.data.items() if not key.startswith(("$schema", "x-"))}
     folder = document.path.parent
     return {
-        key: _beside(folder, value, registry.target(fold(key)).args)
-        if fold(key) in registry.NAMES and isinstance(value, dict)
+        key: _beside(folder, value or {}, registry.target(fold(key)).args)
+        if fold(key) in registry.NAMES and isinstance(value, dict | None)
         else value
         for key, value in _beside(folder, data, TopLevel).items()
     }

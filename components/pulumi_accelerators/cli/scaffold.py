@@ -1,0 +1,104 @@
+"""The files of a new project."""
+
+import json
+import os
+import re
+import sys
+import sysconfig
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from pulumi_accelerators.cli.schema import intent_schema
+from pulumi_accelerators.targets import registry
+
+INTENT = "accelerators.yaml"
+SCHEMA = "accelerators.schema.json"
+
+_PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json")
+_PROGRAM = f'''\
+import pulumi
+
+from pulumi_accelerators import Fleet
+
+fleet = Fleet.from_file("ml", "{INTENT}")
+
+pulumi.export("hourly_cost", fleet.hourly_cost)
+pulumi.export("outputs", fleet.outputs)
+'''
+_STARTERS: dict[str, tuple[str, dict[str, object]]] = {
+    "sagemaker": (
+        "123456789012.dkr.ecr.us-east-1.amazonaws.com/chat:1",
+        {"role_arn": "arn:aws:iam::123456789012:role/serving"},
+    ),
+    "runpod": ("registry.example.com/chat:1", {}),
+}
+"""For targets that run containers: an image, and the wiring that deploying needs beyond `example_args`."""
+
+
+def scaffold(folder: Path, target: str) -> Iterator[str]:
+    """Writes what is missing, and says what it did and what is left to do."""
+    folder.mkdir(parents=True, exist_ok=True)
+    project = next((folder / name for name in _PROJECT_FILES if os.path.lexists(folder / name)), None)
+    files = {INTENT: _intent(target), SCHEMA: json.dumps(intent_schema(), indent=2) + "\n"}
+    if project is None:
+        files = {"Pulumi.yaml": _dumped(_project(folder)), "__main__.py": _PROGRAM} | files
+    written = set()
+    for name, content in files.items():
+        try:
+            with (folder / name).open("x", encoding="utf-8") as file:
+                file.write(content)
+            written.add(name)
+            yield f"Wrote {folder / name}"
+        except FileExistsError:
+            yield f"Kept {folder / name}, which was there"
+    if project:
+        yield f"\nAdd this to {project}, unless it is there:\n"
+        yield textwrap.indent(_dumped(_plugins(folder)), "    ").rstrip()
+    if "__main__.py" not in written:
+        yield "\nAdd this to your Python program, unless it is there:\n"
+        yield textwrap.indent(_PROGRAM, "    ").rstrip()
+    yield f"\nEdit {INTENT}. Then, in {folder.resolve()}:\n"
+    yield f"    accelerators plan {INTENT}"
+    yield "    accelerators sandbox -- pulumi stack select --create dev"
+    yield "    accelerators sandbox -- pulumi up"
+
+
+def _dumped(data: object) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
+
+
+def _reached_from(folder: Path, place: str) -> str:
+    """Relative where the environment lies in the project or a folder above it, so that clones work too."""
+    folder, home = folder.resolve(), Path(sys.prefix).resolve().parent
+    nearby = home != home.parent and sys.prefix != sys.base_prefix and folder.is_relative_to(home)
+    return Path(os.path.relpath(Path(place).resolve(), folder)).as_posix() if nearby else place
+
+
+def _plugins(folder: Path) -> dict[str, object]:
+    path = _reached_from(folder, sysconfig.get_path("scripts"))
+    return {"plugins": {"providers": [{"name": "accelerators", "path": path}]}}
+
+
+def _project(folder: Path) -> dict[str, object]:
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", folder.resolve().name).strip("-.")[:100] or "accelerators"
+    runtime: dict[str, object] = {"name": "python"}
+    # Outside a virtual environment Pulumi uses the `python3` on PATH, which is where this came from.
+    if sys.prefix != sys.base_prefix:
+        runtime["options"] = {"virtualenv": _reached_from(folder, sys.prefix)}
+    return {"name": name, "runtime": runtime} | _plugins(folder)
+
+
+def _intent(name: str) -> str:
+    image, wiring = _STARTERS.get(name, (None, {}))
+    target = registry.target(name)
+    needs = {"gpu_memory": "10GB"} if target.market else {"gpus": 1}
+    chat = {"replicas": 2, **needs} | ({"container": {"image": image}} if image else {})
+    section = {**target.example_args, **wiring}
+    return (
+        f"# yaml-language-server: $schema={SCHEMA}\n"
+        "# These are example values. `accelerators plan` shows what they would buy.\n"
+        f"{_dumped({'workloads': {'chat': chat}})}\n{_dumped({name: section})}"
+    )

@@ -1,0 +1,47 @@
+"""The intent file's JSON Schema, derived from the models that check the file."""
+
+from typing import Any
+
+from pydantic import create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.intent_file import TopLevel
+
+
+class _AsTyped(GenerateJsonSchema):
+    """Describes what people may type, which is more than the values that the models keep."""
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        kept = super().function_before_schema(schema)
+        match schema["function"]["function"].__name__:
+            case "listed":
+                return {"anyOf": [kept, kept.get("items", {})]}
+            case "_words":
+                return {"anyOf": [kept, {"type": "string"}]}
+            case "_scalar_text":
+                return kept | {"type": ["string", "number", "boolean"]}
+        return kept
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        # Defaults are kept parsed (a size is a number of bytes), so editors would offer invalid values.
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def intent_schema() -> JsonSchemaValue:
+    sections: dict[str, Any] = {name: (registry.target(name).args | None, None) for name in registry.NAMES}
+    model = create_model("Intent", __base__=TopLevel, **sections)
+    schema: JsonSchemaValue = model.model_json_schema(schema_generator=_AsTyped)
+    workload = schema["$defs"]["Workload"]
+    workload["type"] = ["object", "null"]
+    workload["properties"]["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
+    return {
+        "$schema": _AsTyped.schema_dialect,
+        **schema,
+        "title": "An intent file of pulumi-accelerators",
+        "patternProperties": {r"^(\$schema$|x-)": {}},
+    }

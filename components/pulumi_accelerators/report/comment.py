@@ -1,0 +1,218 @@
+"""A review as a pull-request comment. What matters most comes first, and gets its room first."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
+
+from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.report import layouts
+from pulumi_accelerators.report.disruptions import Disruption
+from pulumi_accelerators.report.markdown import block, code, codes, collapsed, listing, prose, table, within
+from pulumi_accelerators.report.preview import Step
+from pulumi_accelerators.report.review import Review, Standing
+from pulumi_accelerators.report.rollout import Side
+from pulumi_accelerators.report.text import counted, dollars, per_month
+
+LIMIT = 60_000
+"""Characters. GitHub refuses a comment of more than 65,536."""
+
+_DISRUPTIONS_ROOM = 39_000
+_SECTION_OVERHEAD = 1_000
+"""A section's heading, fences and count of what was left out."""
+_DRAWING_WIDTH = 63
+_ROWS_PER_POOL = 4
+
+
+def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
+    # The marker is the first line, where a workflow looks for it to find the comment that it made before.
+    marker = f"<!-- accelerators:{quote((review.stack or '')[:200], errors='replace')} -->"
+    title = f"{marker}\n### Accelerators{f': {code(review.stack)}' if review.stack else ''}"
+    if review.errors:
+        lines = (f"  {line}" for error in review.errors for line in error.splitlines())
+        verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
+        return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
+    parts = [title, *_headline(review, failed_gates), *_harm(review)]
+    sections = (_workloads, _queues, _layouts, _advice, _warnings, _resources)
+    for place, section in enumerate(sections):
+        left = LIMIT - sum(len(part) + 2 for part in parts)
+        if (room := left // (len(sections) - place) - _SECTION_OVERHEAD) > 0:
+            parts.append(section(review, room))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _headline(review: Review, failed_gates: Sequence[str]) -> Iterator[str]:
+    if not (review.own_changes or review.other_changes):
+        yield "**No changes.**"
+        if review.hides_unchanged and not review.rollouts:
+            yield "Run the preview with `--show-sames` to see the cost."
+            return
+    before, after, change = review.before, review.after, review.monthly_change
+    partial = " (partial)" if review.partial else ""
+    rows = [[f"Monthly cost{partial}", *_costs(before.hourly, after.hourly), _signed_dollars(change)]]
+    if (before.ceiling, after.ceiling) != (
+        before.priced,
+        after.priced,
+    ) and not before.unpriced + after.unpriced:
+        rise = _signed_dollars(per_month(after.ceiling - before.ceiling))
+        rows.append([f"At `max_replicas`{partial}", *_costs(before.ceiling, after.ceiling), rise])
+    for gpu in sorted(before.gpus | after.gpus):
+        was, now = before.gpus[gpu], after.gpus[gpu]
+        rows.append(
+            [f"{code(gpu)} GPUs{partial}", f"{was:,}", f"{now:,}", f"**{now - was:+,}**" * (now != was)]
+        )
+    yield table(["", "Before", "After", "Change"], rows, 5_000)
+    notes = []
+    if review.hides_unchanged:
+        notes.append(
+            "Totals are partial: without `--show-sames` they leave out components that do not change."
+        )
+    if review.uncosted:
+        names = codes([step.name for step in review.uncosted], 3)
+        notes.append(
+            f"Totals are partial: resources outside a component have no plan, and so no cost ({names})."
+        )
+    if unpriced := sorted(before.unpriced | after.unpriced):
+        notes.append(f"No price is known for {codes(unpriced, 3)}. Give one in `prices`.")
+    yield " ".join(notes)
+    if failed_gates:
+        yield (
+            "> [!CAUTION]\n"
+            + "\n".join(f"> **Gate failed:** {prose(gate)}  " for gate in failed_gates).rstrip()
+        )
+
+
+def _costs(*hourly: float | None) -> list[str]:
+    return [dollars(per_month(usd)) for usd in hourly]
+
+
+def _signed_dollars(usd: float | None) -> str:
+    if usd is None:
+        return "**unknown**"
+    return f"**{'+' if usd > 0 else '-'}{dollars(abs(usd))}**" if usd else "none"
+
+
+def _harm(review: Review) -> Iterator[str]:
+    if review.disruptions:
+        yield "#### ⚠️ Disruptions"
+        yield _disruptions(review.disruptions)
+    elif review.own_changes:
+        yield "No workload, endpoint or queue is disrupted."
+    if others := review.other_changes:
+        gone = [step for step in others if step.op in ("delete", "replace")]
+        lines = [f"- **{step.op.capitalize()}s** {code(step.name)} ({code(step.type)})" for step in gone]
+        yield f"Other providers: {_tally(others)}."
+        yield listing(lines, 5_000)
+
+
+def _disruptions(found: Sequence[Disruption]) -> str:
+    """Under those whom they hit. Lists of names shorten first, and a line that goes leaves its names."""
+    by_victims = defaultdict(list)
+    for each in found:
+        by_victims[each.workloads or each.resources].append(each)
+    for most in (10_000, 200, 20, 3):
+        entries = [_entry(victims, group, most) for victims, group in by_victims.items()]
+        if sum(len(entry) + 1 for entry in entries) <= _DISRUPTIONS_ROOM:
+            return "\n".join(entries)
+    kept = within(entries, _DISRUPTIONS_ROOM // 3)
+    rest = list(by_victims)[len(kept) :]
+    names = sorted({name for victims in rest for name in victims})
+    named = len(within((f"{code(name)}," for name in names), _DISRUPTIONS_ROOM * 2 // 3))
+    more = sum(len(by_victims[victims]) for victims in rest)
+    tail = f"- **{more:,} more**, which `accelerators report --json` lists, hit {codes(names, named)}"
+    return "\n".join([*kept, tail])
+
+
+def _entry(victims: Sequence[str], group: Sequence[Disruption], most: int) -> str:
+    lines = []
+    for each in group[:most]:
+        what = each.what.rstrip(".")
+        where = f" ({codes(each.resources, 3)})" if each.workloads and each.resources else ""
+        cause = f" Cause: {codes(each.causes, min(most, 10))}." if each.causes else ""
+        lines.append(f"{prose(what[:1].upper() + what[1:])}{where}.{cause}")
+    if len(group) > most:
+        lines.append(f"… and {len(group) - most:,} more.")
+    who = f"- **{codes(victims, most)}**"
+    return f"{who}: {lines[0]}" if len(lines) == 1 else "\n  - ".join([who, *lines])
+
+
+def _tally(steps: Sequence[Step]) -> str:
+    return ", ".join(f"{count:,} to {op}" for op, count in sorted(Counter(s.op for s in steps).items()))
+
+
+def _workloads(review: Review, room: int) -> str:
+    rows = [
+        [
+            f"{code(each.workload)} in {code(each.component)}",
+            _standing(each.before),
+            _standing(each.after),
+            codes(each.edits, 5) if each.before and each.after else "added" if each.after else "removed",
+        ]
+        for each in review.workloads
+    ]
+    return "#### Workloads\n\n" + table(["Workload", "Before", "After", "Edit"], rows, room) if rows else ""
+
+
+def _standing(standing: Standing | None) -> str:
+    if standing is None:
+        return ""
+    burst = f" to {standing.max_replicas:,}" if standing.max_replicas > standing.replicas else ""
+    return prose(f"{standing.replicas:,}{burst} on {standing.hardware}")
+
+
+def _queues(review: Review, room: int) -> str:
+    rows = [[code(each.queue), prose(each.before or ""), prose(each.after or "")] for each in review.queues]
+    return "#### Queues\n\n" + table(["Queue", "Before", "After"], rows, room) if rows else ""
+
+
+def _layouts(review: Review, room: int) -> str:
+    lines = []
+    for rollout in review.rollouts:
+        for id in sorted(rollout.before.plan.pools.keys() | rollout.after.plan.pools.keys()):
+            before, after = _drawn(rollout.before, id), _drawn(rollout.after, id)
+            if before != after:
+                lines.append(f"@@ {rollout.name}: {id} @@")
+                lines += [f"- {line}" for line in before] + [f"+ {line}" for line in after]
+    return "#### GPU layouts\n\n" + block(lines, room, "diff") if lines else ""
+
+
+def _drawn(side: Side, id: str) -> list[str]:
+    pool = side.plan.pools.get(id)
+    if pool is None or not pool.offer.gpu or pool.offer.exclusive:
+        return []
+    placements = pool.superseded | {name: side.plan.placements[name] for name in side.residents[id]}
+    rows = list(itertools.islice(layouts.rows(pool, placements), _ROWS_PER_POOL + 1))
+    lines = [f"{pool.count:,} of {describe(pool.offer)}"]
+    for row in rows[:_ROWS_PER_POOL]:
+        lines.append(f"{row.label:>11} {''.join(text for _, text in layouts.cells(row, _DRAWING_WIDTH))}")
+    return lines + [f"{'…':>11}"] * (len(rows) > _ROWS_PER_POOL)
+
+
+def _advice(review: Review, room: int) -> str:
+    if not review.monthly_saving:
+        return ""
+    where = codes([rollout.name for rollout in review.rollouts if rollout.after.saving], 3)
+    return (
+        f"A fresh plan would save **{dollars(review.monthly_saving)} a month**. "
+        f"To let workloads move, give `replan` a new value in {where}."
+    )
+
+
+def _warnings(review: Review, room: int) -> str:
+    lines = [f"- Warning: {prose(warning)}" for warning in review.warnings]
+    return collapsed(counted(len(lines), "warning"), listing(lines, room)) if lines else ""
+
+
+def _resources(review: Review, room: int) -> str:
+    steps = [step for step in review.own_changes if step.state.custom]
+    rows = [
+        [
+            step.op,
+            step.type.rpartition(":")[2] if step.type.rpartition(":")[2].isalnum() else code(step.type),
+            code(step.name),
+            codes(sorted(step.detailed_diff or step.diff_reasons or ()), 4),
+        ]
+        for step in sorted(steps, key=lambda step: (step.op == "create", step.urn))
+    ]
+    body = table(["Step", "Type", "Name", "Fields"], rows, room)
+    return collapsed(f"Resources: {_tally(steps)}", body) if rows else ""

@@ -1,0 +1,178 @@
+"""What running work suffers from a preview's steps, and which edit causes it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.provider.diff import Change
+from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.provider.properties import Properties, fields_of, validate
+from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
+from pulumi_accelerators.report.preview import PACKAGE, Step
+from pulumi_accelerators.report.rollout import PLAN_TYPE, Rollout
+from pulumi_accelerators.report.text import counted, some
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.provider.operations import Kind
+
+_MASKED = "[secret]"
+
+
+@dataclass(frozen=True)
+class Disruption:
+    what: str
+    workloads: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    """Edits of the intent. Where there is none, `what` names the field."""
+
+
+def disruptions(rollouts: Sequence[Rollout], steps: Iterable[Step]) -> list[Disruption]:
+    """Those that read alike are joined, so that a thousand pods make one line."""
+    arrivals = {
+        name: rollout
+        for rollout in rollouts
+        for name in rollout.after.plan.placements.keys() - rollout.before.plan.placements.keys()
+    }
+    by_urn = {rollout.urn: rollout for rollout in rollouts}
+    found = [each for rollout in rollouts for each in (*_moves(rollout, arrivals), *_shrinks(rollout))]
+    for step in steps:
+        if step.type.startswith(PACKAGE) and step.type != PLAN_TYPE and step.state.custom:
+            rollout = by_urn.get(step.state.parent)
+            for sentence in _sentences(step):
+                workloads = (
+                    (_workloads_on(step, rollout) or _workloads_in(sentence, rollout)) if rollout else ()
+                )
+                found.append(Disruption(sentence, workloads, (step.name,)))
+    alike = defaultdict(list)
+    for each in found:
+        alike[each.what, each.causes].append(each)
+    return [
+        Disruption(
+            what,
+            tuple(sorted({name for each in group for name in each.workloads})),
+            tuple(sorted({name for each in group for name in each.resources})),
+            causes,
+        )
+        for (what, causes), group in alike.items()
+    ]
+
+
+def _moves(rollout: Rollout, arrivals: Mapping[str, Rollout]) -> Iterator[Disruption]:
+    for name, was in rollout.before.plan.placements.items():
+        now, kept = rollout.after.plan.placements.get(name), rollout.after.plan.pools.get(was.pool)
+        if not was.max_replicas or (kept and name in kept.superseded):
+            continue
+        origin = describe(rollout.before.pool_of(name).offer)
+        if now is None and (other := arrivals.get(name)):
+            destination = describe(other.after.pool_of(name).offer)
+            cause = (
+                f"target: {rollout.target} → {other.target}"
+                if other.target != rollout.target
+                else f"component: {rollout.name} → {other.name}"
+            )
+            yield Disruption(f"Moves from {origin} to {destination}.", (name,), causes=(cause,))
+        elif now is None:
+            yield Disruption(f"Loses its place on {origin}.", (name,), causes=("removed from workloads",))
+        elif (now.pool, now.partition) != (was.pool, was.partition):
+            if now.pool == was.pool:
+                origin, destination = f"{was.partition} slices", f"{now.partition} slices"
+            else:
+                destination = describe(rollout.after.pool_of(name).offer)
+            causes = rollout.edits(name) or rollout.argument_edits or ["the edits of other workloads"]
+            yield Disruption(f"Moves from {origin} to {destination}.", (name,), causes=tuple(causes))
+
+
+def _shrinks(rollout: Rollout) -> Iterator[Disruption]:
+    """The cloud picks the machines that go, so everything that stays in a shared pool may be hit."""
+    for id, was in rollout.before.plan.pools.items():
+        now = rollout.after.plan.pools.get(id)
+        if now is None or now.max_count >= was.max_count or was.offer.exclusive:
+            continue
+        residents = rollout.before.residents[id]
+        causes = [
+            f"{name}.{edit}" if name in rollout.after.workloads else f"{name} removed"
+            for name in residents
+            for edit in rollout.edits(name)[: None if name in rollout.after.workloads else 1]
+        ]
+        size = "ceiling" if was.max_count > was.count else "size"
+        yield Disruption(
+            f"The pool's {size} falls from {was.max_count:,} to {counted(now.max_count, 'machine')}, and"
+            " replicas on those that go are stopped.",
+            tuple(name for name in residents if name in rollout.after.workloads),
+            (id,),
+            tuple(causes or rollout.argument_edits),
+        )
+
+
+def _workloads_on(step: Step, rollout: Rollout) -> tuple[str, ...]:
+    """After its component's name, a child's has its pool, or its workload and then its pool or replica."""
+    own, plan = step.name.removeprefix(f"{rollout.name}-"), rollout.before.plan
+    if own in plan.pools:
+        return (*rollout.before.residents[own], *plan.pools[own].superseded)
+    splits = [(own[: hyphen.start()], own[hyphen.end() :]) for hyphen in re.finditer("-", own)]
+    return tuple(
+        name for name, rest in splits if rest in plan.pools or (rest.isdigit() and name in plan.placements)
+    )[-1:]
+
+
+def _workloads_in(sentence: str, rollout: Rollout) -> tuple[str, ...]:
+    """For a child that serves the whole component, as its last step does."""
+    named = re.match(r"callers of (.+?) must ", sentence)
+    return (named[1],) if named and named[1] in rollout.before.workloads else ()
+
+
+def _sentences(step: Step) -> Sequence[str]:
+    if step.op not in ("update", "replace", "delete") or step.before is None:
+        return ()
+    if step.op == "delete" and step.before.retain_on_delete:
+        return ()
+    # The resource types bring Pulumi's SDK with them, which a preview of creates has no need to wait for.
+    from pulumi_accelerators.targets.lifecycles import lifecycle
+
+    changes = _changes(step)
+    try:
+        kind: Kind = lifecycle(step.type)
+        old = _inputs(kind.inputs, step.before.inputs, {})
+        new = _inputs(kind.inputs, step.after.inputs, step.before.inputs) if step.after else None
+        if step.op == "replace" and not any(change.replaces for change in changes):
+            # Forced by --replace, replace_on_changes or another provider. The old one goes as in a deletion.
+            return [f"Replaced by force. {sentence}" for sentence in kind.disruptions(old, None, ())]
+        return kind.disruptions(old, new, changes)
+    except (CloudError, IntentError, AttributeError, TypeError):
+        # A secret hides what the rule needs, or another release made the preview. Doubt counts as harm.
+        fields = f" for a change of {some([change.field for change in changes])}" if changes else ""
+        return [f"Is {step.op}d{fields}. The preview does not show enough to say that this is harmless."]
+
+
+def _changes(step: Step) -> list[Change]:
+    """From the engine's diff. The inputs would not do, since a masked secret looks unchanged."""
+    if not step.detailed_diff:
+        forcing = step.replace_reasons or []
+        return [Change((key,), replaces=key in forcing) for key in {*forcing, *(step.diff_reasons or ())}]
+    found = []
+    for field, diff in step.detailed_diff.items():
+        parts = re.findall(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)', field)
+        path = tuple(json.loads(quoted) if quoted else bare for quoted, bare in parts)
+        kind, _, replace = str(diff.get("kind")).partition("-")
+        how = "add" if kind == "add" else "delete" if kind == "delete" else "update"
+        found.append(Change(path, how, bool(replace)))  # type: ignore[arg-type]
+    return found
+
+
+def _inputs(model: type[Properties], bag: Mapping[str, Any], earlier: Mapping[str, Any]) -> Properties:
+    """A field that is unknown has its earlier value, and one that is masked past reading has its default."""
+    fields = fields_of(model)
+    known = {key: earlier.get(key, UNKNOWN) if has_unknown(value) else value for key, value in bag.items()}
+    known = {key: value for key, value in known.items() if key in fields}
+    try:
+        return validate(model, known).inputs
+    except IntentError:
+        masked = {key for key, value in known.items() if _MASKED in json.dumps(value)}
+        required = {key: UNKNOWN for key in masked if fields[key][1].is_required()}
+        return validate(model, {key: known[key] for key in known.keys() - masked} | required).inputs

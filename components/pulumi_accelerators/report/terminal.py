@@ -1,0 +1,152 @@
+"""A fresh plan, drawn for a terminal."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from pulumi_accelerators.intent.quantities import about
+from pulumi_accelerators.intent.workload import Capacity
+from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.planner.offer import Slot
+from pulumi_accelerators.planner.plan import Placement, Pool
+from pulumi_accelerators.report import layouts
+from pulumi_accelerators.report.fresh import Fresh, PlannedPart
+from pulumi_accelerators.report.styled import left_out, text
+from pulumi_accelerators.report.text import counted, dollars, hourly, per_month, some
+
+_MOST_POOLS = 30
+_MOST_ROWS = 8
+_MOST_WORKLOADS = 12
+_MOST_QUEUES = 60
+_WIDEST = 100
+_COLOURS = ("#8ecae6", "#ffd166", "#b5e48c", "#f4acb7", "#cdb4f6", "#ffb482", "#90e0d0")
+
+
+def _grid(*justified: str) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    for justify in justified:
+        grid.add_column(justify="right" if justify == "right" else "left", overflow="fold")
+    return grid
+
+
+def _indented(view: RenderableType, by: int) -> Padding:
+    return Padding(view, (0, 0, 0, by), expand=False)
+
+
+def _with_cost(title: Text, cost: str, width: int) -> Text:
+    return Text.assemble(title, " " * max(2, width - title.cell_len - len(cost)), cost)
+
+
+@dataclass(frozen=True)
+class PlanView:
+    fresh: Fresh
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        width = min(options.max_width, _WIDEST)
+        names = sorted(name for part in self.fresh.parts for name in part.plan.placements)
+        colours = dict(zip(names, itertools.cycle(_COLOURS)))
+        for part in self.fresh.parts:
+            cost = hourly(part.plan.hourly_cost) if part.shop else "buys nothing"
+            yield _with_cost(text(part.target.title, "bold"), cost, width)
+            yield from _pools(part, colours, width) if part.shop else _queues(part)
+            yield Text()
+        if any(part.shop for part in self.fresh.parts):
+            yield from _totals(self.fresh)
+
+
+def _pools(part: PlannedPart, colours: Mapping[str, str], width: int) -> Iterator[RenderableType]:
+    plan, residents = part.plan, part.plan.residents()
+    dearest = sorted(plan.pools.items(), key=lambda item: (-(item[1].cost(item[1].count) or 0), item[0]))
+    for id, pool in dearest[:_MOST_POOLS]:
+        placements = {name: plan.placements[name] for name in residents[id]}
+        title = text(f"  {_span(pool.count, pool.max_count)} of {describe(pool.offer)}")
+        yield _with_cost(title, hourly(pool.cost(pool.count)), width)
+        if pool.offer.gpu and not pool.offer.exclusive:
+            yield from _drawing(pool, placements, colours, width)
+        grid = _grid("left", "left")
+        for name, placed in itertools.islice(placements.items(), _MOST_WORKLOADS):
+            replicas = (
+                f"{_span(placed.replicas, placed.max_replicas)} replica{'s' * (placed.max_replicas != 1)}"
+            )
+            grid.add_row(text(name, "bold"), text(f"{replicas}, each with {_gets(plan.slot(placed))}", "dim"))
+        yield _indented(grid, 4)
+        if len(placements) > _MOST_WORKLOADS:
+            yield _indented(left_out(len(placements) - _MOST_WORKLOADS, "workload"), 4)
+    if len(dearest) > _MOST_POOLS:
+        yield _indented(left_out(len(dearest) - _MOST_POOLS, "pool"), 2)
+    if not dearest:
+        yield text("  No workloads.", "dim")
+
+
+def _span(low: int, high: int) -> str:
+    return f"{low:,} to {high:,}" if high > low else f"{low:,}"
+
+
+def _drawing(
+    pool: Pool, placements: Mapping[str, Placement], colours: Mapping[str, str], width: int
+) -> Iterator[Text]:
+    rows = list(itertools.islice(layouts.rows(pool, placements), _MOST_ROWS + 1))
+    margin = max([10, *(len(row.label) for row in rows)])
+    for row in rows[:_MOST_ROWS]:
+        cells = (
+            text(cell, f"#101010 on {colours[name]}" if name else "dim")
+            for name, cell in layouts.cells(row, max(width - margin - 6, 28) // 7 * 7)
+        )
+        yield Text.assemble(f"    {row.label:<{margin}}  ", *cells)
+    if len(rows) > _MOST_ROWS:
+        machines = pool.count * (pool.offer.gpu_count if rows[0].unit == "GPU" else 1)
+        rest = machines - sum(row.repeats for row in rows[:_MOST_ROWS])
+        yield text(f"    … and {counted(rest, f'more {rows[0].unit}')}", "dim")
+
+
+def _gets(slot: Slot) -> str:
+    host = f"{slot.millicpus // 100 / 10 or slot.millicpus / 1000:g} vCPUs and {about(slot.memory)} of RAM"
+    if slot.gpus:
+        return f"{counted(slot.gpus, 'GPU')} of {about(slot.gpu_memory)}, {host}"
+    if slot.gpu_share:
+        return f"{slot.gpu_share} of a GPU ({about(slot.gpu_memory)}), {host}"
+    return host
+
+
+def _queues(part: PlannedPart) -> Iterator[RenderableType]:
+    grid = _grid("left", "left")
+    for line in part.lines[:_MOST_QUEUES]:
+        users = f" ({some(line.workloads, 3)})" if line.workloads else ""
+        grid.add_row(Text.assemble(text(line.name, "bold"), text(users)), text(line.summary, "dim"))
+    yield _indented(grid, 2)
+    if len(part.lines) > _MOST_QUEUES:
+        yield _indented(left_out(len(part.lines) - _MOST_QUEUES, "queue"), 2)
+
+
+def _totals(fresh: Fresh) -> Iterator[RenderableType]:
+    cost, dedicated, bound = fresh.hourly_cost, fresh.dedicated_cost, fresh.lower_bound
+    grid = _grid("left", "right", "right", "left")
+
+    def add(label: str, usd: float | None, note: str, style: str = "") -> None:
+        month = "" if usd is None else f"{dollars(per_month(usd))}/month"
+        grid.add_row(text(label, style), text(hourly(usd), style), text(month, style), text(note, "dim"))
+
+    if cost is None or bound is None:
+        proof = ""
+    elif bound >= cost - 1e-6:
+        proof = "proven cheapest"
+    else:
+        proof = f"no plan costs less than {hourly(bound)}"
+    add("This plan", cost, proof, "bold")
+    if fresh.ceiling_cost != cost:
+        add("At max_replicas", fresh.ceiling_cost, "")
+    saved = f"this plan saves {1 - cost / dedicated:.0%}" if cost and dedicated and dedicated > cost else ""
+    add("Dedicated GPUs", dedicated, saved)
+    yield grid
+    offers = [pool.offer for part in fresh.parts for pool in part.plan.pools.values()]
+    if unpriced := sorted({offer.name for offer in offers if offer.price is None}):
+        yield text(f"No price is known for {some(unpriced)}. Give one in `prices`.", "dim")
+    if any(
+        offer.price and (offer.reservation or offer.capacity is not Capacity.ON_DEMAND) for offer in offers
+    ):
+        yield text("Spot, flex-start and reserved machines are costed at the list price.", "dim")
