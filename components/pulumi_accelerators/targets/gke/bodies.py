@@ -53,7 +53,7 @@ def planned_pools(planned: Planned[GkeArgs]) -> dict[str, PoolInputs]:
     known = {"cluster": cluster, "zone": zone, "overrides": respelled(_known(planned.args.overrides))}
     args = planned.args.model_copy(update=known)
     pools = {
-        id: parse(PoolInputs, _settled(pool_arguments(args, id, pool)) | {"planned": True})
+        id: parse(PoolInputs, _settled(pool_arguments(args, id, pool)))
         for id, pool in planned.plan.pools.items()
     }
     found = (

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import google.auth
 import requests
@@ -25,8 +25,6 @@ from pulumi_accelerators.targets.gke.fields import cluster_of
 from pulumi_accelerators.targets.gke.rules import ClusterFacts
 from pulumi_accelerators.targets.gke.settings import Body
 
-T = TypeVar("T")
-
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _COMPUTE = "https://compute.googleapis.com"
 # The SDK's own timeouts for reads and for changes. Its retries are off, since `Call` has to see Ctrl-C.
@@ -34,7 +32,7 @@ _READ: Mapping[str, Any] = {"retry": None, "timeout": 20}
 _WRITE: Mapping[str, Any] = {"retry": None, "timeout": 45}
 # Over REST a busy cluster is a plain 400, and older replies carry no reason.
 _BUSY = re.compile(r"incompatible operation|wait and try again|is currently \w+ing", re.IGNORECASE)
-_CHANGES = {
+_CHANGES: Mapping[str, Any] = {
     "update_node_pool": gke.UpdateNodePoolRequest,
     "set_node_pool_size": gke.SetNodePoolSizeRequest,
     "set_node_pool_autoscaling": gke.SetNodePoolAutoscalingRequest,

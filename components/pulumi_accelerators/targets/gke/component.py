@@ -116,7 +116,7 @@ class GkeNodePools(Component[GkeArgs]):
     def grow(self, planned: Planned[GkeArgs]) -> Grown:
         args, plan = planned.args, planned.plan
         if args.zone is None:
-            cluster = cast(Input[str], args.cluster)
+            cluster = cast(str | Output[str], args.cluster)
             zone = (
                 own_zone(cluster)
                 if isinstance(cluster, str)
@@ -127,7 +127,7 @@ class GkeNodePools(Component[GkeArgs]):
             id: NodePool(
                 f"{self.component_name}-{id}",
                 self.child(import_=pool.adopted),
-                **pool_arguments(args, id, pool, self.owner) | {"planned": True},
+                **pool_arguments(args, id, pool, self.owner),
             )
             for id, pool in plan.pools.items()
         }

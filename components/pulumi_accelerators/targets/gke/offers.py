@@ -38,7 +38,6 @@ class Devices:
     count: int
     memory: int
     share: Fraction
-    profile: str | None = None
 
 
 class _Needs:
@@ -69,7 +68,8 @@ class _Needs:
         self.named_gpus = {gpu for name in spellings for gpu in catalog.gpus_called(name)}
 
     def per_host(self, room: node.Room) -> np.ndarray:
-        return np.minimum(np.minimum(room.millicpus // self.millicpus, room.memory // self.memory), room.pods)
+        most = np.minimum(room.millicpus // self.millicpus, room.memory // self.memory)
+        return np.asarray(np.minimum(most, room.pods))
 
     def per_device(self, devices: Devices) -> np.ndarray:
         if devices.share not in self._by_share:
@@ -182,7 +182,7 @@ class GkeMarket:
         if profile is None:
             return Devices(machine.gpu_count, int(gpu.usable * machine.gpu_fraction), machine.gpu_fraction)
         count = machine.gpu_count * gpu.mig[profile].max_count
-        return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile), profile)
+        return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))
 
     def _on_machine(self, name: str, machine: GkeMachine, terms: Terms, needs: _Needs) -> Iterator[Offer]:
         for carving in self._carvings(machine, terms, needs):

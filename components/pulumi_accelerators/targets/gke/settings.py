@@ -101,6 +101,7 @@ def pool_arguments(args: GkeArgs, id: str, pool: Pool, owner: str | None = None)
     planned = size_of(pool).model_dump() | {
         "gpu_sharing_strategy": offer.sharing and offer.sharing.name,
         "max_shared_clients_per_gpu": offer.clients,
+        "planned": True,
     }
     if found := adopted_settings(offer):
         return dict(found) | planned

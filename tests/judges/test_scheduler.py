@@ -1,0 +1,168 @@
+"""A real kube-scheduler judges the pools that a plan buys, and what `scheduling` tells Pods to ask for."""
+
+import random
+from collections import Counter
+
+import pytest
+import yaml
+
+from pulumi_accelerators.targets.gke.target import TARGET
+from tests.judges import gke_nodes
+from tests.judges.control_plane import control_plane, until
+from tests.support.gke_intents import EVERY_KIND, SECTION, planned
+
+pytestmark = pytest.mark.slow
+
+PODS = "/api/v1/namespaces/default/pods"
+NODES = "/api/v1/nodes"
+DRA = "/apis/resource.k8s.io/v1"
+# The default allowance for DaemonSets, taken in full: 10 Pods, 0.5 CPU and 1 GiB.
+DAEMONS = [{"cpu": "500m", "memory": "1Gi"}] + [{}] * 9
+
+
+def seeded_fleet(seed):
+    choose = random.Random(seed).choice
+    kinds = [
+        {"compute_type": "cpu"},
+        {"gpus": 1},
+        {"gpus": 4},
+        *({"gpu_share": share} for share in ("1/7", "25%")),
+        *(
+            {"gpu_memory": f"{gb}GB", "isolation": how}
+            for gb in (2, 9, 30)
+            for how in ("hardware", "process", "none")
+        ),
+    ]
+    return {
+        f"w{index}": choose(kinds)
+        | {
+            "replicas": choose(range(1, 9)),
+            "cpus": choose([0.1, 1, 1.7, 6]),
+            "memory": choose(["300MB", "3GiB", "13GB"]),
+        }
+        for index in range(12)
+    }
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with control_plane(tmp_path_factory.mktemp("kubernetes")) as client:
+        yield client
+
+
+@pytest.fixture
+def cluster(api):
+    def build(workloads, *, scaled_up=False, **section):
+        plan = planned(workloads, **section)
+        scheduling, *templates = yaml.safe_load_all(TARGET.formats["kubernetes"](plan))
+        return Cluster(api, TARGET.lines(plan), scheduling, templates, scaled_up)
+
+    yield build
+    claims = ["namespaces/default/resourceclaimtemplates", "namespaces/default/resourceclaims"]
+    for path in [PODS, NODES, *(f"{DRA}/{kind}" for kind in ["deviceclasses", "resourceslices", *claims])]:
+        api.delete(path, params={"gracePeriodSeconds": 0}).raise_for_status()
+    until(lambda: not api.get(f"{DRA}/resourceclaims").json()["items"], lambda: "claims are still held")
+
+
+class Cluster:
+    def __init__(self, api, pools, scheduling, templates, scaled_up):
+        self.api, self.scheduling = api, scheduling
+        self.home = {name: pool.settings["nodePool"]["name"] for pool in pools for name in pool.workloads}
+        self.pool_of = {}
+        self.create(f"{DRA}/deviceclasses", gke_nodes.NIC_CLASS)
+        for template in templates:
+            self.create(f"{DRA}/namespaces/default/resourceclaimtemplates", template)
+        for pool in pools:
+            for node in gke_nodes.nodes(pool.settings["nodePool"], scaled_up=scaled_up):
+                self.add_node(node)
+
+    def create(self, path, body):
+        reply = self.api.post(path, json=body, params={"fieldValidation": "Strict"})
+        assert reply.is_success, reply.text
+
+    def add_node(self, node):
+        name = node["metadata"]["name"]
+        self.pool_of[name] = node["metadata"]["labels"][gke_nodes.POOL]
+        self.create(NODES, node)
+        for nics in gke_nodes.nics(node):
+            self.create(f"{DRA}/resourceslices", nics)
+        for index, requests in enumerate(DAEMONS):
+            container = {"name": "main", "image": "daemon", "resources": {"requests": requests}}
+            spec = {"nodeName": name, "containers": [container]}
+            self.create(PODS, {"metadata": {"name": f"daemon-{name}-{index}"}, "spec": spec})
+
+    def submit(self, names):
+        for name in names:
+            spec = dict(self.scheduling[name])
+            spec["containers"] = [{"name": "main", "image": "app", "resources": spec.pop("resources")}]
+            self.create(
+                PODS, {"metadata": {"generateName": f"{name}-", "labels": {"app": name}}, "spec": spec}
+            )
+
+    def verdicts(self):
+        """For each Pod, its workload and either its pool or the scheduler's reason for leaving it out."""
+        found = Counter()
+        for pod in self.api.get(PODS, params={"labelSelector": "app"}).json()["items"]:
+            reasons = [condition.get("message", "") for condition in pod["status"].get("conditions", [])]
+            verdict = self.pool_of.get(pod["spec"].get("nodeName")) or "".join(reasons)
+            found[pod["metadata"]["labels"]["app"], verdict] += 1
+        return found
+
+    def assert_runs(self, replicas):
+        """Mixed up, since a plan must hold in whatever order Pods arrive."""
+        names = list(Counter(replicas).elements())
+        random.Random(0).shuffle(names)
+        self.submit(names)
+        expected = Counter((name, self.home[name]) for name in names)
+        until(lambda: self.verdicts() == expected, lambda: self.verdicts() - expected, 60)
+
+
+@pytest.mark.parametrize("scaled_up", [False, True], ids=["replicas", "max_replicas"])
+def test_every_replica_of_every_kind_binds_to_its_own_pool(cluster, scaled_up):
+    built = cluster(EVERY_KIND, scaled_up=scaled_up, **SECTION)
+    built.assert_runs(
+        {
+            name: (scaled_up and w.get("max_replicas")) or w.get("replicas", 1)
+            for name, w in EVERY_KIND.items()
+        }
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_replica_of_a_seeded_fleet_binds_though_pools_are_shared(cluster, seed):
+    fleet = seeded_fleet(seed)
+    built = cluster(fleet)
+    assert len(set(built.home.values())) < len(fleet)
+    built.assert_runs({name: workload["replicas"] for name, workload in fleet.items()})
+
+
+@pytest.mark.parametrize(
+    ("workload", "reason"),
+    [
+        (
+            {"replicas": 7, "pin": {"machine": "a2-highgpu-1g", "partition": "1g.5gb"}},
+            "Insufficient nvidia.com/gpu",
+        ),
+        (
+            {"replicas": 6, "compute_type": "cpu", "cpus": 1.1, "pin": {"machine": "e2-standard-4"}},
+            "Insufficient cpu",
+        ),
+        (
+            {
+                "replicas": 8,
+                "compute_type": "cpu",
+                "cpus": 0.1,
+                "memory": "2700MiB",
+                "pin": {"machine": "e2-standard-4"},
+            },
+            "Insufficient memory",
+        ),
+        ({"replicas": 200, "compute_type": "cpu", "cpus": 0.01, "memory": "10MB"}, "Too many pods"),
+    ],
+    ids=["gpu", "cpu", "memory", "pods"],
+)
+def test_a_full_pool_holds_its_replicas_and_not_one_more(cluster, workload, reason):
+    built = cluster({"full": workload})
+    built.assert_runs({"full": workload["replicas"]})
+    built.submit(["full"])
+    until(lambda: any(reason in verdict for _, verdict in built.verdicts()), built.verdicts, 60)

@@ -1,0 +1,197 @@
+"""Whole stacks under the real Pulumi CLI."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from pulumi_accelerators.sandbox.gke import STOCKOUT, Gke
+
+pytestmark = pytest.mark.engine
+
+CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
+WRITES = ("CreateNodePool", "UpdateNodePool", "SetNodePoolSize", "SetNodePoolAutoscaling", "DeleteNodePool")
+
+
+@pytest.fixture
+def gke(sandbox):
+    return Gke(sandbox)
+
+
+def intend(stack, workloads, **arguments):
+    stack.program(f"""
+        from pulumi_accelerators import GkeNodePools
+        gpus = GkeNodePools("ml", cluster={CLUSTER!r}, zone="us-central1-a", workloads={workloads!r}, **{arguments!r})
+        pulumi.export("scheduling", gpus.scheduling)
+        pulumi.export("pools", gpus.node_pools)
+    """)
+    stack.sandbox.clear_requests()
+
+
+def machines(gke):
+    return sorted((body["config"]["machineType"], gke.nodes(id)) for id, body in gke.pools().items())
+
+
+def writes(sandbox):
+    return [request.operation for request in sandbox.requests(*WRITES)]
+
+
+def test_up_then_no_changes_then_destroy(stack, sandbox, gke):
+    intend(stack, {"chat": {"replicas": 7, "gpu_memory": "4GB"}})
+    stack.up()
+    assert machines(gke) == [("a2-highgpu-1g", 1)]
+    assert stack.changes() == []
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_a_deployed_pool_stays_put_until_replan_and_survives_replacement_and_drift(stack, sandbox, gke):
+    intend(stack, {"chat": {"replicas": 1, "gpu_memory": "4GB"}})
+    stack.up()
+    assert machines(gke) == [("n1-standard-4", 1)]
+
+    more = {"chat": {"replicas": 7, "gpu_memory": "4GB", "cpus": 1}}
+    intend(stack, more, prices={"a2-highgpu-1g": 2})
+    assert {operation for operation, _, _ in stack.changes()} == {"update"}
+    assert "a fresh plan would save" in stack.up()
+    assert (writes(sandbox), machines(gke)) == (["SetNodePoolSize"], [("n1-standard-4", 7)])
+
+    intend(stack, more, prices={"a2-highgpu-1g": 2}, replan="cheaper")
+    stack.up()
+    assert machines(gke) == [("a2-highgpu-1g", 1)]
+    assert (writes(sandbox)[0], writes(sandbox)[-1]) == ("CreateNodePool", "DeleteNodePool")
+
+    (before,) = stack.resources(":NodePool")
+    stack.up("--replace", before["urn"])
+    (after,) = gke.pools()
+    assert after != before["id"]
+
+    gke.resize(after, 4)
+    with gke.edit(after) as body:
+        del body["config"]["labels"]["pulumi-accelerators/pool"]
+    stack.refresh()
+    stack.up()
+    assert gke.nodes(after) == 1
+    assert "pulumi-accelerators/pool" in gke.pools()[after]["config"]["labels"]
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_a_failed_move_off_a_shared_pool_keeps_its_capacity_and_a_revert_buys_nothing(stack, sandbox, gke):
+    on_a100 = {"gpu_memory": "4GB", "accelerators": "a100-40gb", "pin": {"machine": "a2-highgpu-1g"}}
+    workloads = {"chat": on_a100 | {"replicas": 4}, "embed": on_a100 | {"replicas": 10}}
+    intend(stack, workloads)
+    stack.up()
+    assert machines(gke) == [("a2-highgpu-1g", 2)]
+
+    moved = workloads | {"embed": {"replicas": 10, "pin": {"machine": "g2-standard-4"}}}
+    intend(stack, moved)
+    sandbox.inject("CreateNodePool", STOCKOUT)
+    assert "GCE_STOCKOUT" in stack.up(fails=True)
+    assert ("a2-highgpu-1g", 2) in machines(gke)
+
+    intend(stack, workloads)
+    stack.up()
+    assert (writes(sandbox), machines(gke)) == (["DeleteNodePool"], [("a2-highgpu-1g", 2)])
+
+    intend(stack, moved)
+    stack.up()
+    assert (writes(sandbox)[0], writes(sandbox)[-1]) == ("CreateNodePool", "SetNodePoolSize")
+    assert machines(gke) == [("a2-highgpu-1g", 1), ("g2-standard-4", 10)]
+
+
+@pytest.mark.slow
+def test_an_imported_pool_shows_no_change(stack, sandbox, gke):
+    config = {"machineType": "a2-highgpu-1g", "labels": {"team": "ml"}}
+    id = gke.create(
+        CLUSTER, {"name": "old", "locations": ["us-central1-a"], "initialNodeCount": 2, "config": config}
+    )
+    stack.program("")
+    stack.pulumi(
+        "import", "accelerators:gke:NodePool", "old", id, "--yes", "--generate-code=false", "--protect=false"
+    )
+    stack.program(f"""
+        from pulumi_accelerators import NodePool
+        NodePool("old", cluster={CLUSTER!r}, zones=["us-central1-a"], machine_type="a2-highgpu-1g",
+                 accelerator_type="nvidia-tesla-a100", node_count=2, labels={{"team": "ml"}})
+    """)
+    assert (stack.changes(), writes(sandbox)) == ([], [])
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_an_adopted_pool_is_checked_imported_untouched_and_then_managed(stack, sandbox, gke):
+    gpu = {"acceleratorType": "nvidia-tesla-a100", "acceleratorCount": 1, "gpuPartitionSize": "2g.10gb"}
+    taint = {"key": "team", "value": "ml", "effect": "NO_SCHEDULE"}
+    config = {"machineType": "a2-highgpu-1g", "accelerators": [gpu], "diskSizeGb": 250, "taints": [taint]}
+    id = gke.create(CLUSTER, {"name": "legacy", "initialNodeCount": 1, "config": config})
+    adopt = {"legacy": ["chat"]}
+
+    intend(stack, {"chat": {"replicas": 9, "gpu_memory": "20GB"}}, adopt=adopt)
+    assert "gpu_memory" in stack.up(fails=True)
+
+    intend(stack, {"chat": {"replicas": 9, "gpu_memory": "4GB"}}, adopt=adopt)
+    stack.up()
+    assert (writes(sandbox), [pool["id"] for pool in stack.resources(":NodePool")]) == ([], [id])
+    scheduling = stack.outputs()["scheduling"]["chat"]
+    assert scheduling["nodeSelector"] == {"cloud.google.com/gke-nodepool": "legacy"}
+    assert "team" in [toleration["key"] for toleration in scheduling["tolerations"]]
+    assert stack.changes() == []
+
+    intend(stack, {"chat": {"replicas": 10, "gpu_memory": "4GB"}}, adopt=adopt)
+    stack.up()
+    assert (writes(sandbox), gke.nodes(id)) == (["SetNodePoolSize"], 6)
+    assert stack.changes() == []
+
+    intend(stack, {"chat": {"replicas": 10, "gpu_memory": "4GB"}})
+    stack.up()
+    assert (writes(sandbox), list(gke.pools())) == ([], [id])
+
+
+def plugins_of(engine):
+    """The process ids of the provider plugins that this one run of the CLI has started."""
+    tasks = Path(f"/proc/{engine.pid}/task").iterdir()
+    children = [pid for task in tasks for pid in (task / "children").read_text().split()]
+    return [
+        int(pid)
+        for pid in children
+        if "pulumi-resource-accelerators" in Path(f"/proc/{pid}/cmdline").read_text()
+    ]
+
+
+def press_ctrl_c(engine):
+    os.killpg(engine.pid, signal.SIGINT)
+
+
+def kill_the_plugin(engine):
+    if not Path("/proc/self/task").exists():
+        pytest.skip("finds the plugin through /proc")
+    for pid in plugins_of(engine):
+        os.kill(pid, signal.SIGKILL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cut_short", [press_ctrl_c, kill_the_plugin])
+def test_a_create_that_is_cut_short_is_finished_by_the_next_up(stack, sandbox, gke, cut_short):
+    intend(stack, {"chat": {"replicas": 7, "gpu_memory": "4GB"}})
+    sandbox.hold("CreateNodePool")
+    with stack.start("up", "--yes", "--skip-preview") as engine:
+        try:
+            sandbox.wait_for("GetOperation")
+            cut_short(engine)
+            engine.communicate(timeout=120)
+        finally:
+            engine.kill()
+    assert engine.returncode != 0
+    (first,) = gke.pools()
+    sandbox.release()
+
+    stack.up()
+    assert (list(gke.pools()), writes(sandbox).count("CreateNodePool")) == ([first], 1)
+    assert stack.changes() == []
+    stack.destroy()
+    assert sandbox.existing() == []
