@@ -11,7 +11,7 @@ from pulumi_accelerators.report.disruptions import Disruption
 from pulumi_accelerators.report.markdown import block, code, codes, collapsed, listing, prose, table, within
 from pulumi_accelerators.report.preview import Step
 from pulumi_accelerators.report.review import Review, Standing
-from pulumi_accelerators.report.rollout import Side
+from pulumi_accelerators.report.rollout import Bill, Side
 from pulumi_accelerators.report.text import counted, dollars, per_month
 
 LIMIT = 60_000
@@ -29,7 +29,7 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
     marker = f"<!-- accelerators:{quote((review.stack or '')[:200], errors='replace')} -->"
     title = f"{marker}\n### Accelerators{f': {code(review.stack)}' if review.stack else ''}"
     if review.errors:
-        lines = (f"  {line}" for error in review.errors for line in error.splitlines())
+        lines = (f"  {line}" for error in review.errors for line in _gist(error.splitlines()))
         verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
     parts = [title, *_headline(review, failed_gates), *_harm(review)]
@@ -41,49 +41,55 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _gist(lines: list[str]) -> list[str]:
+    """A traceback ends with its cause."""
+    return lines if len(lines) <= 30 else [*lines[:15], f"… {len(lines) - 25:,} lines", *lines[-10:]]
+
+
 def _headline(review: Review, failed_gates: Sequence[str]) -> Iterator[str]:
     if not (review.own_changes or review.other_changes):
         yield "**No changes.**"
-        if review.hides_unchanged and not review.rollouts:
-            yield "Run the preview with `--show-sames` to see the cost."
-            return
-    before, after, change = review.before, review.after, review.monthly_change
+    if review.rollouts:
+        yield table(["", "Before", "After", "Change"], list(_totals(review)), 5_000)
+    elif review.own_changes or review.other_changes:
+        yield f"Change in monthly cost: {_signed_dollars(review.monthly_change)}."
+    yield " ".join(_caveats(review))
+    if failed_gates:
+        yield "> [!CAUTION]\n" + "\n>\n".join(f"> **Gate failed:** {prose(gate)}" for gate in failed_gates)
+
+
+def _totals(review: Review) -> Iterator[list[str]]:
+    before, after = review.before, review.after
     partial = " (partial)" if review.partial else ""
-    rows = [[f"Monthly cost{partial}", *_costs(before.hourly, after.hourly), _signed_dollars(change)]]
-    if (before.ceiling, after.ceiling) != (
-        before.priced,
-        after.priced,
-    ) and not before.unpriced + after.unpriced:
-        rise = _signed_dollars(per_month(after.ceiling - before.ceiling))
-        rows.append([f"At `max_replicas`{partial}", *_costs(before.ceiling, after.ceiling), rise])
+    costs = [_cost(bill.priced, bill) for bill in (before, after)]
+    yield [f"Monthly cost{partial}", *costs, _signed_dollars(review.monthly_change)]
+    if (before.ceiling, after.ceiling) != (before.priced, after.priced):
+        rise = per_month(after.ceiling - before.ceiling) if before.unpriced == after.unpriced else None
+        costs = [_cost(bill.ceiling, bill) for bill in (before, after)]
+        yield [f"At `max_replicas`{partial}", *costs, _signed_dollars(rise)]
+    yield _count(f"GPUs{partial}", before.gpus.total(), after.gpus.total())
     for gpu in sorted(before.gpus | after.gpus):
-        was, now = before.gpus[gpu], after.gpus[gpu]
-        rows.append(
-            [f"{code(gpu)} GPUs{partial}", f"{was:,}", f"{now:,}", f"**{now - was:+,}**" * (now != was)]
-        )
-    yield table(["", "Before", "After", "Change"], rows, 5_000)
-    notes = []
+        if before.gpus[gpu] != after.gpus[gpu]:
+            yield _count(f"↳ {code(gpu)}", before.gpus[gpu], after.gpus[gpu])
+
+
+def _cost(hourly_usd: float, bill: Bill) -> str:
+    known = dollars(per_month(hourly_usd))
+    return known if not bill.unpriced else f"{known} + unknown" if hourly_usd else "unknown"
+
+
+def _count(label: str, was: int, now: int) -> list[str]:
+    return [label, f"{was:,}", f"{now:,}", f"**{now - was:+,}**" if now != was else "none"]
+
+
+def _caveats(review: Review) -> Iterator[str]:
     if review.hides_unchanged:
-        notes.append(
-            "Totals are partial: without `--show-sames` they leave out components that do not change."
-        )
+        yield "Totals are partial: without `--show-sames`, a preview leaves out plans that do not change."
     if review.uncosted:
         names = codes([step.name for step in review.uncosted], 3)
-        notes.append(
-            f"Totals are partial: resources outside a component have no plan, and so no cost ({names})."
-        )
-    if unpriced := sorted(before.unpriced | after.unpriced):
-        notes.append(f"No price is known for {codes(unpriced, 3)}. Give one in `prices`.")
-    yield " ".join(notes)
-    if failed_gates:
-        yield (
-            "> [!CAUTION]\n"
-            + "\n".join(f"> **Gate failed:** {prose(gate)}  " for gate in failed_gates).rstrip()
-        )
-
-
-def _costs(*hourly: float | None) -> list[str]:
-    return [dollars(per_month(usd)) for usd in hourly]
+        yield f"Totals are partial: resources outside a component have no plan, and so no cost ({names})."
+    if unpriced := sorted(review.before.unpriced | review.after.unpriced):
+        yield f"No price is known for {codes(unpriced, 3)}. Give one in `prices`."
 
 
 def _signed_dollars(usd: float | None) -> str:

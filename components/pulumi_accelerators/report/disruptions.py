@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from pydantic.alias_generators import to_snake
+
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.planner.describe import describe
 from pulumi_accelerators.provider.diff import Change
@@ -140,14 +142,21 @@ def _sentences(step: Step) -> Sequence[str]:
         kind: Kind = lifecycle(step.type)
         old = _inputs(kind.inputs, step.before.inputs, {})
         new = _inputs(kind.inputs, step.after.inputs, step.before.inputs) if step.after else None
-        if step.op == "replace" and not any(change.replaces for change in changes):
+        forcing = {change.path[0] for change in changes if change.replaces}
+        if step.op == "replace" and forcing.isdisjoint(fields_of(kind.inputs)):
             # Forced by --replace, replace_on_changes or another provider. The old one goes as in a deletion.
             return [f"Replaced by force. {sentence}" for sentence in kind.disruptions(old, None, ())]
-        return kind.disruptions(old, new, changes)
+        return [_as_typed(sentence, changes) for sentence in kind.disruptions(old, new, changes)]
     except (CloudError, IntentError, AttributeError, TypeError):
         # A secret hides what the rule needs, or another release made the preview. Doubt counts as harm.
         fields = f" for a change of {some([change.field for change in changes])}" if changes else ""
         return [f"Is {step.op}d{fields}. The preview does not show enough to say that this is harmless."]
+
+
+def _as_typed(sentence: str, changes: Sequence[Change]) -> str:
+    """Pulumi says `diskSizeGb` where the user wrote `disk_size_gb`."""
+    keys = {change.path[0] for change in changes}
+    return re.sub(r"\w+", lambda word: to_snake(word[0]) if word[0] in keys else word[0], sentence)
 
 
 def _changes(step: Step) -> list[Change]:

@@ -111,7 +111,10 @@ class Preview(_Printed):
         return (self.change_summary or {}).get("same", 0) > sum(step.op == "same" for step in self.steps)
 
     def logical_steps(self) -> list[Step]:
-        """One for each resource, however `--refresh` and `--show-replacement-steps` were set."""
+        """One for each resource, however `--refresh` and `--show-replacement-steps` were set.
+
+        They are sorted, because the engine's order differs from run to run.
+        """
         replaced = {step.urn for step in self.steps if step.op == "replace"}
         steps = []
         for step in self.steps:
@@ -120,7 +123,7 @@ class Preview(_Printed):
             elif step.op == "delete-replaced" and step.urn not in replaced:
                 # What an earlier `up` replaced, and failed to delete.
                 steps.append(step.model_copy(update={"op": "delete"}))
-        return steps
+        return sorted(steps, key=lambda step: step.urn)
 
 
 def read_preview(path: Path | None) -> Preview:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.intent.model import fold
 from pulumi_accelerators.planner.describe import describe
 from pulumi_accelerators.report.disruptions import Disruption, disruptions
 from pulumi_accelerators.report.preview import PACKAGE, Diagnostic, Preview, Step, name_in
@@ -62,9 +64,11 @@ class Review:
     @cached_property
     def warnings(self) -> list[str]:
         """This package's own, but for the disruptions, which the plugin gives as warnings too."""
-        said = {each.what for each in self.disruptions}
+        said = {fold(each.what) for each in self.disruptions}
         ours = (each for each in self.diagnostics if each.severity == "warning" and PACKAGE in each.urn)
-        return sorted({f"{name_in(each.urn)}: {each.message}" for each in ours if each.message not in said})
+        return sorted(
+            {f"{name_in(each.urn)}: {each.message}" for each in ours if fold(each.message) not in said}
+        )
 
     @cached_property
     def workloads(self) -> list[WorkloadChange]:
@@ -150,10 +154,14 @@ def review(preview: Preview, stack: str | None = None) -> Review:
     if preview.errors:
         return Review(stack, preview.errors)
     steps = preview.logical_steps()
+    try:
+        rollouts = [read_rollout(step) for step in steps if step.type == PLAN_TYPE]
+    except IntentError as error:
+        return Review(stack, [str(error)])
     return Review(
         stack,
         steps=steps,
-        rollouts=sorted((read_rollout(s) for s in steps if s.type == PLAN_TYPE), key=lambda r: r.urn),
+        rollouts=rollouts,
         diagnostics=preview.diagnostics,
         hides_unchanged=preview.hides_unchanged,
     )
