@@ -11,12 +11,13 @@
 """
 
 from pulumi_accelerators.sandbox.command import environment
-from pulumi_accelerators.sandbox.faults import Failure, Fault
+from pulumi_accelerators.sandbox.faults import ANY, Failure, Fault
 from pulumi_accelerators.sandbox.server import Logged, Sandbox
 from pulumi_accelerators.sandbox.service import Call, Service
 from pulumi_accelerators.sandbox.wire import Json, RefusedError, Request, Response
 
 __all__ = [
+    "ANY",
     "Call",
     "Failure",
     "Fault",

@@ -30,6 +30,9 @@ class Failure(StrEnum):
     """The connection closes with no reply, although the request was carried out."""
 
 
+ANY = "*"
+"""In place of an operation's name: a request of any operation."""
+
 HOLD = "hold"
 """The request is accepted, but the work that it starts stays unfinished until the fault is released."""
 
@@ -50,7 +53,7 @@ class Fault:
         self.released = True
 
     def applies_to(self, operation: str, request: Request) -> bool:
-        if self.released or self.hits == self.times or self.operation != operation:
+        if self.released or self.hits == self.times or self.operation not in (ANY, operation):
             return False
         if isinstance(self.match, str):
             return self.match in request.path or self.match.encode() in request.body

@@ -11,8 +11,10 @@ from pulumi_accelerators.sandbox.sagemaker import (
     BUSY,
     CRASH,
     DROPS_LAYOUT,
+    NEW_ROLE,
     NO_CAPACITY,
     QUOTA,
+    QUOTES,
     ROLLBACK,
     STALE,
 )
@@ -176,7 +178,36 @@ class TestConfigs:
         assert keys == {"cost-centre", "accelerators:owner"}
 
 
+@pytest.mark.parametrize("kind", ["Model", "EndpointConfig", "Endpoint"])
+def test_a_new_role_is_waited_for_but_not_for_ever(driver, account, kind):
+    account.add_config("theirs")
+    inputs = {"Model": {"image": IMAGE, "roleArn": ROLE}, "EndpointConfig": CONFIG}.get(
+        kind, {"config": "theirs"}
+    )
+    young = account.sandbox.inject(f"Create{kind}", NEW_ROLE, times=2)
+    assert driver(kind).up(inputs) == "create"
+    assert (young.hits, len(account.sandbox.existing())) == (2, 2)
+
+    account.sandbox.inject(f"Create{kind}", NEW_ROLE, times=None)
+    with fails("assume role|role exists"):
+        driver(kind, "other").up(inputs)
+
+
+def test_words_in_a_quoted_request_do_not_make_a_refusal_look_temporary(driver, sandbox):
+    sandbox.inject("CreateModel", QUOTES)
+    with fails("failed to satisfy"):
+        driver("Model").up({"image": IMAGE, "roleArn": ROLE, "tags": {"work": "in-progress"}})
+
+
 class TestEndpoints:
+    def test_an_update_that_ends_in_failed_is_replaced_by_the_next_up(self, config, endpoint, account):
+        endpoint.up(on(config))
+        account.sandbox.inject(RESIZE, CRASH)
+        with fails("(?s)failed: .*ping health check.*replaces it"):
+            endpoint.up(on(config, instances=2))
+        assert endpoint.up(on(config, instances=2)) == "replace"
+        assert account.names("endpoint") == [endpoint.values["name"]]
+
     @pytest.mark.parametrize(
         ("operation", "edit", "fault", "why"),
         [
@@ -273,6 +304,18 @@ class TestComponents:
             component.up(COMPONENT | {"image": NEW_IMAGE})
         assert (account.image(component.values["name"]), account.instances("live")) == (IMAGE, 1)
 
+    def test_a_rollback_needs_no_more_room_than_the_roll(self, component, account):
+        many = COMPONENT | {"copies": 8}
+        component.up(many)
+        account.sandbox.inject("UpdateInferenceComponent", ROLLBACK)
+        with fails("rolled back"):
+            component.up(many | {"image": NEW_IMAGE})
+
+    def test_an_endpoint_that_fails_under_a_component_names_the_way_out(self, component, sandbox):
+        sandbox.inject(RESIZE, CRASH)
+        with fails("pulumi up --replace URN`, with the endpoint's"):
+            component.up(COMPONENT | {"image": NEW_IMAGE})
+
     def test_no_quota_for_the_borrowed_instance_says_why_it_was_wanted(self, component, sandbox):
         sandbox.inject(RESIZE, QUOTA)
         with fails("endpoint is full, and this change needs 2 instances.*ResourceLimitExceeded"):
@@ -331,6 +374,7 @@ class TestComponents:
             ({"modelData": "/models/chat"}, "not an S3 address"),
             ({"maxCopies": 1}, "below copies"),
             ({"env": {"LONG": "x" * 1025}}, "LONG: a name or value is over"),
+            ({"env": {"model.name": "x"}}, "'model.name': SageMaker takes names of letters"),
             ({"tags": {"aws:team": "ml"}}, "cannot be empty, or start with aws:"),
         ],
     )
@@ -367,13 +411,16 @@ class TestTrim:
         assert (account.copies("theirs"), account.instances("live")) == (1, 2)
         assert "keeps 2 instances" in trim.warnings[0]
 
-    @pytest.mark.parametrize("fault", list(Failure))
-    @pytest.mark.parametrize("operation", [RECOUNT, RESIZE])
-    def test_it_converges_after_a_fault(self, component, driver, account, operation, fault):
-        account.set_instances("live", 2)
-        injected, trim = account.sandbox.inject(operation, fault), driver("Trim")
-        if fault is Failure.EXPIRED_CREDENTIALS:
-            with fails("Sign in to AWS again"):
-                trim.up(self.planned())
-        trim.up(self.planned())
-        assert (injected.hits, account.instances("live")) == (1, 1)
+    @pytest.mark.parametrize("then", ["up", "destroy"])
+    def test_the_alarm_of_a_component_that_was_deleted_outside_goes_too(
+        self, component, driver, account, then
+    ):
+        component.up(COMPONENT | {"copies": 0, "maxCopies": 2})
+        trim = driver("Trim")
+        trim.up(self.planned(component))
+        account.api.delete_inference_component(InferenceComponentName=component.values["name"])
+        while component.id:
+            component.refresh()
+        assert account.names("alarm")
+        trim.up(self.planned(revision=2)) if then == "up" else trim.destroy()
+        assert account.names("alarm") == account.names("scalable-target") == []

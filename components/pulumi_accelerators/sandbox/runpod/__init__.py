@@ -22,6 +22,7 @@ from pulumi_accelerators.sandbox.runpod.errors import (
     NO_BALANCE,
     NO_CAPACITY,
     POOL_CLOSED,
+    QUOTES,
     START_FAILS,
     WRONG_HARDWARE,
     problem,
@@ -36,6 +37,7 @@ __all__ = [
     "NO_BALANCE",
     "NO_CAPACITY",
     "POOL_CLOSED",
+    "QUOTES",
     "SERVICE",
     "START_FAILS",
     "WRONG_HARDWARE",
@@ -72,6 +74,8 @@ class _RunPodService:
             return problem(413, f"the request body is over {_MAX_BODY_BYTES} bytes")
         if not re.fullmatch(r"Bearer \S+", headers.get("authorization", "")):
             return problem(401, "a bearer token is required")
+        if call.faulted(QUOTES):
+            return problem(422, "validation failed", call.request.body.decode())
         quota = _count(call.state)
         if "Retry-After" in quota:
             return problem(429, "rate limit exceeded for the minute window", headers=quota)

@@ -19,8 +19,12 @@ BLOCKED = "blocked-by-cloudflare"
 """On any operation: a 403 that is not RunPod's."""
 LAGGING = "lagging"
 """On listPods, getPod or deletePod: the answer does not know of any pod yet."""
+QUOTES = "quotes-request"
+"""On any operation: 422, with a message that holds the whole body."""
 
-FAULTS = frozenset({NO_CAPACITY, POOL_CLOSED, NO_BALANCE, WRONG_HARDWARE, START_FAILS, BLOCKED, LAGGING})
+FAULTS = frozenset(
+    {QUOTES, NO_CAPACITY, POOL_CLOSED, NO_BALANCE, WRONG_HARDWARE, START_FAILS, BLOCKED, LAGGING}
+)
 SOLD_OUT = "There are no longer any instances available with the requested specifications."
 
 

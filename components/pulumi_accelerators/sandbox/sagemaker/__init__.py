@@ -17,8 +17,10 @@ from pulumi_accelerators.sandbox.sagemaker.region import (
     BUSY,
     CRASH,
     DROPS_LAYOUT,
+    NEW_ROLE,
     NO_CAPACITY,
     QUOTA,
+    QUOTES,
     ROLLBACK,
     STALE,
     ApiError,
@@ -28,7 +30,18 @@ from pulumi_accelerators.sandbox.sagemaker.shapes import check_request
 from pulumi_accelerators.sandbox.service import Call, Service
 from pulumi_accelerators.sandbox.wire import Json, Request, Response
 
-__all__ = ["BUSY", "CRASH", "DROPS_LAYOUT", "NO_CAPACITY", "QUOTA", "ROLLBACK", "SERVICE", "STALE"]
+__all__ = [
+    "BUSY",
+    "CRASH",
+    "DROPS_LAYOUT",
+    "NEW_ROLE",
+    "NO_CAPACITY",
+    "QUOTA",
+    "QUOTES",
+    "ROLLBACK",
+    "SERVICE",
+    "STALE",
+]
 
 _SERVICES = {
     "SageMaker": "sagemaker",
@@ -66,13 +79,17 @@ def _answer(call: Call) -> Json:
         raise ApiError(
             "The account-level service limit for endpoint usage is used up.", "ResourceLimitExceeded"
         )
+    if call.faulted(QUOTES):
+        raise ApiError(f"Value '{call.request.body.decode()}' failed to satisfy constraint.")
+    if call.faulted(NEW_ROLE) and "ExecutionRoleArn" in body:
+        raise ApiError(f"Could not assume role {body['ExecutionRoleArn']}.")
     if call.faulted(BUSY):
         raise ApiError("Cannot update in-progress endpoint.")
     return _HANDLERS[service][operation](region, body)
 
 
 class _SageMakerService:
-    faults = frozenset({BUSY, CRASH, DROPS_LAYOUT, NO_CAPACITY, QUOTA, ROLLBACK, STALE})
+    faults = frozenset({BUSY, CRASH, DROPS_LAYOUT, NEW_ROLE, NO_CAPACITY, QUOTA, QUOTES, ROLLBACK, STALE})
 
     def claim(self, request: Request) -> str | None:
         service, operation = _target(request)

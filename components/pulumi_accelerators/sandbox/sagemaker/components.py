@@ -66,13 +66,13 @@ def _updatable(region: Region, name: str) -> tuple[Json, Json]:
     return component, endpoint
 
 
-def _batch(request: Json, copies: int) -> int:
-    """With no rolling policy, all the new copies come up before any old one goes."""
-    if "DeploymentConfig" not in request:
+def _batch(request: Json, copies: int, field: str = "MaximumBatchSize") -> int:
+    """With no batch size, all the copies come up before any goes, on the way forward or back."""
+    size = request.get("DeploymentConfig", {}).get("RollingUpdatePolicy", {}).get(field)
+    if size is None:
         return copies
-    size = request["DeploymentConfig"]["RollingUpdatePolicy"]["MaximumBatchSize"]
     percent = size["Value"] if size["Type"] == "CAPACITY_PERCENT" else 100 * size["Value"] / max(copies, 1)
-    if not 5 <= percent <= 50:
+    if field == "MaximumBatchSize" and not 5 <= percent <= 50:
         raise ApiError("MaximumBatchSize must be between 5% and 50% of the copy count.")
     return math.ceil(round(copies * float(percent) / 100, 6))
 
@@ -92,7 +92,9 @@ def _update(region: Region, request: Json) -> Json:
     extra = new * (_batch(request, copies) + max(0, copies - component["desired"]))
     endpoints.check_room(region, endpoint, extra)
     if region.call.faulted(ROLLBACK) or region.call.faulted(CRASH):
-        status = "Failed" if region.call.faulted(CRASH) else "InService"
+        way_back = new * _batch(request, copies, "RollbackMaximumBatchSize")
+        recovers = region.call.faulted(ROLLBACK) and endpoints.has_room(region, endpoint, way_back)
+        status = "InService" if recovers else "Failed"
         region.start(component, "Updating", status=status, reason=_UNHEALTHY, held=component["held"])
     else:
         done = {"specification": specification, "desired": copies, "current": copies, "held": new * copies}

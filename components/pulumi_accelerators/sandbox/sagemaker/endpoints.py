@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from pulumi_accelerators.sandbox.sagemaker import hardware
 from pulumi_accelerators.sandbox.sagemaker.region import (
+    CRASH,
     DROPS_LAYOUT,
+    NEW_ROLE,
     NO_CAPACITY,
     ROLLBACK,
     STALE,
@@ -16,6 +18,7 @@ from pulumi_accelerators.sandbox.wire import Json
 
 _NO_CAPACITY = "Unable to provision requested ML compute capacity due to InsufficientInstanceCapacity error."
 _UNHEALTHY = "The new fleet did not pass the ping health check."
+_NEW_ROLE = "The execution role ARN is invalid. Please ensure that the role exists and trusts SageMaker."
 _LAYOUTS = "AcceleratorPartitionLayouts"
 
 
@@ -30,18 +33,22 @@ def _needed(region: Region, endpoint: Json, variant: Json, more: Sequence[Json] 
     return hardware.instances_for(variant, [*held, *more])
 
 
-def _check_fit(endpoint: Json, needed: float, instances: int) -> None:
-    if needed > instances:
+def _check_fit(endpoint: Json, fits: bool) -> None:
+    if not fits:
         raise ApiError(
             f"There are not enough hardware resources on the instances of endpoint {endpoint['name']}."
         )
 
 
-def check_room(region: Region, endpoint: Json, more: Sequence[Json]) -> None:
+def has_room(region: Region, endpoint: Json, more: Sequence[Json]) -> bool:
     """Managed scaling adds instances, up to its maximum, for copies that do not fit."""
     bounds = _range(endpoint["variant"])
-    needed = _needed(region, endpoint, endpoint["variant"], more)
-    _check_fit(endpoint, needed, bounds[1] if bounds else endpoint["instances"])
+    most: int = bounds[1] if bounds else endpoint["instances"]
+    return _needed(region, endpoint, endpoint["variant"], more) <= most
+
+
+def check_room(region: Region, endpoint: Json, more: Sequence[Json]) -> None:
+    _check_fit(endpoint, has_room(region, endpoint, more))
 
 
 def check_in_service(region: Region, endpoint: Json) -> None:
@@ -84,6 +91,8 @@ def _create(region: Region, request: Json) -> Json:
     endpoint = region.find("endpoint", name)
     if region.call.faulted(NO_CAPACITY):
         region.start(endpoint, "Creating", status="Failed", reason=_NO_CAPACITY)
+    elif region.call.faulted(NEW_ROLE):
+        region.start(endpoint, "Creating", status="Failed", reason=_NEW_ROLE)
     elif hardware.carving_fails(variant):
         region.start(endpoint, "Creating", status="Failed", reason="Failed to partition the accelerators.")
     else:
@@ -97,6 +106,8 @@ def _begin_update(region: Region, endpoint: Json, **outcome: object) -> Json:
             "status": "RollingBack",
             "reason": _UNHEALTHY if region.call.faulted(ROLLBACK) else _NO_CAPACITY,
         }
+    elif region.call.faulted(CRASH):
+        outcome = {"status": "Failed", "reason": _UNHEALTHY}
     region.start(endpoint, "Updating", **outcome)
     return {"EndpointArn": region.arn("endpoint", endpoint["name"])}
 
@@ -120,7 +131,7 @@ def _update(region: Region, request: Json) -> Json:
     least, most = _range(variant) or (instances, instances)
     if not least <= instances <= most:
         raise ApiError("The retained instance count is outside the range of ManagedInstanceScaling.")
-    _check_fit(endpoint, _needed(region, endpoint, variant), most)
+    _check_fit(endpoint, _needed(region, endpoint, variant) <= most)
     return _begin_update(
         region, endpoint, config=request["EndpointConfigName"], variant=variant, instances=instances
     )
@@ -136,7 +147,7 @@ def _resize(region: Region, request: Json) -> Json:
     least, most = _range(variant) or (1, instances)
     if not least <= instances <= most:
         raise ApiError(f"DesiredInstanceCount {instances} is outside the range that the variant allows.")
-    _check_fit(endpoint, _needed(region, endpoint, variant), instances)
+    _check_fit(endpoint, _needed(region, endpoint, variant) <= instances)
     return _begin_update(region, endpoint, instances=instances)
 
 

@@ -46,6 +46,8 @@ def _tagged(region: Region, request: Json) -> Json:
     kind, _, name = request["ResourceArn"].split(":", 5)[-1].partition("/")
     if kind not in _KINDS.values():
         raise ApiError(f"The sandbox has no resources of type {kind}.")
+    if name not in region.all(kind):
+        raise ApiError("Resource does not exist.")
     return region.find(kind, name)
 
 

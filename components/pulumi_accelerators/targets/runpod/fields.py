@@ -22,20 +22,25 @@ def whole_gb(size: float) -> int:
     return math.ceil(size / GB)
 
 
+def _quoted(text: str) -> str:
+    """A secret is cut from a message only where it is quoted whole."""
+    return repr(text) if len(text) <= 40 else "this"
+
+
 def _port(text: str) -> str:
     match = re.fullmatch(r"\s*([0-9]{1,5})\s*(?:/\s*(http|tcp)\s*)?", text.lower())
     number, protocol = (int(match[1]), match[2] or "http") if match else (0, "")
     # From 70000 up, a TCP port asks RunPod for the same number inside and outside.
     if not (0 < number < 65_536 or (number >= 70_000 and protocol == "tcp")):
         raise ValueError(
-            f"{text[:40]!r} is not a port. Write 1 to 65535 and /http or /tcp, as in 8000/http or 22/tcp"
+            f"{_quoted(text)} is not a port. Write 1 to 65535 and /http or /tcp, as in 8000/http or 22/tcp"
         )
     return f"{number}/{protocol}"
 
 
 def _cuda(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,3}\.[0-9]{1,3}", text.strip()):
-        raise ValueError(f"{text[:40]!r} is not a CUDA version. Write major.minor, as in 12.0 or 12.8")
+        raise ValueError(f"{_quoted(text)} is not a CUDA version. Write major.minor, as in 12.0 or 12.8")
     return text.strip()
 
 

@@ -22,7 +22,8 @@ def matching(pattern: str, what: str) -> AfterValidator:
 
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            raise ValueError(f"{value[:120]!r} is not {what}")
+            # A secret is cut from a message only where it is quoted whole.
+            raise ValueError(f"{value!r} is not {what}" if len(value) <= 120 else f"is not {what}")
         return value
 
     return AfterValidator(check)

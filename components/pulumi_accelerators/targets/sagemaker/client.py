@@ -15,10 +15,16 @@ from pulumi_accelerators.targets.sagemaker.settings import Json, tag_list
 
 AUTOSCALING, CLOUDWATCH = "application-autoscaling", "cloudwatch"
 
-_SLOW_DOWN = {"ThrottlingException", "Throttling", "TooManyRequestsException", "ConcurrentUpdateException"}
+# Not LimitExceededException, which the SDK would retry: from these services it means a quota.
+_SLOW_DOWN = re.compile(
+    r"Throttl|TooManyRequests|RequestLimitExceeded|ConcurrentUpdate|PriorRequestNotComplete"
+)
+_GONE = ("Could not find", "Resource does not exist")
+_UNUSABLE_ROLE = re.compile(r"Could not assume role|ensure that the role exists")
 _PASSING = {"Creating", "Updating", "SystemUpdating", "RollingBack", "Deleting"}
 _HINTS = {
     "ExpiredToken": "Sign in to AWS again",
+    "UnrecognizedClient": "Check the AWS credentials, and that the account has this region turned on",
     "AccessDenied": "docs/sagemaker.md lists the permissions needed",
     "ResourceLimitExceeded": "Ask for more in Service Quotas, or pin another instance type",
     "MinInstanceCount": "Some regions do not let an endpoint scale to zero. There, set replicas to 1 or more",
@@ -26,6 +32,8 @@ _HINTS = {
 }
 # A description may lag behind the create.
 _SECONDS_BETWEEN_LOOKS = (1, 2, 5, 10)
+SECONDS_FOR_A_NEW_ROLE = (5, 10, 15, 30, 60)
+"""IAM is eventually consistent, and the role may have been made a moment ago, in this very stack."""
 
 
 class Kind(Enum):
@@ -51,12 +59,16 @@ class ExistsError(CloudError):
     """The name is taken."""
 
 
+def blames_the_role(message: str) -> bool:
+    return bool(_UNUSABLE_ROLE.search(message))
+
+
 # boto3's clients can be shared between threads, but cannot be made in several at once.
 _making = threading.Lock()
 
 
 @functools.cache
-def _session(profile: str | None, role: str | None, sandbox: bool) -> Any:
+def _session(profile: str | None, role: str | None, region: str | None, sandbox: bool) -> Any:
     import boto3
     import botocore.session
     from botocore import credentials
@@ -66,6 +78,8 @@ def _session(profile: str | None, role: str | None, sandbox: bool) -> Any:
     own = botocore.session.Session(profile=profile)
     if not role:
         return boto3.Session(botocore_session=own)
+    # The call to STS needs a region too, and the profile may have none.
+    own.set_config_variable("region", region)
 
     class AssumedRole(credentials.CredentialProvider):  # type: ignore[misc]
         """Renews itself, since a rollout can outlast a role's session."""
@@ -85,7 +99,7 @@ def _client(config: Config, sandbox: str | None, region: str, service: str) -> A
 
     # `Call.retry` does the retrying: it knows which requests are safe to repeat, and stops on Ctrl-C.
     settings = BotoConfig(retries={"total_max_attempts": 1}, proxies={} if sandbox else None)
-    session = _session(config.aws_profile, config.aws_assume_role_arn, bool(sandbox))
+    session = _session(config.aws_profile, config.aws_assume_role_arn, region, bool(sandbox))
     return session.client(service, region_name=region, endpoint_url=sandbox, config=settings)
 
 
@@ -93,7 +107,7 @@ def default_region(call: Call) -> str:
     if call.config.aws_region or call.sandbox or call.offline:
         return call.config.aws_region or "us-east-1"
     with _making:
-        region: str | None = _session(call.config.aws_profile, None, False).region_name
+        region: str | None = _session(call.config.aws_profile, None, None, False).region_name
     if not region:
         raise CloudError(
             "no AWS region is set. Give region, the provider's aws_region, or AWS_DEFAULT_REGION"
@@ -103,12 +117,14 @@ def default_region(call: Call) -> str:
 
 def _translated(operation: str, response: Json) -> CloudError:
     code, message = response["Error"].get("Code", ""), response["Error"].get("Message", "")
-    text = f"{operation}: {code}: {message}"
-    if code in _SLOW_DOWN or re.search(r"in[-_]progress", message, re.IGNORECASE):
+    text, status = f"{operation}: {code}: {message}", response["ResponseMetadata"]["HTTPStatusCode"]
+    # A validation error quotes the request, whose values may hold any words.
+    busy = re.search(r"in[-_]progress", message, re.IGNORECASE) and "failed to satisfy" not in message
+    if busy or status == 429 or _SLOW_DOWN.search(code):
         return TransientError(text)
-    if response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
+    if status >= 500 or code.startswith("RequestTimeout"):
         return UnclearError(text)
-    if message.startswith("Could not find") or code in ("ObjectNotFoundException", "ResourceNotFound"):
+    if message.startswith(_GONE) or code in ("ObjectNotFoundException", "ResourceNotFound"):
         return NotFoundError(text)
     if message.startswith("Cannot create already existing"):
         return ExistsError(text)
@@ -139,6 +155,19 @@ class Aws:
             raise CloudError(f"{operation}: {error}") from None
         del reply["ResponseMetadata"]
         return reply
+
+    def send_with_role(self, operation: str, body: Json) -> None:
+        """Sends a create again only while SageMaker refuses it for its role."""
+        for seconds in SECONDS_FOR_A_NEW_ROLE:
+            try:
+                self.send(operation, body)
+            except CloudError as error:
+                if not blames_the_role(str(error)):
+                    raise
+                self.call.pause(seconds, "waiting for the role to reach SageMaker")
+            else:
+                return
+        self.send(operation, body)
 
     def ask(self, operation: str, body: Json, service: str = "sagemaker") -> Json:
         """For a request that is safe to repeat."""

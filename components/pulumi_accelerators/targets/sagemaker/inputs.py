@@ -1,5 +1,6 @@
 """What each SageMaker resource takes and gives. These are kept in stack state."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -29,11 +30,13 @@ WHOLE = "whole"
 """The kind of slot on an endpoint with no layout."""
 
 
-def _short_enough(env: dict[str, str]) -> dict[str, str]:
+def _legal_env(env: dict[str, str]) -> dict[str, str]:
     if len(env) > 100:
         raise ValueError(f"has {len(env)} variables, and SageMaker takes at most 100")
     if long := [key[:60] for key, value in env.items() if max(len(key), len(value)) > 1024]:
         raise ValueError(f"{', '.join(long)}: a name or value is over SageMaker's limit of 1024 characters")
+    if odd := [key[:60] for key in env if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", key)]:
+        raise ValueError(f"{odd[0]!r}: SageMaker takes names of letters, digits and _, with no digit first")
     return env
 
 
@@ -47,7 +50,7 @@ Image = Annotated[str, matching(r"\S{1,255}", "an image's address, of at most 25
 ModelData = Annotated[
     str, matching(r"(?=.{1,1024}$)(https|s3)://[^/]+/?.*", "an S3 address, as in s3://bucket/key")
 ]
-Env = Annotated[dict[str, Text], AfterValidator(_short_enough)]
+Env = Annotated[dict[str, Text], AfterValidator(_legal_env)]
 Slots = dict[str, Annotated[Count, Field(ge=1)]]
 Reservation = Annotated[str, matching(RESERVATION, "the ARN of an ML capacity reservation")]
 

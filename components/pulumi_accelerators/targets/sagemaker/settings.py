@@ -169,7 +169,9 @@ def batch(copies: int) -> int:
 
 def rolling_policy(copies: int) -> Json:
     """A batch must be 5 to 50% of the copies. So a single copy has no policy, and is replaced at once."""
-    policy = {"MaximumBatchSize": {"Type": "COPY_COUNT", "Value": batch(copies)}, "WaitIntervalInSeconds": 0}
+    size = {"Type": "COPY_COUNT", "Value": batch(copies)}
+    # By default a rollback starts all the old copies at once, and there is room for one batch.
+    policy = {"MaximumBatchSize": size, "RollbackMaximumBatchSize": size, "WaitIntervalInSeconds": 0}
     return {"DeploymentConfig": {"RollingUpdatePolicy": policy}} if copies > 1 else {}
 
 

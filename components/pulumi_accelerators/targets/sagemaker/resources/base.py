@@ -53,6 +53,10 @@ class Hosted(Lifecycle[In, Out]):
         """Its own tags, as they are after an update."""
         return {}
 
+    def first_tags(self, call: Call, inputs: In) -> list[Json]:
+        own = {key: value for key, value in self.records(call, inputs).items() if value}
+        return tag_list(inputs.tags | own | {tags.OWNER: call.mark, tags.UNFINISHED: call.mark})
+
     def stem(self, call: Call) -> str:
         return call.cloud_name(NAME_LIMIT).removesuffix(call.suffix)
 
@@ -82,9 +86,7 @@ class Hosted(Lifecycle[In, Out]):
 
     def start(self, call: Call, inputs: In) -> str:
         aws, name = Aws(call, inputs.region or default_region(call)), self.name(call, inputs)
-        own = {key: value for key, value in self.records(call, inputs).items() if value}
-        marks = {tags.OWNER: call.mark, tags.UNFINISHED: call.mark}
-        self.create(aws, name, inputs, tag_list(inputs.tags | own | marks))
+        self.create(aws, name, inputs, self.first_tags(call, inputs))
         return f"{aws.region}/{name}"
 
     def update(self, call: Call, id: str, old: In | None, new: In) -> Out:
@@ -98,8 +100,11 @@ class Hosted(Lifecycle[In, Out]):
         live = aws.tags(arn)
         # Tags that others have added, such as a cost tool's, are not ours to remove.
         wanted = dict.fromkeys(old.tags if old else ()) | new.tags | dict(self.records(call, new))
-        wanted |= {tags.OWNER: call.mark, tags.UNFINISHED: None}
+        wanted |= {tags.OWNER: call.mark}
         aws.retag(arn, {key: value for key, value in wanted.items() if live.get(key) != value})
+        # Last of all: from here on, a run that is killed no longer finds the object.
+        if tags.UNFINISHED in live:
+            aws.retag(arn, {tags.UNFINISHED: None})
         return self._outputs(described, wanted)
 
     def read(self, call: Call, id: str, known: In | None) -> Live[In, Out] | None:
@@ -108,9 +113,7 @@ class Hosted(Lifecycle[In, Out]):
         if described is None:
             return None
         if described.get(self.kind.field("Status")) == "Failed":
-            call.warn(
-                f"{self.kind} {name} has failed: {reason(described)}. `pulumi up --replace` makes a new one"
-            )
+            call.warn(f"{self.kind} {name} has failed: {reason(described)}. Run `pulumi up --replace URN`")
         live = aws.tags(described[self.kind.field("Arn")])
         owned = {key: value for key, value in tags.users(live).items() if not known or key in known.tags}
         fields = self.interpret(aws, described, known) | {"region": aws.region, "tags": owned}

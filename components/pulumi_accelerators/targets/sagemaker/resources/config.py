@@ -19,6 +19,8 @@ _NOT_OURS = (
     "DataCaptureConfig",
     "EnableNetworkIsolation",
     "EnableSSMAccess",
+    "ExplainerConfig",
+    "ShadowProductionVariants",
     "TracingConfig",
 )
 
@@ -48,7 +50,8 @@ class ConfigLifecycle(Hosted[ConfigInputs, Named]):
         return f"{self.stem(call)}{digest(config_body(inputs))}-{call.suffix}"
 
     def create(self, aws: Aws, name: str, inputs: ConfigInputs, tagged: list[Json]) -> None:
-        aws.send("CreateEndpointConfig", config_body(inputs) | {"EndpointConfigName": name, "Tags": tagged})
+        body = config_body(inputs) | {"EndpointConfigName": name, "Tags": tagged}
+        aws.send_with_role("CreateEndpointConfig", body)
 
     def converge(self, aws: Aws, described: Json, old: ConfigInputs | None, new: ConfigInputs) -> None:
         if canonical(layout_of(described["ProductionVariants"][0])) != new.layout:
@@ -88,7 +91,8 @@ class ConfigLifecycle(Hosted[ConfigInputs, Named]):
             pending = endpoint.get("PendingDeploymentSummary", {})
             if {endpoint.get("EndpointConfigName"), pending.get("EndpointConfigName")} & set(doomed):
                 raise CloudError(
-                    f"endpoint {summary['EndpointName']} still uses config {name}, so it is kept"
+                    f"endpoint {summary['EndpointName']} still uses config {name}, so it is kept. "
+                    "If a killed run made that endpoint, run `pulumi up` first. Else delete the endpoint"
                 )
         for config in doomed:
             aws.remove(Kind.CONFIG, config)

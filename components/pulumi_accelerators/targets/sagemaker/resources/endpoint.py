@@ -1,12 +1,20 @@
 """Endpoints: the instances that components run on."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import Change
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.lifecycle import Live
-from pulumi_accelerators.targets.sagemaker.client import Aws, Kind, reason
+from pulumi_accelerators.targets.sagemaker.client import (
+    SECONDS_FOR_A_NEW_ROLE,
+    Aws,
+    ExistsError,
+    Kind,
+    blames_the_role,
+    reason,
+)
 from pulumi_accelerators.targets.sagemaker.inputs import EndpointInputs, EndpointOutputs
 from pulumi_accelerators.targets.sagemaker.layouts import canonical, in_words
 from pulumi_accelerators.targets.sagemaker.resources import instances, tags
@@ -62,9 +70,28 @@ class EndpointLifecycle(Hosted[EndpointInputs, EndpointOutputs]):
 
     def converge(self, aws: Aws, described: Json, old: EndpointInputs | None, new: EndpointInputs) -> None:
         name = described["EndpointName"]
-        endpoint = aws.settled(Kind.ENDPOINT, name)
-        if endpoint and endpoint["EndpointStatus"] == "Failed":
-            raise BrokenError(f"endpoint {name} failed: {reason(endpoint)}")
+        if old is None:
+            self._outlast_a_new_role(aws, name, new)
+        try:
+            self._converge(aws, name, new)
+        except instances.FailedEndpointError as error:
+            raise BrokenError(error.cause) from None
+
+    def _outlast_a_new_role(self, aws: Aws, name: str, inputs: EndpointInputs) -> None:
+        """An endpoint is accepted with a role that SageMaker cannot assume yet, and then fails."""
+        for seconds in SECONDS_FOR_A_NEW_ROLE:
+            endpoint = aws.settled(Kind.ENDPOINT, name)
+            if not (
+                endpoint and endpoint["EndpointStatus"] == "Failed" and blames_the_role(reason(endpoint))
+            ):
+                return
+            aws.call.pause(seconds, "waiting for the role to reach SageMaker")
+            aws.remove(Kind.ENDPOINT, name)
+            with suppress(ExistsError):
+                aws.call.retry(lambda: self.create(aws, name, inputs, self.first_tags(aws.call, inputs)))
+            aws.expect(Kind.ENDPOINT, name)
+
+    def _converge(self, aws: Aws, name: str, new: EndpointInputs) -> None:
         running = instances.variant_of(instances.serving(aws, name))
         if canonical(layout_of(running)) != new.layout:
             raise BrokenError(

@@ -1,12 +1,27 @@
 """Changes a running endpoint's config and number of instances."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from pulumi_accelerators.provider.errors import CloudError, TransientError
-from pulumi_accelerators.targets.sagemaker.client import Aws, Kind, NotFoundError, is_passing, reason
+from pulumi_accelerators.targets.sagemaker.client import (
+    Aws,
+    ExistsError,
+    Kind,
+    NotFoundError,
+    is_passing,
+    reason,
+)
 from pulumi_accelerators.targets.sagemaker.resources.fitting import config_with, content, copies_for, original
 from pulumi_accelerators.targets.sagemaker.settings import Json, Size, fitted, managed_size
+
+
+class FailedEndpointError(CloudError):
+    """SageMaker lets a failed endpoint only be deleted."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}\nRun `pulumi up --replace URN`, with the endpoint's URN")
+        self.cause = cause
 
 
 def variant_of(endpoint: Json) -> Json:
@@ -26,6 +41,8 @@ def serving(aws: Aws, name: str) -> Json:
         raise CloudError(
             f"there is no endpoint {name} in {aws.region}. If it was deleted, run `pulumi refresh`"
         )
+    if endpoint["EndpointStatus"] == "Failed":
+        raise FailedEndpointError(f"endpoint {name} failed: {reason(endpoint)}")
     if endpoint["EndpointStatus"] != "InService":
         raise CloudError(f"endpoint {name} is {endpoint['EndpointStatus']}: {reason(endpoint)}")
     return endpoint
@@ -108,7 +125,8 @@ def _present(aws: Aws, config: str, stand_in: Json) -> Iterator[None]:
     if aws.describe(Kind.CONFIG, config):
         yield
         return
-    aws.ask("CreateEndpointConfig", stand_in | {"EndpointConfigName": config})
+    with suppress(ExistsError):
+        aws.ask("CreateEndpointConfig", stand_in | {"EndpointConfigName": config})
     yield
     aws.remove(Kind.CONFIG, config)
 

@@ -15,7 +15,7 @@ class ModelLifecycle(Hosted[ModelInputs, Named]):
     outputs = Named
 
     def create(self, aws: Aws, name: str, inputs: ModelInputs, tagged: list[Json]) -> None:
-        aws.send("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": tagged})
+        aws.send_with_role("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": tagged})
 
     def converge(self, aws: Aws, described: Json, old: ModelInputs | None, new: ModelInputs) -> None:
         """A model is immutable, and ready at once."""

@@ -1,6 +1,6 @@
 """The last step of a rollout, which takes away the instances that the plan no longer needs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import Change
@@ -35,6 +35,10 @@ def _unpark(room: Room, summary: Json) -> None:
         room.aws.retag(arn, {tags.PARKED: None})
 
 
+def _components(inputs: TrimInputs) -> set[str]:
+    return {name for endpoint in inputs.endpoints.values() for name in endpoint.components}
+
+
 def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
     room, departing = Room(aws, planned.name, planned.slots), []
     for summary in instances.quiet_components(aws, planned.name):
@@ -58,6 +62,13 @@ def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
     instances.reshape(aws, planned.name, size)
     if tags.BORROWED_FROM in aws.tags(endpoint["EndpointArn"]):
         aws.retag(endpoint["EndpointArn"], {tags.BORROWED_FROM: None})
+
+
+def _clear_up_after(aws: Aws, components: Iterable[str]) -> None:
+    """A refresh forgets a component that was deleted outside, but its alarm goes on billing."""
+    for name in components:
+        if aws.describe(Kind.COMPONENT, name) is None:
+            copies.stop_autoscaling(aws, name)
 
 
 def _cause(old: Home, new: Home) -> str:
@@ -96,4 +107,9 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
             # An endpoint that has only been imported so far is left exactly as it is.
             if any(planned.revisions) or set(former) - set(planned.components):
                 _trim(Aws(call, new.region), planned, former)
+        if old:
+            _clear_up_after(Aws(call, old.region), sorted(_components(old) - _components(new)))
         return Nothing()
+
+    def delete(self, call: Call, id: str, inputs: TrimInputs) -> None:
+        _clear_up_after(Aws(call, inputs.region), sorted(_components(inputs)))
