@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from pulumi_accelerators.targets.runpod.component import RunPodPods
     from pulumi_accelerators.targets.runpod.resources import Pod
     from pulumi_accelerators.targets.sagemaker.component import SageMakerEndpoints
+    from pulumi_accelerators.targets.yarn.args import QueueOptions
     from pulumi_accelerators.targets.yarn.component import YarnQueues
+    from pulumi_accelerators.targets.yarn.resources import QueueTree
 else:
     # Loaded on first use: the command line and the plugin start faster without Pulumi and the other targets.
     _HOMES = {
@@ -46,7 +48,9 @@ else:
         "targets.runpod.component": ["RunPodPods"],
         "targets.runpod.resources": ["Pod"],
         "targets.sagemaker.component": ["SageMakerEndpoints"],
+        "targets.yarn.args": ["QueueOptions"],
         "targets.yarn.component": ["YarnQueues"],
+        "targets.yarn.resources": ["QueueTree"],
     }
 
     def __getattr__(name):
@@ -71,6 +75,8 @@ __all__ = [
     "Pin",
     "Pod",
     "Provider",
+    "QueueOptions",
+    "QueueTree",
     "RunPodPods",
     "SageMakerEndpoints",
     "Sharing",

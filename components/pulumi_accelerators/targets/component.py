@@ -60,7 +60,10 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     target: ClassVar[Target[Any]]
     outputs: ClassVar[Mapping[str, str]]
     """The description of each output, by its attribute's name."""
+    trims_as_it_grows: ClassVar[bool] = False
+    """Whether its service does both in one step. Then it grows last, and depends on `grown_before`."""
 
+    grown_before: Sequence[pulumi.Resource] = ()
     component_name: str
     """What the names of children start with. Pulumi then follows an aliased rename down to them."""
     owner: str
@@ -208,8 +211,13 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
 
 def roll_out(components: Sequence[Component[Any]]) -> None:
     """Every component grows before any trims, so a workload that moves is never without capacity."""
-    grown = [each.grow(each.planned) if each.planned else None for each in components]
-    after = [resource for step in grown if step for resource in step.resources]
+    components = sorted(components, key=lambda each: each.trims_as_it_grows)
+    grown: list[Grown | None] = []
+    after: list[pulumi.Resource] = []
+    for each in components:
+        each.grown_before = tuple(after)
+        grown.append(step := each.grow(each.planned) if each.planned else None)
+        after += step.resources if step else ()
     for component, step in zip(components, grown, strict=True):
         if component.planned and all(grown):
             component.trim(component.planned, after)

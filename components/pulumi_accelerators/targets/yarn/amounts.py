@@ -1,0 +1,94 @@
+"""Memory, vcores and GPUs, and the way that the CapacityScheduler spells them."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from pulumi_accelerators.intent.quantities import MIB, format_size
+
+GPU = "yarn.io/gpu"
+
+_ABSOLUTE = re.compile(r"\[([\w.,\-=\s/]+)\]", re.ASCII)
+_BYTES = {"": MIB} | {
+    unit: base**power
+    for base, units in ((1000, "k M G T P"), (1024, "Ki Mi Gi Ti Pi"))
+    for power, unit in enumerate(units.split(), start=1)
+}
+
+
+class Amounts(NamedTuple):
+    """Hadoop orders these by their dominant share, and so misses excesses. Here each is compared alone."""
+
+    memory: int = 0
+    """MiB."""
+    cpus: int = 0
+    gpus: int = 0
+
+    def plus(self, other: "Amounts") -> "Amounts":
+        return Amounts(self.memory + other.memory, self.cpus + other.cpus, self.gpus + other.gpus)
+
+    def less(self, other: "Amounts") -> "Amounts":
+        return self._with(other, lambda mine, theirs: max(mine - theirs, 0))
+
+    def times(self, factor: float) -> "Amounts":
+        return Amounts(*(int(amount * factor + 1e-6) for amount in self))
+
+    def at_most(self, other: "Amounts") -> "Amounts":
+        return self._with(other, min)
+
+    def at_least(self, other: "Amounts") -> "Amounts":
+        return self._with(other, max)
+
+    def _with(self, other: "Amounts", combine: Callable[[int, int], int]) -> "Amounts":
+        return Amounts(*map(combine, self, other))
+
+    def above(self, limit: "Amounts") -> list[str]:
+        """The resources of which there is more than `limit` has."""
+        return [name for name, mine, most in zip(self._fields, self, limit, strict=True) if mine > most]
+
+    def spelt(self, gpu: str | None) -> str:
+        """No spaces and no units, which every release reads alike."""
+        return f"[memory={self.memory},vcores={self.cpus}{f',{gpu}={self.gpus}' if gpu else ''}]"
+
+    def words(self, *resources: str) -> str:
+        said = {
+            "gpus": f"{self.gpus:,} GPU{'s' * (self.gpus != 1)}",
+            "cpus": f"{self.cpus:,} vcore{'s' * (self.cpus != 1)}",
+            "memory": _size(self.memory),
+        }
+        wanted = resources or (said if self.gpus else ("cpus", "memory"))
+        return ", ".join(text for name, text in said.items() if name in wanted)
+
+
+NONE = Amounts()
+
+
+def _size(mebibytes: int) -> str:
+    return f"{mebibytes}MiB" if mebibytes % 1024 or not mebibytes else format_size(mebibytes * MIB)
+
+
+def total(amounts: Iterable[Amounts]) -> Amounts:
+    return Amounts(*map(sum, zip(*amounts, strict=True)))
+
+
+def is_absolute(value: str | None) -> bool:
+    return bool(value and _ABSOLUTE.fullmatch(value.strip()) and not re.search(r"=[ .0-9]+w\b", value))
+
+
+def pairs(value: str) -> list[tuple[str, str]]:
+    """The names and amounts of `[memory=4Gi,vcores=2]`, or of the same without brackets."""
+    split = (piece.partition("=") for piece in value.strip().strip("[]").split(","))
+    return [(name.strip(), amount) for name, _, amount in split]
+
+
+def number(amount: str) -> int | None:
+    """None for what Hadoop cannot read. It converts any unit to Mi, even on vcores and GPUs."""
+    match = re.fullmatch(r"([0-9]{1,18})([A-Za-z]*)", amount)
+    return int(match[1]) * _BYTES[match[2]] // MIB if match and match[2] in _BYTES else None
+
+
+def read_amounts(value: str, gpu: str | None = None) -> Amounts:
+    """As Hadoop reads it: what it does not know counts as 0. With no `gpu`, any name with a `/` is one."""
+    found = {name: number(amount) or 0 for name, amount in pairs(value)}
+    gpu = gpu or next((name for name in found if "/" in name), GPU)
+    return Amounts(found.get("memory", 0), found.get("vcores", 0), found.get(gpu, 0))

@@ -1,0 +1,97 @@
+"""`YarnQueues`: workloads in, CapacityScheduler queues out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import pulumi
+from pulumi import Input, Output
+
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.target import Planned
+from pulumi_accelerators.targets.yarn import exports
+from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
+from pulumi_accelerators.targets.yarn.resources import QueueTree
+from pulumi_accelerators.targets.yarn.settings import compile_queues
+from pulumi_accelerators.targets.yarn.target import TARGET
+
+Sizes = Mapping[str, int | str]
+"""`gpus`, `cpus` and `memory`."""
+
+
+class YarnQueues(Component[YarnArgs]):
+    """YARN queues with absolute guarantees and ceilings, as outputs or applied to a ResourceManager."""
+
+    token = "accelerators:yarn:YarnQueues"
+    target = TARGET
+    trims_as_it_grows = True
+    outputs: ClassVar[Mapping[str, str]] = {
+        "capacity_scheduler_xml": "The text of capacity-scheduler.xml, with all that the base holds.",
+        "yarn_site": "The keys of yarn-site.xml that the queues need.",
+        "resource_types": "The keys of resource-types.xml.",
+        "emr_configurations": "All of these as an EMR cluster's configurations.",
+        "dataproc_properties": "All of these as a Dataproc cluster's properties.",
+        "spark": "By workload: the Spark settings that ask for its replicas in its queue.",
+    }
+
+    capacity_scheduler_xml: Output[str]
+    yarn_site: Output[Mapping[str, str]]
+    resource_types: Output[Mapping[str, str]]
+    emr_configurations: Output[Sequence[Mapping[str, Any]]]
+    dataproc_properties: Output[Mapping[str, str]]
+    spark: Output[Mapping[str, Mapping[str, str]]]
+
+    def __init__(
+        self,
+        name: str,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        hadoop_version: str,
+        cluster: Sizes,
+        labels: Mapping[str, Sizes] | None = None,
+        queues: Mapping[str, QueueOptions | Mapping[str, Any]] | None = None,
+        settings: Mapping[str, str | float | bool] | None = None,
+        base: str | None = None,
+        convert: bool | None = None,
+        gpu_resource: str | None = None,
+        preemption: bool | None = None,
+        application_master: Sizes | None = None,
+        minimum_allocation: str | None = None,
+        maximum_allocation: Sizes | None = None,
+        url: Input[str] | None = None,
+        user: Input[str] | None = None,
+        kerberos: bool | None = None,
+        ca_certificate: Input[str] | None = None,
+    ) -> None:
+        arguments = {key: value for key, value in locals().items() if key in YarnArgs.model_fields}
+        super().__init__(name, opts, workloads, **arguments)
+
+    def grow(self, planned: Planned[YarnArgs]) -> Grown:
+        args, compiled = planned.args, compile_queues(planned)
+        tree = QueueTree(
+            f"{self.component_name}-queues",
+            self.child(depends_on=self.grown_before),
+            queues=compiled.queues,
+            shared=compiled.shared,
+            settings=compiled.settings,
+            mappings=compiled.mappings,
+            url=args.url,
+            user=args.user,
+            kerberos=args.kerberos,
+            ca_certificate=args.ca_certificate,
+        )
+        spark = exports.spark(compiled)
+        outputs = {
+            "capacity_scheduler_xml": exports.capacity_scheduler_xml(compiled),
+            "yarn_site": exports.yarn_site(compiled),
+            "resource_types": exports.resource_types(compiled),
+            "emr_configurations": exports.emr_configurations(compiled),
+            "dataproc_properties": exports.dataproc_properties(compiled),
+            # A job waits for its queue. The files do not: the cluster at `url` may be made from them.
+            "spark": tree.urn.apply(lambda _: spark),
+        }
+        return Grown([tree], outputs)
+
+
+COMPONENT = YarnQueues

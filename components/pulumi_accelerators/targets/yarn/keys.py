@@ -1,0 +1,119 @@
+"""The scheduler's flat keys, and the queue tree that they describe."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+
+PREFIX = "yarn.scheduler.capacity."
+ROOT = "root"
+DEFAULT = "root.default"
+
+CAPACITY = "capacity"
+CEILING = "maximum-capacity"
+ALLOCATION = "maximum-allocation"
+LABELS = "accessible-node-labels"
+SUBMIT = "acl_submit_applications"
+ADMINISTER = "acl_administer_queue"
+NOBODY = " "
+"""An empty ACL would count as not set, and on root that means everyone."""
+
+CALCULATOR = f"{PREFIX}resource-calculator"
+DOMINANT = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+MAPPINGS = f"{PREFIX}queue-mappings"
+
+QUEUE_KEYS = frozenset(
+    (
+        *(CAPACITY, CEILING, ALLOCATION, LABELS, SUBMIT, ADMINISTER),
+        *("queues", "state", "priority", "ordering-policy", "user-settings", "leaf-queue-template"),
+        *("user-limit-factor", "minimum-user-limit-percent", "maximum-am-resource-percent"),
+        *("maximum-applications", "max-parallel-apps", "maximum-allocation-mb", "maximum-allocation-vcores"),
+        *("default-node-label-expression", "disable_preemption", "intra-queue-preemption"),
+        *("default-application-priority", "default-application-lifetime", "maximum-application-lifetime"),
+        *("auto-create-child-queue", "auto-queue-creation-v2", "allow-zero-capacity-sum"),
+        "acl_application_max_priority",
+    )
+)
+"""The first words of the keys that a queue commonly has. Hadoop has more."""
+
+Keys = Mapping[str, str]
+
+
+def key(path: str, name: str) -> str:
+    return f"{PREFIX}{path}.{name}"
+
+
+def on_label(label: str, name: str) -> str:
+    """The nodes with no label are the partition whose name is empty."""
+    return f"{LABELS}.{label}.{name}" if label else name
+
+
+def capacity_label(name: str, of: str = CAPACITY) -> str | None:
+    """The partition that a queue's key gives a capacity on, or None if it is another kind of key."""
+    match = re.fullmatch(rf"(?:{LABELS}\.([^.]+)\.)?{of}", name)
+    return (match[1] or "") if match else None
+
+
+def parent(path: str) -> str:
+    return path.rpartition(".")[0]
+
+
+def leaf_name(path: str) -> str:
+    return path.rpartition(".")[2]
+
+
+def lineage(path: str) -> list[str]:
+    """From root down to the queue itself."""
+    return [path[: dot.start()] for dot in re.finditer(r"\.", f"{path}.")]
+
+
+def listed(value: str | None) -> list[str]:
+    return list(dict.fromkeys(item for piece in (value or "").split(",") if (item := piece.strip())))
+
+
+def tree(keys: Keys) -> dict[str, list[str]]:
+    """The paths of each queue's children. Parents come first."""
+    found: dict[str, list[str]] = {}
+    pending = [ROOT]
+    for path in pending:
+        if path not in found:
+            found[path] = [f"{path}.{name}" for name in listed(keys.get(key(path, "queues")))]
+            pending += found[path]
+    return found
+
+
+def split(full: str, paths: Container[str]) -> tuple[str, str]:
+    """A key's queue and its name there. A key of no queue has an empty path, and keeps its whole name."""
+    if not full.startswith(f"{PREFIX}{ROOT}."):
+        return "", full
+    rest, end = full.removeprefix(PREFIX), len(ROOT)
+    while (dot := rest.find(".", end + 1)) > 0 and rest[:dot] in paths:
+        end = dot
+    return rest[:end], rest[end + 1 :]
+
+
+def by_queue(keys: Keys) -> dict[str, dict[str, str]]:
+    """Each queue's own keys. Parents come first."""
+    found: dict[str, dict[str, str]] = {path: {} for path in tree(keys)}
+    for full, value in keys.items():
+        path, name = split(full, found)
+        if path:
+            found[path][name] = value
+    return found
+
+
+def child_lists(keys: Keys, added: Iterable[str], removed: Container[str] = ()) -> dict[str, str]:
+    """The `queues` keys that change. Siblings keep their order, and a list that is left empty is ''."""
+    before = tree(keys)
+    after = {path: [child for child in children if child not in removed] for path, children in before.items()}
+    for path in added:
+        if path not in before:
+            after.setdefault(parent(path), []).append(path)
+    return {
+        key(path, "queues"): ",".join(map(leaf_name, children))
+        for path, children in after.items()
+        if children != before.get(path)
+    }
+
+
+def mixes_modes(keys: Keys) -> bool:
+    """Whether Hadoop 3.4 is told to allow percentages and weights beside absolute amounts."""
+    return keys.get(f"{PREFIX}legacy-queue-mode.enabled", "").strip().lower() == "false"

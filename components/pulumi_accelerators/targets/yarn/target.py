@@ -1,0 +1,17 @@
+"""YARN, as the rest of the package sees it."""
+
+from pulumi_accelerators.targets.target import Target
+from pulumi_accelerators.targets.yarn.args import YarnArgs
+from pulumi_accelerators.targets.yarn.exports import FORMATS
+from pulumi_accelerators.targets.yarn.settings import lines, warnings
+
+TARGET = Target(
+    name="yarn",
+    title="YARN",
+    args=YarnArgs,
+    example_args={"hadoop_version": "3.4.2", "cluster": {"gpus": 64, "cpus": 1024, "memory": "4TiB"}},
+    market=None,
+    lines=lines,
+    warnings=warnings,
+    formats=FORMATS,
+)

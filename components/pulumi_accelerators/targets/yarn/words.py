@@ -1,0 +1,41 @@
+"""A queue's keys, said in words."""
+
+from pulumi_accelerators.targets.yarn import keys as k
+from pulumi_accelerators.targets.yarn.amounts import is_absolute, read_amounts
+
+
+def _amount(value: str) -> str:
+    if not is_absolute(value):
+        return f"{value}%" if value[-1:].isdigit() else value
+    amounts = read_amounts(value)
+    return amounts.words() if amounts.cpus or amounts.gpus or amounts.memory >= 1024 else "nothing"
+
+
+def capacity(keys: k.Keys) -> str:
+    """Empty for keys that say nothing of it."""
+    said = []
+    for name, value in keys.items():
+        if (label := k.capacity_label(name)) is not None:
+            most = keys.get(k.on_label(label, k.CEILING))
+            text = f"{_amount(value)} guaranteed" + (f", up to {_amount(most)}" if most else "")
+            said.append(f"on {label}: {text}" if label else text)
+    return "; ".join([text for text in said if text != "nothing guaranteed"] or said)
+
+
+def setting(name: str, value: str | None) -> str:
+    if value is None:
+        return f"{name} not set"
+    if name in (k.SUBMIT, k.ADMINISTER):
+        users, _, groups = value.partition(" ")
+        people = [*k.listed(users), *(f"group {group}" for group in k.listed(groups))]
+        who = "everyone" if value.strip() == "*" else ", ".join(people) or "nobody"
+        return f"{'submit' if name == k.SUBMIT else 'admins'}: {who}"
+    return f"{name} {value}"
+
+
+def summary(keys: k.Keys) -> str:
+    return capacity(keys) or "; ".join(setting(name, value) for name, value in keys.items())
+
+
+def is_capacity(name: str) -> bool:
+    return k.capacity_label(name, f"(?:{k.CAPACITY}|{k.CEILING})") is not None
