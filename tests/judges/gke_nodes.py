@@ -1,4 +1,4 @@
-"""The Nodes that GKE would advertise for a request body, worked out from Google's documents.
+"""The Nodes that GKE would advertise for a request body, from Google's documents and its autoscaler.
 
 Only a machine's vCPUs and RAM come from the catalog. Nothing comes from the planner or the GKE target.
 """
@@ -9,7 +9,8 @@ from pulumi_accelerators.catalog.gke import GkeMachine
 POOL = "cloud.google.com/gke-nodepool"
 GIB = 2**30
 MACHINES = {row.machine_type: row for row in Catalog().table(GkeMachine).values()}
-KERNEL_SEES = 0.975  # Google gives no figure.
+# By GiB of RAM: the most MiB that GKE's autoscaler lists as kept by the kernel, on x86.
+KERNEL_MIB = {8: 248, 16: 388, 32: 669, 64: 1232, 128: 2260, 256: 4223}
 EFFECTS = {"NO_SCHEDULE": "NoSchedule", "PREFER_NO_SCHEDULE": "PreferNoSchedule", "NO_EXECUTE": "NoExecute"}
 PARTITIONS = {
     "nvidia-tesla-a100": {"1g.5gb": 7, "2g.10gb": 3, "3g.20gb": 2, "7g.40gb": 1},
@@ -39,14 +40,16 @@ def nodes(body, *, scaled_up):
 
 def allocatable(body):
     machine = MACHINES[body["config"]["machineType"]]
-    reserved_millicpus = sum([60, 10, 5, 5, *[2.5] * machine.vcpus][: machine.vcpus])
+    pods = int(body.get("maxPodsConstraint", {}).get("maxPodsPerNode", 110))
+    reserved_millicpus = sum([60, 10, 5, 5, *[2.5] * machine.vcpus][: machine.vcpus]) + 400 * (pods > 110)
     gib = machine.memory / GIB
+    kernel_gib = gib * min(mib / 1024 / size for size, mib in KERNEL_MIB.items() if size <= gib)
     bands = [(0, 4, 0.25), (4, 8, 0.2), (8, 16, 0.1), (16, 128, 0.06), (128, gib, 0.02)]
     reserved_gib = sum(share * max(min(gib, top) - bottom, 0) for bottom, top, share in bands) + 100 / 1024
     room = {
         "cpu": f"{int(machine.vcpus * 1000 - reserved_millicpus)}m",
-        "memory": str(int((gib * KERNEL_SEES - reserved_gib) * GIB)),
-        "pods": str(body.get("maxPodsConstraint", {}).get("maxPodsPerNode", 110)),
+        "memory": str(int((gib - kernel_gib - reserved_gib) * GIB)),
+        "pods": str(pods),
     }
     for gpu in body["config"].get("accelerators", []):
         size = gpu.get("gpuPartitionSize")

@@ -6,12 +6,14 @@ from collections import Counter
 import pytest
 import yaml
 
+from pulumi_accelerators.sandbox.gke import Gke
 from pulumi_accelerators.targets.gke.target import TARGET
 from tests.judges import gke_nodes
 from tests.judges.control_plane import control_plane, until
-from tests.support.gke_intents import EVERY_KIND, SECTION, planned
+from tests.support.gke_intents import EVERY_KIND, SECTION, WHERE, planned
+from tests.support.stack import Stack
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("kubernetes")]
 
 PODS = "/api/v1/namespaces/default/pods"
 NODES = "/api/v1/nodes"
@@ -55,9 +57,16 @@ def cluster(api):
     def build(workloads, *, scaled_up=False, **section):
         plan = planned(workloads, **section)
         scheduling, *templates = yaml.safe_load_all(TARGET.formats["kubernetes"](plan))
-        return Cluster(api, TARGET.lines(plan), scheduling, templates, scaled_up)
+        pools = [(line.settings["nodePool"], line.workloads) for line in TARGET.lines(plan)]
+        home = {name: body["name"] for body, names in pools for name in names}
+        return Cluster(api, [body for body, _ in pools], home, scheduling, templates, scaled_up)
 
-    yield build
+    return build
+
+
+@pytest.fixture(autouse=True)
+def emptied_afterwards(api):
+    yield
     claims = ["namespaces/default/resourceclaimtemplates", "namespaces/default/resourceclaims"]
     for path in [PODS, NODES, *(f"{DRA}/{kind}" for kind in ["deviceclasses", "resourceslices", *claims])]:
         api.delete(path, params={"gracePeriodSeconds": 0}).raise_for_status()
@@ -65,15 +74,14 @@ def cluster(api):
 
 
 class Cluster:
-    def __init__(self, api, pools, scheduling, templates, scaled_up):
-        self.api, self.scheduling = api, scheduling
-        self.home = {name: pool.settings["nodePool"]["name"] for pool in pools for name in pool.workloads}
+    def __init__(self, api, bodies, home, scheduling, templates=(), scaled_up=False):
+        self.api, self.home, self.scheduling = api, home, scheduling
         self.pool_of = {}
         self.create(f"{DRA}/deviceclasses", gke_nodes.NIC_CLASS)
         for template in templates:
             self.create(f"{DRA}/namespaces/default/resourceclaimtemplates", template)
-        for pool in pools:
-            for node in gke_nodes.nodes(pool.settings["nodePool"], scaled_up=scaled_up):
+        for body in bodies:
+            for node in gke_nodes.nodes(body, scaled_up=scaled_up):
                 self.add_node(node)
 
     def create(self, path, body):
@@ -166,3 +174,41 @@ def test_a_full_pool_holds_its_replicas_and_not_one_more(cluster, workload, reas
     built.assert_runs({"full": workload["replicas"]})
     built.submit(["full"])
     until(lambda: any(reason in verdict for _, verdict in built.verdicts()), built.verdicts, 60)
+
+
+def test_a_node_with_room_for_more_pods_has_less_cpu_for_them(cluster):
+    workload = {"replicas": 34, "compute_type": "cpu", "cpus": 0.1, "memory": "10MB"}
+    built = cluster({"small": workload | {"pin": {"machine": "e2-standard-4"}}}, max_pods_per_node=200)
+    built.assert_runs({"small": 34})
+
+
+@pytest.mark.engine
+def test_the_pods_of_two_stacks_on_one_cluster_bind_to_their_own_stacks_pools(api, sandbox, tmp_path):
+    """From what `pulumi up` has sent and exported. One stack has adopted a pool that is like the other's."""
+    gpu = {"acceleratorType": "nvidia-tesla-a100", "acceleratorCount": 1, "gpuPartitionSize": "1g.5gb"}
+    taint = {"key": "legacy", "value": "yes", "effect": "NO_SCHEDULE"}
+    config = {"machineType": "a2-highgpu-1g", "accelerators": [gpu], "taints": [taint]}
+    legacy = {"name": "legacy", "locations": [WHERE["zone"]], "initialNodeCount": 2, "config": config}
+    Gke(sandbox).create(WHERE["cluster"], legacy)
+    workloads = {name: EVERY_KIND[name] for name in ("timed", "mps", "cpu")}
+    workloads["slices"] = {"replicas": 9, "gpu_memory": "4GB", "pin": {"machine": "a2-highgpu-1g"}}
+
+    home, scheduling, replicas = {}, {}, {}
+    for stack_name, more in {"prod": {"adopt": {"legacy": ["slices"]}}, "staging": {}}.items():
+        stack = Stack(tmp_path / stack_name, sandbox, name=stack_name)
+        stack.program(f"""
+            from pulumi_accelerators import GkeNodePools
+            gpus = GkeNodePools("ml", workloads={workloads!r}, **{WHERE | more!r})
+            pulumi.export("scheduling", gpus.scheduling)
+            pulumi.export("pools", gpus.node_pools)
+        """)
+        stack.up()
+        outputs = stack.outputs()
+        for name, workload in workloads.items():
+            app = f"{stack_name}-{name}"
+            home[app], scheduling[app] = outputs["pools"][name], outputs["scheduling"][name]
+            replicas[app] = workload["replicas"]
+
+    assert home["prod-slices"] == "legacy"
+    assert all(home[f"prod-{name}"] != home[f"staging-{name}"] for name in workloads)
+    Cluster(api, Gke(sandbox).pools().values(), home, scheduling).assert_runs(replicas)

@@ -4,7 +4,7 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
-from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
 from pulumi_accelerators.targets.gke.offers import GkeMarket
 from pulumi_accelerators.targets.target import Planned
 
@@ -93,4 +93,5 @@ EXPORTS = {
 def planned(workloads, **section):
     args, request = parse(GkeArgs, WHERE | section), parse(Request, {"workloads": workloads})
     catalog = Catalog({}, args.prices)
-    return Planned(args, request.workloads, make_plan(request, GkeMarket({}, catalog), catalog).plan)
+    market = GkeMarket(args.model_dump(mode="json", include=set(PLANNING)), catalog)
+    return Planned(args, request.workloads, make_plan(request, market, catalog).plan)

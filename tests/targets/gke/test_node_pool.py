@@ -1,5 +1,7 @@
 """The plain resource, through Google's client against the sandbox."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from pulumi_accelerators.provider.operations import FailedError
@@ -82,6 +84,7 @@ class TestNodePool(LifecycleSuite):
         pytest.param(L4 | {"zones": ["us-central1-b", "us-central1-a"], "nodeCount": 4}, id="two zones"),
         pytest.param(L4 | {"oauthScopes": ["devstorage.read_only"]}, id="own scopes"),
         pytest.param(L4 | {"taints": [{"key": "team", "value": "ml"}]}, id="a taint beside GKE's"),
+        pytest.param(L4 | {"taints": ["nvidia.com/gpu=true"]}, id="a GPU taint in place of ours"),
         pytest.param(on("a4x-highgpu-4g", "nvidia-gb200", 4, reservation="r", placementPolicy="p"), id="Arm"),
     ],
 )
@@ -124,8 +127,6 @@ def test_the_gpu_taint_is_there_in_a_cluster_with_no_other_pool(pool, gke):
 
 def test_labels_and_taints_of_gkes_own_outlive_an_edit_of_ours(pool, gke):
     pool.up(RDMA | {"labels": {"old": "1"}, "taints": ["old=1"]})
-    with gke.edit(pool.id) as body:
-        body["config"]["labels"]["gke.networks.io/accelerator-network-profile"] = "auto"
     pool.refresh()
     assert pool.up(RDMA | {"labels": {"new": "1"}, "taints": ["new=1"]}) == "update"
     config = gke.pools()[pool.id]["config"]
@@ -135,6 +136,36 @@ def test_labels_and_taints_of_gkes_own_outlive_an_edit_of_ours(pool, gke):
         "pulumi-accelerators/mark",
     }
     assert [taint["key"] for taint in config["taints"]] == ["new", "nvidia.com/gpu"]
+
+
+def test_gvisors_label_and_taint_are_never_sent_back(pool, gke):
+    sandboxed = L4 | {"overrides": {"config": {"sandboxConfig": {"type": "GVISOR"}}}}
+    pool.up(sandboxed)
+    edited = sandboxed | {"labels": {"a": "b"}, "taints": ["a=b"]}
+    assert pool.up(edited) == "update"
+    assert gke.pools()[pool.id]["config"]["labels"]["sandbox.gke.io/runtime"] == "gvisor"
+    pool.refresh()
+    assert pool.diff(edited) == {}
+
+
+def test_a_users_gpu_taint_takes_the_place_of_ours_for_as_long_as_it_is_stated(pool, gke):
+    for taints, value in [([], "present"), (["nvidia.com/gpu=true"], "true"), ([], "present")]:
+        pool.up(L4 | {"taints": taints})
+        assert gke.pools()[pool.id]["config"]["taints"] == [GPU_TAINT | {"value": value}]
+
+
+def test_a_routes_based_cluster_takes_a_pool_with_the_usual_pod_limit(pool, gke):
+    gke.set_cluster(CLUSTER, vpc_native=False)
+    pool.up(L4 | {"maxPodsPerNode": 110})
+    pool.refresh()
+    assert pool.diff(L4 | {"maxPodsPerNode": 110}) == {}
+
+
+@pytest.mark.parametrize(("fewest", "most", "nodes"), [(1, 2, 0), (4, 5, 3), (4, 6, 6)])
+def test_spreading_over_zones_never_passes_the_ceiling(pool, gke, fewest, most, nodes):
+    zones = [f"us-central1-{letter}" for letter in "abc"]
+    pool.up(L4 | {"zones": zones, "nodeCount": fewest, "maxNodeCount": most})
+    assert gke.nodes(pool.id) == nodes
 
 
 def test_a_replacement_names_the_field_that_forces_it(pool):
@@ -188,6 +219,21 @@ def test_a_new_pool_in_an_error_that_waiting_cannot_cure_is_replaced(pool, gke, 
         pool.up(L4)
     assert pool.up(L4) == "replace"
     assert sandbox.existing() == [pool.id]
+
+
+def test_a_shortage_is_known_by_its_code_whatever_the_words(pool, gke, sandbox):
+    sandbox.inject("CreateNodePool", STOCKOUT)
+    with pytest.raises(FailedError):
+        pool.up(L4)
+    with gke.edit(pool.id) as body:
+        body["conditions"] = [{"code": 99, "canonicalCode": "RESOURCE_EXHAUSTED", "message": "None left."}]
+    with pytest.raises(FailedError, match=r"(?s)None left.*GKE keeps trying.*carries on"):
+        pool.up(L4)
+
+
+def test_computes_throttling_is_waited_out_though_it_is_a_403(pool, sandbox):
+    throttle = sandbox.inject("GetInstanceGroupManager", Failure.THROTTLE, times=2)
+    assert (pool.up(L4), throttle.hits) == ("create", 2)
 
 
 def test_a_refusal_for_quota_is_not_retried(pool, sandbox):
@@ -268,6 +314,21 @@ def test_a_planned_pool_only_grows_and_the_trim_shrinks_it(pool, gke, sandbox):
     assert gke.nodes(pool.id) == 2
 
 
+def test_pools_are_trimmed_side_by_side_and_one_that_fails_stops_no_other(gke, sandbox):
+    body = {"locations": ["us-central1-a"], "initialNodeCount": 3}
+    ids = {name: gke.create(CLUSTER, body | {"name": name}) for name in ("stuck", "second", "third")}
+    sizes = {"revision": 1, "pools": {name: {"pool": id, "nodeCount": 1} for name, id in ids.items()}}
+    sandbox.inject("SetNodePoolSize", OPERATION_FAILS, match="stuck")
+    sandbox.hold("SetNodePoolSize", match="second")
+    with ThreadPoolExecutor() as threads:
+        trimming = threads.submit(Driver("accelerators:gke:Trim", sandbox).up, sizes)
+        sandbox.wait_for("SetNodePoolSize", count=3, timeout=30)
+        sandbox.release()
+    with pytest.raises(FailedError, match="nodePools/stuck: GKE failed to resize"):
+        trimming.result()
+    assert [gke.nodes(id) for id in ids.values()] == [3, 1, 1]
+
+
 def test_overrides_reach_the_api_in_any_spelling(pool, gke):
     overrides = {
         "management": {"auto_upgrade": False},
@@ -304,6 +365,10 @@ def test_overrides_reach_the_api_in_any_spelling(pool, gke):
         (L4 | {"maxNodeCount": 1}, "Write 2 or more"),
         (L4 | {"labels": {"a b": "c"}}, "not a Kubernetes key"),
         (L4 | {"labels": {f"key-{n}": "v" * 60 for n in range(16)}}, "leaves room for"),
+        (L4 | {"labels": {"node-role.kubernetes.io/gpu": ""}}, "keeps the key node-role"),
+        (L4 | {"labels": {"cloud.google.com/gke-accelerator": "x"}}, "keeps the key cloud.google.com"),
+        (L4 | {"taints": ["team=ml", "team=ads"]}, "2 have the key team and the effect NoSchedule"),
+        (L4 | {"taints": ["sandbox.gke.io/runtime=gvisor"]}, "GKE sets sandbox.gke.io/runtime itself"),
         (L4 | {"cluster": "prod"}, "not a cluster's id"),
         (L4 | {"overrides": {"config": {"imageTyp": "x"}}}, "Did you mean 'imageType'"),
         (L4 | {"overrides": {"config": {"labels": {}}}}, "comes from labels"),
@@ -324,6 +389,11 @@ def test_what_gke_would_refuse_is_refused_at_preview(pool, sandbox, inputs, mess
         (L4 | shared(2, "MPS"), {"version": "1.27.7-gke.1087999"}, "MPS needs GKE 1.27.7-gke.1088000"),
         (HIGH | {"networks": networks(4)}, {"version": "1.35.0-gke.1"}, "TCPX needs GKE 1.35.2"),
         (HIGH | {"networks": networks(4)}, {"multi_networking": False}, "multi-networking"),
+        (ULTRA | {"networks": networks(9)}, {"version": "1.31.3-gke.1"}, "A3 Ultra needs GKE 1.31.4"),
+        (RDMA | {"serviceAccount": UNKNOWN}, {"dataplane_v2": False}, "Dataplane V2"),
+        (RDMA, {"shared_vpc": True}, "networks: are required.*Shared VPC"),
+        (L4, {"autopilot": True}, "Use a Standard cluster"),
+        (L4 | {"maxPodsPerNode": 32}, {"vpc_native": False}, "always 110"),
     ],
 )
 def test_a_cluster_too_old_for_a_feature_is_refused_at_preview(pool, gke, inputs, cluster, message):
@@ -333,6 +403,21 @@ def test_a_cluster_too_old_for_a_feature_is_refused_at_preview(pool, gke, inputs
         pool.check(inputs)
     gke.set_cluster(CLUSTER, exists=False)
     pool.check(inputs)
+
+
+def test_a_pool_that_names_its_version_is_judged_by_it(pool):
+    with pytest.raises(FailedError, match=r"RDMA installer needs .* the pool has 1.35.9-gke.1"):
+        pool.check(RDMA | {"overrides": {"version": "1.35.9-gke.1"}})
+
+
+def test_a_running_pool_is_previewed_and_resized_without_a_look_at_its_cluster(pool, gke, sandbox):
+    tcpx = HIGH | {"networks": networks(4)}
+    gke.set_cluster(CLUSTER, version="1.33.1-gke.1")
+    pool.up(tcpx)
+    gke.set_cluster(CLUSTER, version="1.34.1-gke.1")
+    sandbox.clear_requests()
+    assert (pool.diff(tcpx), sandbox.requests()) == ({}, [])
+    assert pool.up(tcpx | {"nodeCount": 1}) == "update"
 
 
 def test_a_version_floor_holds_only_within_its_minor_version(pool, gke):

@@ -82,6 +82,10 @@ def test_allocatable_is_just_within_that_of_googles_example_node():
     assert 0 <= 13498416 * 1024 - found.memory < GIB / 10
 
 
+def test_more_than_110_pods_cost_a_node_400_millicpus():
+    assert node.allocatable(MACHINES["e2-standard-4"], 111).millicpus == 3520
+
+
 def test_the_daemonset_allowance_and_the_pod_limit_bound_the_slots():
     def slots(**planning):
         offers = GkeMarket(planning, CATALOG).offers([Workload(compute_type="cpu", cpus=0.1, memory="10MB")])
@@ -136,6 +140,7 @@ def test_arm_and_suffixed_profiles_are_only_for_those_who_ask():
         ({"accelerators": "a10g"}, "accelerators", "GKE has no a10g"),
         ({"pin": {"machine": "g2-standrad-8"}}, "pin.machine", "Did you mean 'g2-standard-8'"),
         ({"pin": {"machine": "e2-standard-4"}}, "pin.machine", "compute_type: cpu"),
+        ({"compute_type": "cpu", "capacity": "flex-start"}, "capacity", "on-demand, reservation, spot"),
         ({"replicas": 0, "capacity": "flex-start"}, "max_replicas", "only autoscale"),
     ],
 )

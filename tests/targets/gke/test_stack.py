@@ -22,7 +22,8 @@ def gke(sandbox):
 def intend(stack, workloads, **arguments):
     stack.program(f"""
         from pulumi_accelerators import GkeNodePools
-        gpus = GkeNodePools("ml", cluster={CLUSTER!r}, zone="us-central1-a", workloads={workloads!r}, **{arguments!r})
+        place = dict(cluster={CLUSTER!r}, zone="us-central1-a")
+        gpus = GkeNodePools("ml", workloads={workloads!r}, **place, **{arguments!r})
         pulumi.export("scheduling", gpus.scheduling)
         pulumi.export("pools", gpus.node_pools)
     """)

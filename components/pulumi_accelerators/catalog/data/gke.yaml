@@ -4,7 +4,8 @@
 # which GKE's MIG guide, its device plugin and its autoscaler agree. A price is for the whole VM on demand, and is
 # nominal for a machine that is not sold so. Where `capacity` is absent, no restriction is known. Spot on
 # a3-highgpu-8g and a3-megagpu-8g, and flex-start on a3-highgpu-8g, are not confirmed. A4X has no partitions here,
-# because its default memory mode (CDMM) rules MIG out.
+# because its default memory mode (CDMM) rules MIG out. Flex-start is not sold for general-purpose machines, and
+# GKE's autoscaler turns it off for A3 Edge.
 g2-standard-4:
   machine_type: g2-standard-4
   vcpus: 4
@@ -289,6 +290,7 @@ a3-edgegpu-8g:
   accelerator_type: nvidia-h100-80gb
   gpu_count: 8
   partitions: *h100
+  capacity: [on-demand, reservation, spot]
   local_ssds: 16
   gpu_direct: TCPX
   node_networks: 4
@@ -705,59 +707,71 @@ e2-standard-2:
   machine_type: e2-standard-2
   vcpus: 2
   memory: 8GiB
+  capacity: &general [on-demand, reservation, spot]
   price: {usd: 0.06701, <<: *autoscaler}
 e2-standard-4:
   machine_type: e2-standard-4
   vcpus: 4
   memory: 16GiB
+  capacity: *general
   price: {usd: 0.13402, <<: *autoscaler}
 e2-standard-8:
   machine_type: e2-standard-8
   vcpus: 8
   memory: 32GiB
+  capacity: *general
   price: {usd: 0.26805, <<: *autoscaler}
 e2-standard-16:
   machine_type: e2-standard-16
   vcpus: 16
   memory: 64GiB
+  capacity: *general
   price: {usd: 0.53609, <<: *autoscaler}
 e2-standard-32:
   machine_type: e2-standard-32
   vcpus: 32
   memory: 128GiB
+  capacity: *general
   price: {usd: 1.0721, <<: *autoscaler}
 e2-highmem-4:
   machine_type: e2-highmem-4
   vcpus: 4
   memory: 32GiB
+  capacity: *general
   price: {usd: 0.1808, <<: *autoscaler}
 e2-highmem-8:
   machine_type: e2-highmem-8
   vcpus: 8
   memory: 64GiB
+  capacity: *general
   price: {usd: 0.3616, <<: *autoscaler}
 e2-highmem-16:
   machine_type: e2-highmem-16
   vcpus: 16
   memory: 128GiB
+  capacity: *general
   price: {usd: 0.7232, <<: *autoscaler}
 n2-standard-64:
   machine_type: n2-standard-64
   vcpus: 64
   memory: 256GiB
+  capacity: *general
   price: {usd: 3.1078, <<: *autoscaler}
 n2-standard-128:
   machine_type: n2-standard-128
   vcpus: 128
   memory: 512GiB
+  capacity: *general
   price: {usd: 6.2156, <<: *autoscaler}
 n2-highmem-32:
   machine_type: n2-highmem-32
   vcpus: 32
   memory: 256GiB
+  capacity: *general
   price: {usd: 2.0962, <<: *autoscaler}
 n2-highmem-64:
   machine_type: n2-highmem-64
   vcpus: 64
   memory: 512GiB
+  capacity: *general
   price: {usd: 4.1924, <<: *autoscaler}

@@ -45,6 +45,9 @@ class _GkeService:
             return error.response
 
     def failure(self, kind: Failure, request: Request) -> Response:
+        if kind == Failure.THROTTLE and request.path.startswith("/compute/"):
+            message = "Quota exceeded for quota metric 'Read requests' and limit 'Read requests per minute'."
+            return ApiError("PERMISSION_DENIED", message, "RATE_LIMIT_EXCEEDED").response
         if kind == Failure.THROTTLE:
             return ApiError("RESOURCE_EXHAUSTED", "Too many requests.", "RATE_LIMIT_EXCEEDED").response
         if kind == Failure.EXPIRED_CREDENTIALS:

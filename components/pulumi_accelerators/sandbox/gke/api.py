@@ -57,6 +57,7 @@ def _body(call: Call) -> Json:
 
 
 def _describe(cloud: Cloud, cluster: Cluster) -> Json:
+    host = "network-host" if cluster.shared_vpc else cluster.path.split("/")[1]
     return {
         "name": cluster.path.rsplit("/", 1)[1],
         "selfLink": f"{API}/{cluster.path}",
@@ -65,9 +66,11 @@ def _describe(cloud: Cloud, cluster: Cluster) -> Json:
         "status": "RUNNING",
         "currentMasterVersion": cluster.version,
         "currentNodeVersion": cluster.version,
-        "ipAllocationPolicy": {"useIpAliases": True},
+        "ipAllocationPolicy": {"useIpAliases": cluster.vpc_native},
+        "autopilot": {"enabled": cluster.autopilot},
         "defaultMaxPodsConstraint": {"maxPodsPerNode": "110"},
         "networkConfig": {
+            "network": f"projects/{host}/global/networks/default",
             "datapathProvider": "ADVANCED_DATAPATH" if cluster.dataplane_v2 else "LEGACY_DATAPATH",
             "enableMultiNetworking": cluster.multi_networking,
         },

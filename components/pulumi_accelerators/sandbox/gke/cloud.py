@@ -20,6 +20,9 @@ class Cluster:
     version: str = "1.36.2-gke.1368000"
     dataplane_v2: bool = True
     multi_networking: bool = True
+    vpc_native: bool = True
+    shared_vpc: bool = False
+    autopilot: bool = False
     cpu_pool: bool = True
     """Whether it has a pool without GPUs besides those listed. GKE taints a GPU pool only then."""
 

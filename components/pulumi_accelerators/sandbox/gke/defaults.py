@@ -5,6 +5,7 @@ from google.cloud import container_v1 as gke
 from pulumi_accelerators.sandbox.gke.cloud import Cluster
 from pulumi_accelerators.sandbox.gke.machines import bundled
 
+GVISOR = "sandbox.gke.io/runtime"
 _SCOPES = "https://www.googleapis.com/auth"
 _Driver = gke.GPUDriverInstallationConfig.GPUDriverVersion
 _Policy = gke.NodePoolAutoscaling.LocationPolicy
@@ -21,7 +22,7 @@ def fill(pool: gke.NodePool, cluster: Cluster, *, taint_gpus: bool) -> None:
     if "upgrade_settings" not in pool:
         surge = gke.NodePoolUpdateStrategy.SURGE
         pool.upgrade_settings = gke.NodePool.UpgradeSettings(max_surge=1, strategy=surge)
-    if "max_pods_constraint" not in pool:
+    if "max_pods_constraint" not in pool and cluster.vpc_native:
         pool.max_pods_constraint = gke.MaxPodsConstraint(max_pods_per_node=110)
     if pool.autoscaling.enabled:
         fill_autoscaling(pool.autoscaling)
@@ -33,8 +34,12 @@ def fill(pool: gke.NodePool, cluster: Cluster, *, taint_gpus: bool) -> None:
 
 
 def refill(pool: gke.NodePool, cluster: Cluster) -> None:
-    """What an update cannot take away. Taints are not among it: they are replaced whole."""
+    """What an update cannot take away. Of the labels and taints, that is only gVisor's."""
     config = pool.config
+    if config.sandbox_config.type_:
+        config.labels[GVISOR] = "gvisor"
+        if all(taint.key != GVISOR for taint in config.taints):
+            config.taints.append(gke.NodeTaint(key=GVISOR, value="gvisor", effect="NO_SCHEDULE"))
     config.image_type = (config.image_type or "COS_CONTAINERD").upper()
     config.boot_disk.disk_type = config.disk_type
     config.boot_disk.size_gb = config.disk_size_gb
@@ -99,6 +104,8 @@ def _fill_network(pool: gke.NodePool) -> None:
     network = pool.network_config
     network.pod_ipv4_cidr_block = network.pod_ipv4_cidr_block or "10.4.0.0/14"
     machine = bundled(pool.config)
+    if network.accelerator_network_profile:
+        pool.config.labels["gke.networks.io/accelerator-network-profile"] = "auto"
     if machine and network.accelerator_network_profile and not network.additional_node_network_configs:
         network.additional_node_network_configs = [
             gke.AdditionalNodeNetworkConfig(network=f"gke-anp-net-{nic}", subnetwork=f"gke-anp-sub-{nic}")

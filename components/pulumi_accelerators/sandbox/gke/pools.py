@@ -23,6 +23,7 @@ def created(cloud: Cloud, cluster: Cluster, request: Json) -> tuple[str, Pool]:
     path = f"{cluster.path}/nodePools/{pool.name}"
     if path in cloud.pools:
         raise ApiError("ALREADY_EXISTS", f"Already exists: {path}.")
+    rules.check_keys(pool.config.labels, pool.config.taints)
     has_cpu_pool = any("accelerators" not in other["config"] for other in cloud.pools_in(cluster))
     defaults.fill(pool, cluster, taint_gpus=cluster.cpu_pool or has_cpu_pool)
     rules.check_new(pool, cluster)
@@ -37,6 +38,7 @@ def updated(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool:
         raise ApiError("ABORTED", "The etag does not match that of the node pool.")
     changes = {field: value for field, value in spell(update).items() if field not in _ADDRESS}
     require(changes, "At least one field to update must be specified.")
+    rules.check_keys(update.labels.labels, update.taints.taints)
     if update.accelerators:
         rules.check_same_gpus(parse(gke.NodePool, before["body"]).config.accelerators, update.accelerators)
     pool = deepcopy(before)

@@ -5,11 +5,12 @@ storage scope, is accepted here as well.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from google.cloud import container_v1 as gke
 
 from pulumi_accelerators.sandbox.gke.cloud import Cluster
+from pulumi_accelerators.sandbox.gke.defaults import GVISOR
 from pulumi_accelerators.sandbox.gke.errors import require
 from pulumi_accelerators.sandbox.gke.machines import bundled, family, shapes
 
@@ -18,14 +19,30 @@ _Strategy = gke.GPUSharingConfig.GPUSharingStrategy
 
 _LABEL_NAME = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_NAME}"
+_MANAGED_LABELS = {GVISOR, "cloud.google.com/gke-nodepool", "cloud.google.com/gke-accelerator"}
 _SHARING_SINCE = {_Strategy.TIME_SHARING: "1.23.7-gke.1400", _Strategy.MPS: "1.27.7-gke.1088000"}
 _MIG_SINCE = {"nvidia-b200": "1.32.2-gke.1586000", "nvidia-gb200": "1.33.0-gke.1636000"}
 _BEFORE_VOLTA = {"nvidia-tesla-p4", "nvidia-tesla-p100"}
 _MOST_COMPACT = {"a3": 96, "a2": 150, "g2": 150, "a4": 1500, "g4": 1500}
 
 
+def check_keys(labels: Iterable[str], taints: Sequence[gke.NodeTaint]) -> None:
+    """On a request, before GKE adds labels and taints of its own."""
+    for key in labels:
+        managed = key.startswith(("kubernetes.io/", "node-role.kubernetes.io/")) or key in _MANAGED_LABELS
+        require(not managed, f'The node label "{key}" is managed by GKE or Kubernetes.')
+    require(all(taint.key != GVISOR for taint in taints), f'The taint "{GVISOR}" is managed by GKE.')
+    distinct = {(taint.key, taint.effect) for taint in taints}
+    require(len(distinct) == len(taints), "More than one taint has the same key and effect.")
+
+
 def check_new(pool: gke.NodePool, cluster: Cluster) -> None:
     """The rules that hold only at creation."""
+    require(not cluster.autopilot, "The node pools of an Autopilot cluster cannot be changed.")
+    require(
+        cluster.vpc_native or "max_pods_constraint" not in pool,
+        "The most Pods on a node can be set only in a VPC-native cluster.",
+    )
     require(len(pool.name) < 40, f'Node_pool.name "{pool.name}" must be less than 40 characters.')
     require(
         re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", pool.name),
@@ -180,6 +197,7 @@ def _check_networks(pool: gke.NodePool, cluster: Cluster) -> None:
         )
         require(len(pool.locations) == 1, "An accelerator network profile needs a single zone.")
         require(cluster.dataplane_v2, "An accelerator network profile needs Dataplane V2.")
+        require(not cluster.shared_vpc, "An accelerator network profile cannot be used with Shared VPC.")
         _since(cluster, "1.34.1-gke.2037000", "An accelerator network profile")
     elif network.additional_node_network_configs:
         require(cluster.dataplane_v2, "Additional node networks need Dataplane V2.")

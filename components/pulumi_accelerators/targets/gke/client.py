@@ -32,6 +32,8 @@ _READ: Mapping[str, Any] = {"retry": None, "timeout": 20}
 _WRITE: Mapping[str, Any] = {"retry": None, "timeout": 45}
 # Over REST a busy cluster is a plain 400, and older replies carry no reason.
 _BUSY = re.compile(r"incompatible operation|wait and try again|is currently \w+ing", re.IGNORECASE)
+# Compute throttles with a 403, which is also what a lack of permission or of GPU quota gives.
+_THROTTLED = re.compile(r"rate_?limit_?exceeded|quota exceeded .* per minute", re.IGNORECASE)
 _CHANGES: Mapping[str, Any] = {
     "update_node_pool": gke.UpdateNodePoolRequest,
     "set_node_pool_size": gke.SetNodePoolSizeRequest,
@@ -99,8 +101,8 @@ def _from_reply(error: api.GoogleAPICallError) -> CloudError:
     if code == 409 and "already exists" in said.lower():
         return NameTakenError(message)
     busy = code == 400 and (error.reason == "CLUSTER_ALREADY_HAS_OPERATION" or _BUSY.search(said))
-    # Compute throttles with a 403.
-    if busy or code in (409, 429) or (code == 403 and re.search(r"rateLimitExceeded", str(error.errors))):
+    throttled = code == 403 and _THROTTLED.search(f"{error.reason} {error.errors} {said}")
+    if busy or throttled or code in (409, 429):
         return TransientError(message)
     if code >= 500 or code in (408, 499):
         return UnclearError(message)
@@ -135,11 +137,15 @@ class Client:
     def cluster(self, path: str) -> ClusterFacts | None:
         if (cluster := self._read("get_cluster", name=path)) is None:
             return None
+        # A project's number cannot be held against the id in the network's path.
+        project, network = path.split("/")[1], cluster.network_config.network
         return ClusterFacts(
             version=cluster.current_master_version,
             dataplane_v2=cluster.network_config.datapath_provider == gke.DatapathProvider.ADVANCED_DATAPATH,
             multi_networking=cluster.network_config.enable_multi_networking,
             autopilot=cluster.autopilot.enabled,
+            vpc_native=cluster.ip_allocation_policy.use_ip_aliases,
+            shared_vpc=bool(network) and not project.isdigit() and f"projects/{project}/" not in network,
         )
 
     def pool(self, id: str) -> gke.NodePool | None:

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.targets.gke import observed
-from pulumi_accelerators.targets.gke.pool import GPU_TAINT, MARK_LABEL, PoolInputs, Size, in_order
+from pulumi_accelerators.targets.gke.pool import (
+    GPU_TAINT,
+    GVISOR_KEY,
+    MARK_LABEL,
+    PoolInputs,
+    Size,
+    in_order,
+    with_gpu_taint,
+)
 from pulumi_accelerators.targets.gke.settings import Body, accelerator_body, autoscaling_body, taints_body
 
 if TYPE_CHECKING:
@@ -19,6 +27,7 @@ RECREATES_NODES = ("gpu_sharing_strategy", "max_shared_clients_per_gpu", "gpu_dr
 
 _IN_MOTION = ("PROVISIONING", "RECONCILING", "STOPPING")
 _SHORTAGE = re.compile(r"STOCKOUT|QUOTA|RESOURCE_POOL_EXHAUSTED|enough resources", re.IGNORECASE)
+_EXHAUSTED = 8  # google.rpc.Code.RESOURCE_EXHAUSTED
 
 
 def connect(call: Call) -> "Client":
@@ -61,13 +70,14 @@ def resize(client: "Client", id: str, pool: "gke.NodePool", wanted: Size, *, shr
         fields: Body = {"autoscaling": autoscaling_body(size, any_zone)}
         client.change("set_node_pool_autoscaling", id, fields, "set the autoscaling bounds")
         groups = client.groups(pool)
-    nodes, per_zone = sum(group.target for group in groups), -(-size.node_count // len(pool.locations))
+    nodes, per_zone = sum(group.target for group in groups), size.per_zone(len(pool.locations))
     if shrink and size.max_node_count is None:
         needed = nodes != size.node_count
     else:
         # The autoscaler does not grow a pool to a raised minimum by itself. A resize sets every zone
         # alike, so it is left out where it would take nodes from one.
-        needed = nodes < size.node_count and all(group.target <= per_zone for group in groups)
+        short = nodes < min(size.node_count, per_zone * len(pool.locations))
+        needed = short and all(group.target <= per_zone for group in groups)
     if needed:
         client.change("set_node_pool_size", id, {"nodeCount": per_zone}, f"resize to {size.node_count} nodes")
 
@@ -81,7 +91,7 @@ def require_nodes(
     cause = (
         "; ".join(c.message for c in pool.conditions if c.message) or pool.status_message or "no cause given"
     )
-    shortage = _SHORTAGE.search(" ".join([cause, *(condition.code.name for condition in pool.conditions)]))
+    shortage = _SHORTAGE.search(cause) or any(c.canonical_code == _EXHAUSTED for c in pool.conditions)
     if creating and pool.status.name == "ERROR" and not shortage:
         raise BrokenError(f"the pool is in ERROR: {cause}")
     if (running := sum(group.running for group in client.groups(pool))) < wanted.node_count:
@@ -101,17 +111,23 @@ def reconfigure(
             fields: Body = {"accelerators": [accelerator_body(wanted)]}
             client.change("update_node_pool", id, fields, "recreate the nodes with the new GPU settings")
 
-    before, dropped = observed.taints_of(pool), old.taints if old else ()
-    kept = [t for t in before if t == GPU_TAINT or (observed.is_gkes(t.key) and t not in dropped)]
-    if (taints := in_order([*kept, *new.taints])) != in_order(before):
+    before = in_order(taint for taint in observed.taints_of(pool) if taint.key != GVISOR_KEY)
+    dropped, stated = old.taints if old else (), {(taint.key, taint.effect) for taint in new.taints}
+    gkes = [t for t in before if observed.is_gkes(t.key) and t not in dropped]
+    taints = in_order([*(t for t in gkes if (t.key, t.effect) not in stated), *new.taints])
+    # Other Pods may be running on an imported pool that has no GPU taint, so none is added to it.
+    if new.accelerator_type and (MARK_LABEL in pool.config.labels or GPU_TAINT in before):
+        taints = with_gpu_taint(taints)
+    if taints != before:
         client.change("update_node_pool", id, {"taints": {"taints": taints_body(taints)}}, "set the taints")
 
     # Last, since this also clears the flag of an unfinished create.
+    present = {key: value for key, value in pool.config.labels.items() if key != GVISOR_KEY}
     labels: Body = {
         key: value
-        for key, value in pool.config.labels.items()
+        for key, value in present.items()
         if key == MARK_LABEL or (observed.is_gkes(key) and not (old and key in old.labels))
     }
     labels.update(new.labels)
-    if labels != dict(pool.config.labels):
+    if labels != present:
         client.change("update_node_pool", id, {"labels": {"labels": labels}}, "set the labels")

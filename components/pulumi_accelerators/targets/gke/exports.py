@@ -1,10 +1,11 @@
 """A plan's pools for teams that keep them in Terraform or `pulumi-gcp`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import cast
 
 from pydantic import JsonValue
+from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.targets.gke import scheduling
@@ -12,6 +13,7 @@ from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.bodies import located, planned_bodies
 from pulumi_accelerators.targets.gke.export_fields import Dialect, Fields, provider_arguments
 from pulumi_accelerators.targets.gke.fields import cluster_path
+from pulumi_accelerators.targets.gke.pool import PROFILE_LABEL
 from pulumi_accelerators.targets.target import Planned
 
 _FRESH = (
@@ -71,17 +73,21 @@ def render_terraform(planned: Planned[GkeArgs]) -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
-def server_filled(pool: Fields) -> list[tuple[str, ...]]:
-    """The arguments that GKE changes by itself, and over which Google's provider would replace the pool."""
-    ssds = "ephemeral_storage_local_ssd_config"
-    return [
-        *([("initial_node_count",)] if "initial_node_count" in pool else []),
-        *([] if ssds in cast(Fields, pool["node_config"]) else [("node_config", ssds)]),
-    ]
+def server_filled(pool: Fields, dialect: Dialect) -> list[str]:
+    """The paths of what GKE changes by itself, and Google's provider would undo or replace the pool over."""
+    spell: Callable[[str], str] = str if dialect == "terraform" else to_camel
+    config = "node_config[0]" if dialect == "terraform" else "nodeConfig"
+    ssds, network = "ephemeral_storage_local_ssd_config", cast(Fields, pool.get("network_config", {}))
+    paths = {
+        spell("initial_node_count"): "initial_node_count" in pool,
+        f"{config}.{spell(ssds)}": ssds not in cast(Fields, pool["node_config"]),
+        f'{config}.labels["{PROFILE_LABEL}"]': "accelerator_network_profile" in network,
+    }
+    return [path for path, filled in paths.items() if filled]
 
 
 def _lifecycle(pool: Fields) -> JsonValue:
-    return {"ignore_changes": ["[0].".join(path) for path in server_filled(pool)]}
+    return {"ignore_changes": list(server_filled(pool, "terraform"))}
 
 
 def _literal(fields: Mapping[str, JsonValue]) -> Fields:

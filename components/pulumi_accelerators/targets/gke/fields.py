@@ -11,6 +11,7 @@ from pulumi_accelerators.intent.workload import Lower, Word
 
 OWN_PREFIX = "pulumi-accelerators/"
 """Of the node labels that this package sets."""
+USUAL_MAX_PODS = 110
 
 _CLUSTER = r"projects/([\w.:-]+)/(?:locations|zones)/([a-z0-9-]+)/clusters/([a-z0-9-]+)"
 _API = r"(?:(?:https:)?//container\.googleapis\.com/(?:v1\w*/)?)?"

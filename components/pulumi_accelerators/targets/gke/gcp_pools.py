@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
-from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
 from pulumi_accelerators.intent.errors import IntentError, Problem
@@ -30,7 +29,7 @@ class GcpNodePools:
     pools: Mapping[str, Mapping[str, Any]]
     """By pool id: the keywords of a `gcp.container.NodePool`."""
     ignore_changes: Mapping[str, list[str]]
-    """By pool id: what GKE changes by itself, and over which `pulumi-gcp` would replace the pool."""
+    """By pool id: what GKE changes by itself, and `pulumi-gcp` would undo or replace the pool over."""
     pins: Mapping[str, Mapping[str, Any]]
     """By workload: the `Workload` fields that hold its hardware still."""
     scheduling: Mapping[str, scheduling.Scheduling]
@@ -78,10 +77,7 @@ def gcp_node_pools(
             pool["node_config"]["service_account"] = service_account
     return GcpNodePools(
         pools=pools,
-        ignore_changes={
-            id: [".".join(map(to_camel, path)) for path in exports.server_filled(pool)]
-            for id, pool in pools.items()
-        },
+        ignore_changes={id: exports.server_filled(pool, "pulumi") for id, pool in pools.items()},
         pins=exports.pins(planned),
         scheduling={name: scheduling.scheduling(planned, name) for name in planned.plan.placements},
         claim_templates=scheduling.claim_templates(planned),

@@ -12,7 +12,7 @@ from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
 from pulumi_accelerators.targets.gke import converging, observed, rules
 from pulumi_accelerators.targets.gke.converging import RECREATES_NODES, at_rest, connect
-from pulumi_accelerators.targets.gke.fields import Effect, pool_path
+from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS, Effect, pool_path
 from pulumi_accelerators.targets.gke.overrides import respelled
 from pulumi_accelerators.targets.gke.pool import (
     LEFT_TO_GKE,
@@ -47,16 +47,16 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
         except IntentError as error:
             found += error.problems
         refuse(found)
-        if call.offline or not inputs.cluster:
-            return
-        try:
-            cluster = connect(call).cluster(inputs.cluster)
-        except CloudError as error:
-            call.warn(f"the cluster's version and dataplane were not checked: {error}")
-            return
-        # A cluster that does not exist may be created earlier in this very update.
-        if cluster:
-            refuse(rules.problems(rules.against_cluster(inputs, cluster)))
+        if call.unknown:  # Then `complete` is not called.
+            _check_cluster(call, inputs)
+
+    def complete(self, call: Call, old: PoolInputs | None, new: PoolInputs) -> PoolInputs:
+        # A running pool is not held against its cluster again. An automatic upgrade could otherwise block
+        # every update of the stack, and a preview with no changes would need credentials and the SDK.
+        size = set(Size.model_fields)
+        if old is None or old.model_dump(exclude=size) != new.model_dump(exclude=size):
+            _check_cluster(call, new)
+        return new
 
     def review(
         self, call: Call, old: PoolInputs, new: PoolInputs, changes: Sequence[Change]
@@ -99,6 +99,11 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
         labels = inputs.labels | {MARK_LABEL: call.mark, UNFINISHED_LABEL: "true"}
         pool = inputs.model_copy(update={"labels": labels, "overrides": respelled(inputs.overrides)})
         client = connect(call)
+        # A routes-based cluster has this limit anyway, and lets no pool state one.
+        if pool.max_pods_per_node == USUAL_MAX_PODS:
+            cluster = client.cluster(inputs.cluster)
+            if cluster and not cluster.vpc_native:
+                pool = pool.model_copy(update={"max_pods_per_node": None})
         try:
             self._creates[id] = client.create(inputs.cluster, request_body(pool, name))
         except NameTakenError:
@@ -145,6 +150,19 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
         if at_rest(call, client, id) is not None:
             with suppress(MissingError):
                 client.change("delete_node_pool", id, {}, "delete the pool")
+
+
+def _check_cluster(call: Call, pool: PoolInputs) -> None:
+    if call.offline or not pool.cluster:
+        return
+    try:
+        cluster = connect(call).cluster(pool.cluster)
+    except CloudError as error:
+        call.warn(f"the cluster's version and dataplane were not checked: {error}")
+        return
+    # A cluster that does not exist may be created earlier in this very update.
+    if cluster:
+        refuse(rules.problems(rules.against_cluster(pool, cluster)))
 
 
 def _in_place_disruptions(old: PoolInputs, new: PoolInputs, changes: Sequence[Change]) -> Iterator[str]:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.quantities import GIB, MIB
 from pulumi_accelerators.targets.gke.args import DaemonSets
+from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS
 
 # Bands as (width, share reserved). Pools made on 1.37 or later reserve the lesser of this and another
 # formula, so these figures are safe on every version.
 _CPU_BANDS = ((1000, 0.06), (1000, 0.01), (2000, 0.005), (math.inf, 0.0025))
 _MEMORY_BANDS = ((4 * GIB, 0.25), (4 * GIB, 0.2), (8 * GIB, 0.1), (112 * GIB, 0.06), (math.inf, 0.02))
 _EVICTION = 100 * MIB
-# The kernel sees less than the nominal memory. This much puts Google's example node just below its figure.
-_KERNEL_SHARE = 0.03
+# The kernel keeps part of the nominal memory. These cover what GKE's autoscaler lists for each size of node.
+_KERNEL_SHARE, _KERNEL_LEAST = 0.03, 256 * MIB
+# The page leaves this out, and the autoscaler's source has it.
+_MILLICPUS_FOR_MORE_PODS = 400
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,10 @@ def _reserved(amount: float, bands: Sequence[tuple[float, float]]) -> int:
 
 def allocatable(machine: GkeMachine, max_pods: int) -> Room:
     millicpus = machine.vcpus * 1000
-    seen = int(machine.memory * (1 - _KERNEL_SHARE))
+    for_pods = _MILLICPUS_FOR_MORE_PODS if max_pods > USUAL_MAX_PODS else 0
+    seen = min(int(machine.memory * (1 - _KERNEL_SHARE)), machine.memory - _KERNEL_LEAST)
     return Room(
-        millicpus - _reserved(millicpus, _CPU_BANDS),
+        millicpus - _reserved(millicpus, _CPU_BANDS) - for_pods,
         seen - _reserved(machine.memory, _MEMORY_BANDS) - _EVICTION,
         max_pods,
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pulumi_accelerators.intent.model import parse
-from pulumi_accelerators.targets.gke.fields import Driver, Effect, Taint, cluster_of
+from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS, Driver, Effect, Taint, cluster_of
 from pulumi_accelerators.targets.gke.pool import (
     DRA_LABEL,
     LEFT_TO_GKE,
@@ -85,7 +85,7 @@ def inputs_of(id: str, pool: "gke.NodePool", size: Size, known: PoolInputs | Non
         "disk_size_gb": config.disk_size_gb or config.boot_disk.size_gb or 100,
         "service_account": config.service_account or "default",
         "oauth_scopes": list(config.oauth_scopes),
-        "max_pods_per_node": pool.max_pods_constraint.max_pods_per_node or None,
+        "max_pods_per_node": pool.max_pods_constraint.max_pods_per_node or USUAL_MAX_PODS,
         "labels": {
             key: value
             for key, value in config.labels.items()

@@ -78,7 +78,7 @@ class _Needs:
             self._by_share[devices.share] = np.array(
                 [min(top * s.denominator // (bottom * s.numerator), _ANY) for s in self._shares]
             )
-        return np.minimum(devices.memory // self.gpu_memory, self._by_share[devices.share])
+        return np.asarray(np.minimum(devices.memory // self.gpu_memory, self._by_share[devices.share]))
 
 
 class GkeMarket:
@@ -97,9 +97,8 @@ class GkeMarket:
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
         groups: dict[tuple[Terms, bool], list[Workload]] = defaultdict(list)
         for w in workloads:
-            groups[Terms(w.capacity, w.reservation, w.gpu_direct), w.compute_type is ComputeType.GPU].append(
-                w
-            )
+            terms = Terms(w.capacity, w.reservation, w.gpu_direct)
+            groups[terms, w.compute_type is ComputeType.GPU].append(w)
         offers: list[Offer] = []
         for (terms, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
             needs, way = _Needs(group, self._catalog), machines.sold_as(group[0])

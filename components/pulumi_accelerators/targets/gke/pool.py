@@ -1,6 +1,6 @@
 """The fields of a node pool that this package owns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -25,6 +25,9 @@ MARK_LABEL = f"{OWN_PREFIX}mark"
 # Node labels change without recreating nodes. Resource labels do not.
 UNFINISHED_LABEL = f"{OWN_PREFIX}unfinished"
 DRA_LABEL = "cloud.google.com/gke-networking-dra-driver"
+PROFILE_LABEL = "gke.networks.io/accelerator-network-profile"
+GVISOR_KEY = "sandbox.gke.io/runtime"
+"""Of a label and a taint that GKE shows on a pool, and refuses in a request."""
 
 GPU_TAINT = Taint(key="nvidia.com/gpu", value="present")
 ARM_TAINT = Taint(key="kubernetes.io/arch", value="arm64")
@@ -45,6 +48,12 @@ def in_order(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     return tuple(sorted(set(taints), key=lambda taint: (taint.key, taint.effect, taint.value)))
 
 
+def with_gpu_taint(taints: Sequence[Taint]) -> tuple[Taint, ...]:
+    """GKE takes one taint for each key and effect, so the user's `nvidia.com/gpu=true` stands in for ours."""
+    taken = any((taint.key, taint.effect) == (GPU_TAINT.key, GPU_TAINT.effect) for taint in taints)
+    return in_order(taints if taken else [*taints, GPU_TAINT])
+
+
 def _own_taints(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
     return in_order(taint for taint in taints if taint != GPU_TAINT)
 
@@ -62,6 +71,11 @@ class Size(Properties):
 
     node_count: Nodes = Field(1, description="Nodes over all zones. With maxNodeCount, the fewest.")
     max_node_count: Nodes | None = Field(None, description="Turns autoscaling on, up to this many in all.")
+
+    def per_zone(self, zones: int) -> int:
+        """GKE sizes every zone alike. This rounds up, unless that would pass the autoscaler's ceiling."""
+        enough = -(-self.node_count // zones)
+        return enough if self.max_node_count is None else min(enough, self.max_node_count // zones)
 
 
 class PoolInputs(Size):

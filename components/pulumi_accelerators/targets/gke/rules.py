@@ -1,6 +1,7 @@
 """What GKE would refuse, or accept and then fail to run. Each rule names the input to change."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,10 +9,11 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import Problem, choices
 from pulumi_accelerators.intent.workload import Sharing
-from pulumi_accelerators.targets.gke.fields import location_of, region_of
+from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS, location_of, region_of
 from pulumi_accelerators.targets.gke.machines import MIN_CLIENTS, max_clients
 from pulumi_accelerators.targets.gke.pool import (
     DRA_LABEL,
+    GVISOR_KEY,
     MARK_LABEL,
     UNFINISHED_LABEL,
     PoolInputs,
@@ -23,7 +25,18 @@ Finding = tuple[str, str]
 
 _LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
 _WIRING = {"cluster", "zones", "service_account", "oauth_scopes", "labels", "taints", "networks", "overrides"}
-_TCPX = {"a3-highgpu-8g": "TCPX", "a3-edgegpu-8g": "TCPX", "a3-megagpu-8g": "TCPXO"}
+# Not the whole of these domains: GKE takes some keys in them, such as the DRA label.
+_REFUSED_LABELS = re.compile(
+    rf"(node-role\.)?kubernetes\.io/.*|{re.escape(GVISOR_KEY)}|cloud\.google\.com/gke-"
+    r"(nodepool|spot|accelerator|gpu-partition-size|gpu-sharing-strategy|max-shared-clients-per-gpu)"
+)
+_GPU_DIRECT = {
+    "a3-highgpu-8g": "TCPX",
+    "a3-edgegpu-8g": "TCPX",
+    "a3-megagpu-8g": "TCPXO",
+    "a3-ultragpu-8g": "RDMA on A3 Ultra",
+    "a4-highgpu-8g": "RDMA on A4",
+}
 
 # A floor holds within its own minor version, and the last one for all later versions too.
 _SINCE = {
@@ -38,6 +51,8 @@ _SINCE = {
     "flex-start": ("1.32.2-gke.1652000",),
     "TCPX": ("1.30.0", "1.31.0", "1.32.0", "1.33.0", "1.34.5-gke.1153000", "1.35.2-gke.1485000"),
     "TCPXO": ("1.30.4-gke.1129000", "1.31.1-gke.2008000", "1.32.2-gke.1489001"),
+    "RDMA on A3 Ultra": ("1.31.4-gke.1183000",),
+    "RDMA on A4": ("1.32.2-gke.1475000",),
     "the RDMA installer": ("1.36.2-gke.1368000",),
     "the automatic network profile": ("1.34.1-gke.2037000",),
     "DRANET": ("1.34.1-gke.1829001",),
@@ -49,7 +64,9 @@ class ClusterFacts:
     version: str
     dataplane_v2: bool
     multi_networking: bool
-    autopilot: bool = False
+    autopilot: bool
+    vpc_native: bool
+    shared_vpc: bool
 
 
 def problems(findings: Iterator[Finding]) -> list[Problem]:
@@ -69,6 +86,14 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
         yield "labels", f"they have {length} characters, and GKE leaves room for {_LABEL_CHARACTERS}"
     for key in labels.keys() & {MARK_LABEL, UNFINISHED_LABEL}:
         yield "labels", f"{key} is set by the resource itself"
+    for key in filter(_REFUSED_LABELS.fullmatch, labels):
+        yield "labels", f"GKE keeps the key {key} to itself. Use a key of your own"
+    taints = Counter((taint.key, taint.effect.value) for taint in pool.taints or ())
+    for (key, effect), count in taints.items():
+        if key == GVISOR_KEY:
+            yield "taints", f"GKE sets {key} itself. Remove it"
+        elif count > 1:
+            yield "taints", f"{count} have the key {key} and the effect {effect}, and GKE takes one"
     strategy, clients = pool.gpu_sharing_strategy, pool.max_shared_clients_per_gpu
     most = max_clients(pool.accelerator_type, Sharing[strategy.name] if strategy else None)
     if clients is not None and not MIN_CLIENTS <= clients <= most:
@@ -166,7 +191,7 @@ def features(pool: PoolInputs) -> dict[str, str]:
         ("a fractional G4", "machine_type", re.fullmatch(r"g4-standard-(6|12|24)", machine)),
         ("A4X", "machine_type", machine.startswith("a4x-")),
         ("flex-start", "flex_start", pool.flex_start),
-        (_TCPX.get(machine, ""), "machine_type", machine in _TCPX and _gpu_direct(pool)),
+        (_GPU_DIRECT.get(machine, ""), "machine_type", machine in _GPU_DIRECT and _gpu_direct(pool)),
         ("the RDMA installer", "gpu_direct_strategy", pool.gpu_direct_strategy),
         ("the automatic network profile", "accelerator_network_profile", pool.accelerator_network_profile),
         ("DRANET", "labels", DRA_LABEL in (pool.labels or {})),
@@ -177,14 +202,18 @@ def features(pool: PoolInputs) -> dict[str, str]:
 def against_cluster(pool: PoolInputs, cluster: ClusterFacts) -> Iterator[Finding]:
     if cluster.autopilot:
         yield "cluster", "is an Autopilot cluster, whose nodes GKE manages. Use a Standard cluster"
-    version = _numbers(cluster.version)
+    if not cluster.vpc_native and pool.max_pods_per_node not in (None, USUAL_MAX_PODS):
+        yield "max_pods_per_node", f"is always {USUAL_MAX_PODS} in a cluster that is not VPC-native"
+    # New nodes get the control plane's version, unless the pool names one. An alias is left to GKE.
+    named = str((pool.overrides or {}).get("version"))
+    whose, release = ("the pool", named) if "-gke." in named else ("the cluster", cluster.version)
+    version = _numbers(release)
     for feature, field in features(pool).items():
         floor = next((floor for floor in _SINCE[feature] if _numbers(floor)[:2] >= version[:2]), None)
         if floor and version < _numbers(floor):
-            yield (
-                field,
-                f"{feature} needs GKE {floor} or later, and the cluster has {cluster.version}",
-            )
+            yield field, f"{feature} needs GKE {floor} or later, and {whose} has {release}"
+    if pool.accelerator_network_profile and cluster.shared_vpc:
+        yield "networks", "are required, since GKE does not create GPUDirect's networks in a Shared VPC"
     if (pool.accelerator_network_profile or pool.networks) and not cluster.dataplane_v2:
         yield "cluster", "GPUDirect's networks need Dataplane V2, which only a new cluster can be given"
     elif pool.networks and not cluster.multi_networking:

@@ -9,7 +9,7 @@ from pulumi_accelerators.intent.workload import Capacity, Sharing
 from pulumi_accelerators.planner.offer import Offer
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.machines import partition_size_of
-from pulumi_accelerators.targets.gke.pool import ARM_TAINT, GPU_TAINT, in_order
+from pulumi_accelerators.targets.gke.pool import ARM_TAINT, GPU_TAINT, PROFILE_LABEL, in_order
 from pulumi_accelerators.targets.gke.settings import adopted_settings, own_labels
 from pulumi_accelerators.targets.target import Planned
 
@@ -80,7 +80,7 @@ def _gke_labels(offer: Offer, *, own_networks: bool) -> dict[str, str]:
         "cloud.google.com/gke-gpu-sharing-strategy": offer.sharing,
         "cloud.google.com/gke-max-shared-clients-per-gpu": offer.clients,
         "cloud.google.com/gke-spot": offer.capacity is Capacity.SPOT and "true",
-        "gke.networks.io/accelerator-network-profile": offer.gpu_direct and not own_networks and "auto",
+        PROFILE_LABEL: offer.gpu_direct and not own_networks and "auto",
     }
     return {key: str(value) for key, value in labels.items() if value}
 

@@ -17,13 +17,13 @@ from pulumi_accelerators.targets.gke.fields import Taint, is_zone, location_of
 from pulumi_accelerators.targets.gke.machines import partition_size_of
 from pulumi_accelerators.targets.gke.pool import (
     DRA_LABEL,
-    GPU_TAINT,
     OWNER_LABEL,
     POOL_LABEL,
     SCOPE_PREFIX,
     PoolInputs,
     Size,
     in_order,
+    with_gpu_taint,
 )
 
 Body = dict[str, JsonValue]
@@ -153,7 +153,7 @@ def request_body(pool: PoolInputs, name: str) -> Body:
         "oauthScopes": list(pool.oauth_scopes or (SCOPE_PREFIX + scope for scope in scopes)),
         "labels": pool.labels or None,
         # GKE adds the GPU taint only if the cluster has a pool without GPUs at that moment.
-        "taints": taints_body([*pool.taints, *([GPU_TAINT] if pool.accelerator_type else [])]) or None,
+        "taints": taints_body(with_gpu_taint(pool.taints) if pool.accelerator_type else pool.taints) or None,
         "accelerators": [accelerator_body(pool)] if pool.accelerator_type else None,
         "gpuDirectConfig": pool.gpu_direct_strategy and {"gpuDirectStrategy": pool.gpu_direct_strategy},
         "gvnic": None if pool.gvnic is None else {"enabled": pool.gvnic},
@@ -168,7 +168,7 @@ def request_body(pool: PoolInputs, name: str) -> Body:
     body = {
         "name": name,
         "locations": list(pool.zones),
-        "initialNodeCount": -(-pool.node_count // len(pool.zones)),
+        "initialNodeCount": pool.per_zone(len(pool.zones)),
         "autoscaling": None
         if pool.max_node_count is None
         else autoscaling_body(pool, pool.spot or pool.flex_start),

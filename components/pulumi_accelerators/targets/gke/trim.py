@@ -1,17 +1,21 @@
 """The last step of a rollout, which shrinks a component's pools once everything else has grown."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import Field
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import Change
+from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.targets.gke import observed
 from pulumi_accelerators.targets.gke.converging import at_rest, connect, in_motion, no_smaller, resize
 from pulumi_accelerators.targets.gke.pool import Size
+
+_AT_ONCE = 16
 
 
 class TrimmedPool(Size):
@@ -38,10 +42,19 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
         return [change for change in changes if change.path != ("revision",)] or changes
 
     def update(self, call: Call, id: str, old: TrimInputs | None, new: TrimInputs) -> Nothing:
-        for wanted in new.pools.values():
+        def shrink(wanted: TrimmedPool) -> None:
             client = connect(call)
-            if (pool := at_rest(call, client, wanted.pool)) is not None:
-                resize(client, wanted.pool, pool, wanted, shrink=True)
+            try:
+                if (pool := at_rest(call, client, wanted.pool)) is not None:
+                    resize(client, wanted.pool, pool, wanted, shrink=True)
+            except CloudError as error:
+                raise CloudError(f"{wanted.pool}: {error}") from error
+
+        # Draining a node can take an hour, and one pool's trouble must not keep the others billing.
+        with ThreadPoolExecutor(_AT_ONCE) as threads:
+            steps = [threads.submit(shrink, wanted) for wanted in new.pools.values()]
+        for step in steps:
+            step.result()
         return Nothing()
 
     def read(self, call: Call, id: str, known: TrimInputs | None) -> Live[TrimInputs, Nothing] | None:
