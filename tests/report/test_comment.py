@@ -30,8 +30,11 @@ INTENT = {
             "container": {"image": "a:1"},
             "target": "runpod",
         },
+        "etl": {"replicas": 4, "gpus": 1, "queue": "ml.vision", "target": "yarn"},
+        "sweep": {"replicas": 2, "gpus": 1, "queue": "ml.research", "target": "yarn"},
     },
     "gke": GKE,
+    "yarn": {"hadoop_version": "3.4.2", "cluster": {"gpus": 8, "cpus": 64, "memory": "1TiB"}},
     "sagemaker": SAGEMAKER,
     "runpod": {},
     # Two nodes, one instance and three pods: $16 an hour.
@@ -48,6 +51,7 @@ EDITS = {
         },
     },
     "shrinking": {"workloads": {"chat": {"replicas": 5}, "tune": {"accelerators": "rtx-3090"}}},
+    "queues": {"workloads": {"sweep": None, "etl": {"replicas": 6}}},
     "disk": {"gke": {"disk_size_gb": 300}},
     "migration": {"workloads": {"tune": {"target": "gke", "accelerators": "l4", "container": None}}},
     "over budget": {"max_hourly_cost": 15},
@@ -145,6 +149,16 @@ def test_each_disruption_names_whom_it_hits_and_the_field_that_causes_it(preview
     assert "must leave endpoint ml-sagemaker-" in said["rerank"]
     assert "image resets the pod" in said["tune"]
     assert "loses its disk (ml-runpod-tune-2)" in said["tune"]
+
+
+def test_a_queue_that_goes_is_a_disruption_and_each_queue_has_its_row(preview):
+    (said,) = harm(preview("queues")).values()
+    assert "root.ml.research" in said
+    assert "drain" in said
+    queues = {row["queue"]: row for row in report(preview("queues"), "--json").json["queues"]}
+    assert queues["root.ml.research"]["after"] is None
+    assert "| `root.ml.vision` | 4 GPUs" in report(preview("queues")).out
+    assert queues["root.ml.vision"]["after"].startswith("6 GPUs")
 
 
 def test_a_disruption_is_not_repeated_as_a_warning(preview):

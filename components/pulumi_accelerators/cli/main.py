@@ -1,5 +1,6 @@
 """The `accelerators` command. Each command imports what it needs, since start-up is most of its time."""
 
+import gc
 import io
 import os
 import sys
@@ -47,12 +48,17 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
     """Plan GPUs from what workloads need.
 
     Exits with 0 on success, 1 when a gate fails, and 2 for input that is wrong or cannot be met.
     """
+    # Looking for cycles among what imports make takes a fifth of a command's time, and finds few.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    context.call_on_close(lambda: gc.set_threshold(*thresholds))
 
 
 @app.command()

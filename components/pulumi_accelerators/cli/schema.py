@@ -9,9 +9,18 @@ from pydantic_core import core_schema
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.intent_file import TopLevel
 
+_LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+
 
 class _AsTyped(GenerateJsonSchema):
     """Describes what people may type, which is more than the values that the models keep."""
+
+    def generate_inner(self, schema: Any) -> JsonSchemaValue:
+        # Pydantic leaves a limit under its own name where a validator stands between it and the type.
+        found = super().generate_inner(schema)
+        if "maxLength" in found and any(kind.get("type") == "array" for kind in found.get("anyOf", ())):
+            found["maxItems"] = found.pop("maxLength")
+        return {_LIMITS.get(key, key): value for key, value in found.items()}
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
         kept = super().function_before_schema(schema)

@@ -17,6 +17,10 @@ from pulumi_accelerators.targets.intent_file import Intent, Part
 
 FORMAT = 1
 _MOST_WORKLOADS = 50
+_NOTES = (
+    "* The cheapest known. Each workload is priced alone, in whole machines. Together they share them.",
+    "Where the file has no section, example arguments stand in, such as the size of YARN's cluster.",
+)
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,7 @@ class Comparison:
         yield table
         if len(self.alone) > _MOST_WORKLOADS:
             yield left_out(len(self.alone) - _MOST_WORKLOADS, "workload")
-        yield text(
-            "* The cheapest. Each workload is priced alone, in whole machines. Together they share them.",
-            "dim",
-        )
+        yield from (text(note, "dim") for note in _NOTES)
 
 
 def _add(table: Table, label: Text, quotes: Mapping[str, Quote]) -> None:

@@ -1,5 +1,6 @@
 """What running work suffers from a preview's steps, and which edit causes it."""
 
+import functools
 import json
 import re
 from collections import defaultdict
@@ -12,12 +13,12 @@ from pydantic.alias_generators import to_snake
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.planner.describe import describe
 from pulumi_accelerators.provider.diff import Change
-from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import PACKAGE, Step
 from pulumi_accelerators.report.rollout import PLAN_TYPE, Rollout
 from pulumi_accelerators.report.text import counted, some
+from pulumi_accelerators.targets import registry
 
 if TYPE_CHECKING:
     from pulumi_accelerators.provider.operations import Kind
@@ -134,12 +135,9 @@ def _sentences(step: Step) -> Sequence[str]:
         return ()
     if step.op == "delete" and step.before.retain_on_delete:
         return ()
-    # The resource types bring Pulumi's SDK with them, which a preview of creates has no need to wait for.
-    from pulumi_accelerators.targets.lifecycles import lifecycle
-
     changes = _changes(step)
     try:
-        kind: Kind = lifecycle(step.type)
+        kind = _kinds(step.target)[step.type]
         old = _inputs(kind.inputs, step.before.inputs, {})
         new = _inputs(kind.inputs, step.after.inputs, step.before.inputs) if step.after else None
         forcing = {change.path[0] for change in changes if change.replaces}
@@ -147,10 +145,17 @@ def _sentences(step: Step) -> Sequence[str]:
             # Forced by --replace, replace_on_changes or another provider. The old one goes as in a deletion.
             return [f"Replaced by force. {sentence}" for sentence in kind.disruptions(old, None, ())]
         return [_as_typed(sentence, changes) for sentence in kind.disruptions(old, new, changes)]
-    except (CloudError, IntentError, AttributeError, TypeError):
+    except (IntentError, LookupError, AttributeError, TypeError):
         # A secret hides what the rule needs, or another release made the preview. Doubt counts as harm.
         fields = f" for a change of {some([change.field for change in changes])}" if changes else ""
         return [f"Is {step.op}d{fields}. The preview does not show enough to say that this is harmless."]
+
+
+@functools.cache
+def _kinds(target: str) -> dict[str, "Kind"]:
+    """They bring Pulumi's SDK with them, which a preview of creates has no need to wait for."""
+    known = registry.module(target, "resources").LIFECYCLES if target in registry.NAMES else ()
+    return {kind.token: kind for kind in known}
 
 
 def _as_typed(sentence: str, changes: Sequence[Change]) -> str:
@@ -175,10 +180,17 @@ def _changes(step: Step) -> list[Change]:
 
 
 def _inputs(model: type[Properties], bag: Mapping[str, Any], earlier: Mapping[str, Any]) -> Properties:
-    """A field that is unknown has its earlier value, and one that is masked past reading has its default."""
+    """A field that is unknown has its earlier value."""
+    if UNKNOWN in (text := json.dumps(bag)):
+        text = json.dumps({k: earlier.get(k, UNKNOWN) if has_unknown(v) else v for k, v in bag.items()})
+    return _validated(model, text)
+
+
+@functools.lru_cache(maxsize=64)
+def _validated(model: type[Properties], text: str) -> Properties:
+    """Once for all of a workload's pods. A field that is masked past reading has its default."""
     fields = fields_of(model)
-    known = {key: earlier.get(key, UNKNOWN) if has_unknown(value) else value for key, value in bag.items()}
-    known = {key: value for key, value in known.items() if key in fields}
+    known = {key: value for key, value in json.loads(text).items() if key in fields}
     try:
         return validate(model, known).inputs
     except IntentError:

@@ -50,6 +50,11 @@ class Step(_Printed):
         return self.types[-1]
 
     @property
+    def target(self) -> str:
+        """For this package's types."""
+        return self.type.removeprefix(PACKAGE).partition(":")[0]
+
+    @property
     def name(self) -> str:
         return name_in(self.urn)
 

@@ -168,7 +168,7 @@ def review(preview: Preview, stack: str | None = None) -> Review:
 
 
 def _is_uncosted(step: Step) -> bool:
-    target = step.type.removeprefix(PACKAGE).partition(":")[0]
+    target = step.target
     if not (step.state.custom and step.type.startswith(PACKAGE) and target in registry.NAMES):
         return False
     in_component = any(kind.startswith(f"{PACKAGE}{target}:") for kind in step.types[:-1])
