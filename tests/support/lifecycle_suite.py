@@ -1,4 +1,4 @@
-"""What the design asks of every resource, and the matrix of faults, as tests that each resource inherits.
+"""What the design asks of every resource, as tests that each inherits. Faults are in `tests/faults`.
 
 class TestPod(LifecycleSuite):
     @pytest.fixture
@@ -29,7 +29,7 @@ class Case:
     replacing: dict
     """Inputs to lay over `inputs`, whose change makes a new object."""
     operations: Mapping[str, str]
-    """The sandbox's name for the request behind `create`, `read`, `delete` and, with `in_place`, `update`."""
+    """The sandbox's name for the request behind `create` and `delete`."""
     in_place: dict | None = None
     """Inputs to lay over `inputs`, whose change is an update. None for an immutable resource."""
     with_secret: dict = field(default_factory=dict)
@@ -107,38 +107,6 @@ class LifecycleSuite:
         else:
             assert driver.id is None
 
-    def test_an_object_deleted_outside_is_made_again_and_can_be_destroyed(self, case, driver, own, sandbox):
-        driver.up(case.inputs)
-        stale, outsider = Driver(case.token, sandbox), Driver(case.token, sandbox)
-        stale.id, stale.state = outsider.id, outsider.state = driver.id, driver.state
-        outsider.destroy()
-        stale.destroy()
-        driver.refresh()
-        assert driver.up(case.inputs) == "create"
-        self.settled(driver, case.inputs, own)
-
-    @pytest.mark.parametrize("fault", list(Failure))
-    def test_each_operation_converges_after_a_fault(self, case, driver, own, sandbox, fault):
-        edited = case.inputs | (case.in_place or {})
-        steps = {
-            "create": lambda: driver.up(case.inputs),
-            "update": lambda: driver.up(edited),
-            "read": driver.refresh,
-            "delete": driver.destroy,
-        }
-        for operation in (name for name in steps if name in case.operations):
-            injected = sandbox.inject(case.operations[operation], fault)
-            try:
-                steps[operation]()
-            except FailedError:
-                may_fail = operation == "create" and fault in (Failure.ERROR_BEFORE, Failure.DROP_BEFORE)
-                assert may_fail or fault is Failure.EXPIRED_CREDENTIALS, f"{operation} was not retried"
-                steps[operation]()
-            assert injected.hits == 1, f"{operation} did not meet the fault"
-            assert len(own()) == (operation != "delete")
-            if operation == "read":
-                assert driver.diff(edited) == {}
-
     def _cut_short(self, case, driver, sandbox):
         """Ctrl-C once the cloud has the create. Returns whether the run failed."""
         sandbox.clear_requests()
@@ -158,23 +126,12 @@ class LifecycleSuite:
             sandbox.release()
         return False
 
-    def test_ctrl_c_keeps_the_object_in_state_and_the_next_up_finishes_it(self, case, driver, own, sandbox):
-        assert self._cut_short(case, driver, sandbox) == case.takes_time
-        first = driver.id
-        driver.refresh()
-        driver.up(case.inputs)
-        assert driver.id == first
-        self.settled(driver, case.inputs, own)
-
     def test_a_forced_replacement_of_a_partly_created_object_leaves_one(self, case, driver, own, sandbox):
-        self._cut_short(case, driver, sandbox)
+        assert self._cut_short(case, driver, sandbox) == case.takes_time
         driver.up(case.inputs, replace=True)
         self.settled(driver, case.inputs, own)
 
-    @pytest.mark.parametrize("edited_meanwhile", [False, True])
-    def test_a_plugin_killed_in_a_create_leaves_no_duplicate(
-        self, case, driver, own, monkeypatch, edited_meanwhile
-    ):
+    def test_what_a_killed_create_left_goes_if_the_program_has_changed(self, case, driver, own, monkeypatch):
         class Killed(BaseException):
             pass
 
@@ -185,7 +142,7 @@ class LifecycleSuite:
             patch.setattr(type(driver.find(case.token)), "update", die)
             driver.up(case.inputs)
         assert (driver.id, len(own())) == (None, 1)
-        inputs = case.inputs | (case.replacing if edited_meanwhile else {})
+        inputs = case.inputs | case.replacing
         driver.up(inputs)
         self.settled(driver, inputs, own)
 

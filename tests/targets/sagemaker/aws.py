@@ -90,6 +90,21 @@ class Account:
         )
         return self.endpoint(endpoint)
 
+    def remove_endpoint(self, name):
+        self.endpoint(name)
+        self.api.delete_endpoint(EndpointName=name)
+        self._outwait("endpoint", name)
+
+    def remove_component(self, name):
+        self.component(name)
+        self.api.delete_inference_component(InferenceComponentName=name)
+        self._outwait("inference-component", name)
+
+    def _outwait(self, kind, name):
+        for _ in range(self.sandbox.polls):
+            self.api.list_endpoints()
+        assert name not in self.names(kind)
+
     def names(self, kind):
         return [id.rpartition("/")[2] for id in self.sandbox.existing() if f"/{kind}/" in id]
 

@@ -9,8 +9,8 @@ MIXED = ["1g.24gb", "1g.24gb", "2g.48gb"]
 SECRET_TAG = {"tags": {"team": secret(PLANTED)}}
 
 
-def operations(noun, update):
-    return {"create": f"Create{noun}", "read": f"Describe{noun}", "delete": f"Delete{noun}", "update": update}
+def operations(noun):
+    return {"create": f"Create{noun}", "delete": f"Delete{noun}"}
 
 
 class TestModel(LifecycleSuite):
@@ -21,7 +21,7 @@ class TestModel(LifecycleSuite):
             inputs={"image": IMAGE, "roleArn": ROLE, "modelData": "s3://models/chat/", "tags": {"a": "1"}},
             in_place={"tags": {"a": "2"}},
             replacing={"image": NEW_IMAGE},
-            operations=operations("Model", "AddTags"),
+            operations=operations("Model"),
             with_secret={"env": {"TOKEN": secret(PLANTED)}},
             takes_time=False,
         )
@@ -37,7 +37,7 @@ class TestEndpointConfig(LifecycleSuite):
             inputs=hardware | {"roleArn": ROLE, "vpc": vpc, "kmsKey": "alias/models", "tags": {"a": "1"}},
             in_place={"tags": {"a": "2"}},
             replacing={"layout": QUARTERS},
-            operations=operations("EndpointConfig", "AddTags"),
+            operations=operations("EndpointConfig"),
             with_secret=SECRET_TAG,
             takes_time=False,
         )
@@ -54,7 +54,7 @@ class TestEndpoint(LifecycleSuite):
             in_place={"instances": 2},
             # With another count than its config's, the new endpoint would get a config of its own.
             replacing={"config": "quarters", "layout": QUARTERS, "instances": 1},
-            operations=operations("Endpoint", "UpdateEndpointWeightsAndCapacities"),
+            operations=operations("Endpoint"),
             with_secret=SECRET_TAG,
         )
 
@@ -68,6 +68,6 @@ class TestInferenceComponent(LifecycleSuite):
             inputs={"endpoint": "live", "partition": "1g.24gb", "image": IMAGE, "copies": 2, "cpus": 1},
             in_place={"image": NEW_IMAGE},
             replacing={"partition": "2g.48gb"},
-            operations=operations("InferenceComponent", "UpdateInferenceComponent"),
+            operations=operations("InferenceComponent"),
             with_secret={"env": {"TOKEN": secret(PLANTED)}},
         )
