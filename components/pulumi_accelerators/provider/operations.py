@@ -50,6 +50,7 @@ class Operations:
     cancelled: threading.Event = field(default_factory=threading.Event)
     _in_state: set[tuple[str, str]] = field(default_factory=set)
     _created: set[tuple[str, str]] = field(default_factory=set)
+    _kept_by: dict[tuple[str, str], str] = field(default_factory=dict)
     _importing: set[str] = field(default_factory=set)
 
     def check(self, urn: str, olds: Bag, news: Bag) -> Bag:
@@ -76,6 +77,8 @@ class Operations:
             found += [Change((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
             if UNFINISHED in state:
                 found.append(Change((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
+            if not any(change.replaces for change in found):
+                self._kept_by[kind.token, id] = urn
             if found or call.importing:
                 return found
             # Without an update, state would keep the plain copy of a value that has become a secret.
@@ -125,6 +128,10 @@ class Operations:
         # `up --replace` of a partly created object finds it unfinished and carries on with it. The engine
         # then deletes "the old one", which is the same.
         if (urn, id) in self._created:
+            return
+        # After a rename without an alias, the new name has imported the object that the old name deletes.
+        if (keeper := self._kept_by.get((type_of(urn), id), urn)) != urn:
+            self.log(urn, "info", f"{id} is not deleted, since {keeper.split('::', 3)[-1]} now has it")
             return
         with self._calling(urn, timeout, state) as (kind, call):
             kind.delete(call, id, stored(kind.inputs, state))

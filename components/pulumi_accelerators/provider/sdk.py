@@ -67,5 +67,12 @@ async def run_to_end(program: Callable[[], object], warn: Callable[[str], None])
 
     settings.SETTINGS.engine = Engine()
     results = []
-    await run_pulumi_func(lambda: results.append(pulumi.Output.from_input(program())))
+    try:
+        await run_pulumi_func(lambda: results.append(pulumi.Output.from_input(program())))
+    except Exception:
+        # The failure is in every Output that waited for it. Each would be logged, and the SDK keeps them in
+        # a global set, where the next run would wait for them on a closed loop.
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
+        settings.SETTINGS.outputs.clear()
+        raise
     return await results[0].future()
