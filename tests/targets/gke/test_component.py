@@ -159,6 +159,14 @@ def test_tcpxo_has_gvnic_names_its_installer_and_adds_no_policy_to_a_reservation
     assert deploy(TCPXO)[1]["installers"]["job"].endswith("gpudirect-tcpxo/nccl-tcpxo-installer.yaml")
 
 
+def test_tcpx_on_a3_high_has_its_networks_and_its_own_installer():
+    tcpx = Workload(gpu_direct=True, pin=Pin(machine="a3-highgpu-8g"))
+    pool, outputs = deploy(tcpx)
+    assert (pool["acceleratorNetworkProfile"], pool["gvnic"]) == ("auto", True)
+    assert outputs["installers"]["job"].endswith("gpudirect-tcpx/nccl-tcpx-installer.yaml")
+    assert outputs["scheduling"]["job"]["resources"]["limits"]["nvidia.com/gpu"] == "8"
+
+
 def test_own_networks_take_the_place_of_the_automatic_profile():
     assert body(TCPXO, networks=networks(8))["networkConfig"] == {"additionalNodeNetworkConfigs": networks(8)}
 
@@ -192,6 +200,11 @@ def test_wiring_may_be_outputs_and_a_zonal_cluster_gives_the_zone():
         (Workload(), {"labels": {"pulumi-accelerators/pool": "x"}}, "this package's own"),
         (Workload(), {"overrides": {"autoscaling": {}}}, "overrides.autoscaling: comes from"),
         (Workload(), {"adopt": {"acme/us-east4/other/pool": ["job"]}}, "is not in the cluster"),
+        ({"accelerators": "a100-40gb", "pin": {"partition": "1g.10gb"}}, {}, "no 1g.10gb partition"),
+        ({"isolation": "none", "pin": {"clients": 49}}, {}, "2 to 48"),
+        ({"isolation": "none", "gpu_direct": True, "pin": {"sharing": "mps"}}, {}, "needs whole GPUs"),
+        ({"accelerators": "l4", "gpu_direct": True}, {}, "no GPUDirect on"),
+        ({"accelerators": "h200"}, {}, "on-demand is not a way"),
         (RDMA, {"disk_type": "pd-ssd"}, "disk_type: a3-ultragpu-8g cannot boot from pd-ssd"),
     ],
 )

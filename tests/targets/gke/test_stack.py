@@ -19,11 +19,11 @@ def gke(sandbox):
     return Gke(sandbox)
 
 
-def intend(stack, workloads, **arguments):
+def intend(stack, workloads, name="ml", **arguments):
     stack.program(f"""
         from pulumi_accelerators import GkeNodePools
         place = dict(cluster={CLUSTER!r}, zone="us-central1-a")
-        gpus = GkeNodePools("ml", workloads={workloads!r}, **place, **{arguments!r})
+        gpus = GkeNodePools({name!r}, workloads={workloads!r}, **place, **{arguments!r})
         pulumi.export("scheduling", gpus.scheduling)
         pulumi.export("pools", gpus.node_pools)
     """)
@@ -39,7 +39,7 @@ def writes(sandbox):
 
 
 def test_up_then_no_changes_then_destroy(stack, sandbox, gke):
-    intend(stack, {"chat": {"replicas": 7, "gpu_memory": "4GB"}})
+    intend(stack, {"chat": {"replicas": 7, "gpu_memory": "4GB", "accelerators": "a100-40gb"}})
     stack.up()
     assert machines(gke) == [("a2-highgpu-1g", 1)]
     assert stack.changes() == []
@@ -151,6 +151,75 @@ def test_an_adopted_pool_is_checked_imported_untouched_and_then_managed(stack, s
     intend(stack, {"chat": {"replicas": 10, "gpu_memory": "4GB"}})
     stack.up()
     assert (writes(sandbox), list(gke.pools())) == ([], [id])
+
+    stack.up("--replace", stack.resources(":NodePool")[0]["urn"])
+    (successor,) = gke.pools().values()
+    assert (successor["name"] != "legacy", successor["config"]["diskSizeGb"]) == (True, 250)
+    selector = stack.outputs()["scheduling"]["chat"]["nodeSelector"]
+    assert selector == {"cloud.google.com/gke-nodepool": successor["name"]}
+
+
+@pytest.mark.slow
+def test_an_adopted_pool_outlives_a_rename_without_an_alias(stack, sandbox, gke):
+    """The new name imports the very pool that the old name is about to delete."""
+    config = {"machineType": "g2-standard-8"}
+    id = gke.create(CLUSTER, {"name": "legacy", "initialNodeCount": 1, "config": config})
+    for name in ("before", "after"):
+        intend(stack, {"chat": {"replicas": 3}}, name, adopt={"legacy": ["chat"]})
+        stack.up()
+        assert (writes(sandbox), list(gke.pools())) == ([], [id])
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_sharing_and_autoscaling_change_in_place_and_the_autoscaler_is_left_alone(stack, sandbox, gke):
+    def chat(clients, **more):
+        pin = {"machine": "g2-standard-16", "sharing": "time-sharing", "clients": clients}
+        return {"chat": {"replicas": 8, "isolation": "none", "pin": pin, **more}}
+
+    intend(stack, chat(8))
+    stack.up()
+    (id,) = gke.pools()
+
+    intend(stack, chat(4, max_replicas=20), labels={"team": "ml"})
+    assert "recreates every node" in stack.up()
+    assert list(gke.pools()) == [id]
+    assert writes(sandbox).index("SetNodePoolSize") < writes(sandbox).index("UpdateNodePool")
+    scale = gke.pools()[id]["autoscaling"]
+    assert (gke.nodes(id), scale["totalMinNodeCount"], scale["totalMaxNodeCount"]) == (2, 2, 5)
+
+    gke.resize(id, 4)
+    stack.refresh()
+    assert stack.changes() == []
+
+
+@pytest.mark.slow
+def test_a_preview_names_the_field_that_replaces_a_pool_and_a_cluster_that_is_too_old(stack, sandbox, gke):
+    intend(stack, {"chat": {}})
+    stack.up()
+    intend(stack, {"chat": {}}, disk_size_gb=200)
+    steps = stack.preview()["steps"]
+    assert [step["replaceReasons"] for step in steps if step["op"] == "replace"] == [["diskSizeGb"]]
+
+    gke.set_cluster(CLUSTER, version="1.35.9-gke.1")
+    intend(stack, {"chat": {}, "train": {"gpu_direct": True, "accelerators": "h200", "capacity": "spot"}})
+    said = stack.pulumi("preview", fails=True)
+    assert "needs GKE 1.36.2-gke.1368000 or later, and the cluster has 1.35.9-gke.1" in said
+    assert ("Traceback" in said, writes(sandbox)) == (False, [])
+
+
+@pytest.mark.slow
+def test_the_cluster_may_be_unknown_in_the_first_preview(stack, sandbox, gke):
+    stack.program(f"""
+        from pulumi_accelerators import GkeNodePools, NodePool
+        first = NodePool("first", cluster={CLUSTER!r}, zones=["us-central1-a"], machine_type="e2-standard-2")
+        later = first.id.apply(lambda id: id.partition("/nodePools/")[0])
+        GkeNodePools("ml", cluster=later, zone="us-central1-a", workloads={{"chat": {{}}}})
+    """)
+    assert [kind for _, kind, _ in stack.changes()].count("NodePool") == 2
+    stack.up()
+    assert (len(gke.pools()), stack.changes()) == (2, [])
 
 
 def plugins_of(engine):

@@ -18,7 +18,7 @@ from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
 from pulumi_accelerators.targets.gke.pool import Size
 from pulumi_accelerators.targets.gke.resources import NodePool
 from pulumi_accelerators.targets.gke.scheduling import Scheduling, claim_templates, installers, scheduling
-from pulumi_accelerators.targets.gke.settings import own_zone, pool_arguments, size_of
+from pulumi_accelerators.targets.gke.settings import ADOPTED, own_zone, pool_arguments, size_of
 from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.gke.trim import Trim
 from pulumi_accelerators.targets.target import Planned
@@ -126,7 +126,8 @@ class GkeNodePools(Component[GkeArgs]):
         self._pools = {
             id: NodePool(
                 f"{self.component_name}-{id}",
-                self.child(import_=pool.adopted),
+                # Pulumi will not replace a resource that still asks to be imported.
+                self.child(import_=pool.adopted if pool.adopted in self._found_sizes else None),
                 **pool_arguments(args, id, pool, self.owner),
             )
             for id, pool in plan.pools.items()
@@ -142,9 +143,7 @@ class GkeNodePools(Component[GkeArgs]):
         return Grown(
             list(self._pools.values()),
             {
-                "scheduling": {
-                    name: _after(pool, scheduling(planned, name, self.owner)) for name, pool in homes.items()
-                },
+                "scheduling": {name: self._scheduling(planned, name) for name in homes},
                 "node_pools": {name: pool.name for name, pool in homes.items()},
                 "installers": installers(planned),
                 "claim_templates": claim_templates(planned),
@@ -159,16 +158,19 @@ class GkeNodePools(Component[GkeArgs]):
         options = self.child(depends_on=list(after))
         Trim(f"{self.component_name}-trim", options, revision=planned.plan.revision, pools=pools)
 
+    def _scheduling(self, planned: Planned[GkeArgs], name: str) -> Output[Scheduling]:
+        id = planned.plan.placements[name].pool
+        pool = self._pools[id]
+        if ADOPTED in planned.plan.pools[id].offer.traits:
+            return pool.name.apply(lambda in_cluster: scheduling(planned, name, pool_name=in_cluster))
+        # Through the URN, it depends on the pool and yet is known in a preview.
+        return pool.urn.apply(lambda _: scheduling(planned, name, self.owner))
+
     def _zone(self, cluster: str) -> str:
         try:
             return own_zone(cluster_path(cluster))
         except ValueError as error:
             raise pulumi.RunError(f"{self.component_name}:\n{error}") from error
-
-
-def _after(pool: NodePool, value: object) -> Output[Any]:
-    """`value`, which depends on the pool and yet is known in a preview."""
-    return pool.urn.apply(lambda _: value)
 
 
 def _in_words(size: Size) -> str:

@@ -41,12 +41,15 @@ class Scheduling(TypedDict):
     resourceClaims: NotRequired[list[dict[str, str]]]
 
 
-def scheduling(planned: Planned[GkeArgs], name: str, owner: str | None = None) -> Scheduling:
+def scheduling(
+    planned: Planned[GkeArgs], name: str, owner: str | None = None, pool_name: str | None = None
+) -> Scheduling:
+    """An adopted pool has none of our labels, so Pods select it by `pool_name`, its name in the cluster."""
     workload, id = planned.workloads[name], planned.plan.placements[name].pool
     pool = planned.plan.pools[id]
     offer, adopted = pool.offer, adopted_settings(pool.offer)
-    if adopted and pool.adopted:
-        selector = {POOL_NAME_LABEL: pool.adopted.rpartition("/")[2]}
+    if pool_name:
+        selector = {POOL_NAME_LABEL: pool_name}
     else:
         selector = _gke_labels(offer, own_networks=bool(planned.args.networks)) | own_labels(id, owner)
     taints = [
