@@ -174,6 +174,8 @@ def bomb():
         (lambda: INTENT + "runpod: {}", "is given twice, first on line 10"),
         (lambda: INTENT.replace("chat", "café").encode("cp1252"), "Save it as UTF-8"),
         (lambda: INTENT.replace("    replicas", "\treplicas"), "not tabs"),
+        (lambda: INTENT.replace("replicas: 9", "replicas:\xa09"), "no-break spaces"),
+        (lambda: f"```yaml\n{INTENT}```", "take away the ``` lines"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

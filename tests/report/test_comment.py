@@ -154,7 +154,7 @@ def test_each_disruption_names_whom_it_hits_and_the_field_that_causes_it(preview
 def test_a_queue_that_goes_is_a_disruption_and_each_queue_has_its_row(preview):
     (said,) = harm(preview("queues")).values()
     assert "root.ml.research" in said
-    assert "drain" in said
+    assert "running" in said
     queues = {row["queue"]: row for row in report(preview("queues"), "--json").json["queues"]}
     assert queues["root.ml.research"]["after"] is None
     assert "| `root.ml.vision` | 4 GPUs" in report(preview("queues")).out

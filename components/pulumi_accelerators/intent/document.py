@@ -16,6 +16,11 @@ MAX_VALUES = 1_000_000
 """Counted with every alias expanded."""
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_PITFALLS = {
+    b"\n\t": "YAML is indented with spaces, not tabs",
+    "\N{NO-BREAK SPACE}".encode(): "the file has no-break spaces, which YAML does not take for spaces",
+    b"```": "take away the ``` lines around it",
+}
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ def read_document(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         source = f"{path}:{error.problem_mark.line + 1}" if error.problem_mark else str(path)
         reason = " ".join(filter(None, (error.problem, error.context)))
-        hint = " (YAML is indented with spaces, not tabs)" if b"\n\t" in content else ""
+        hint = "".join(f" ({said})" for sign, said in _PITFALLS.items() if sign in content)
         raise IntentError([Problem((), f"is not valid YAML: {reason}{hint}", source)]) from None
     except yaml.reader.ReaderError as error:
         message = f"is not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}. Save it as UTF-8"

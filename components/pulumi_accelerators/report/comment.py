@@ -84,7 +84,7 @@ def _count(label: str, was: int, now: int) -> list[str]:
 
 def _caveats(review: Review) -> Iterator[str]:
     if review.hides_unchanged:
-        yield "Totals are partial: without `--show-sames`, a preview leaves out plans that do not change."
+        yield "Totals are partial, as the preview leaves out plans that stay. Run it with `--show-sames`."
     if review.uncosted:
         names = codes([step.name for step in review.uncosted], 3)
         yield f"Totals are partial: resources outside a component have no plan, and so no cost ({names})."

@@ -147,7 +147,7 @@ def _sentences(step: Step) -> Sequence[str]:
         return [_as_typed(sentence, changes) for sentence in kind.disruptions(old, new, changes)]
     except (IntentError, LookupError, AttributeError, TypeError):
         # A secret hides what the rule needs, or another release made the preview. Doubt counts as harm.
-        fields = f" for a change of {some([change.field for change in changes])}" if changes else ""
+        fields = f" for a change of {some([_as_typed(c.field, [c]) for c in changes])}" if changes else ""
         return [f"Is {step.op}d{fields}. The preview does not show enough to say that this is harmless."]
 
 
