@@ -31,6 +31,7 @@ jobs:
       - uses: pulumi/actions@v6
 
       # Pulumi.yaml names .venv as its virtualenv, and .venv/bin as the plugin's path.
+      # requirements.txt has the line: pulumi-accelerators @ git+URL@COMMIT
       - name: Install
         run: python -m venv .venv && .venv/bin/pip install -r requirements.txt
 

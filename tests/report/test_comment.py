@@ -52,6 +52,11 @@ EDITS = {
     },
     "shrinking": {"workloads": {"chat": {"replicas": 5}, "tune": {"accelerators": "rtx-3090"}}},
     "queues": {"workloads": {"sweep": None, "etl": {"replicas": 6}}},
+    "kept": {
+        "sagemaker": {"keep_superseded": True},
+        "workloads": {"rerank": {"pin": {"partition": "1g.24gb"}}},
+    },
+    "unpinned": {"workloads": {name: {"pin": None, "gpu_memory": "4GB"} for name in ("chat", "speech")}},
     "disk": {"gke": {"disk_size_gb": 300}},
     "migration": {"workloads": {"tune": {"target": "gke", "accelerators": "l4", "container": None}}},
     "over budget": {"max_hourly_cost": 15},
@@ -236,6 +241,23 @@ def test_a_workload_is_followed_to_another_target(preview):
     said = harm(preview("migration"))["tune"]
     assert "target: runpod → gke" in said
     assert "loses its disk" in said
+
+
+@pytest.mark.slow
+def test_an_endpoint_that_is_kept_for_its_callers_costs_more_and_disrupts_nothing(preview):
+    result = report(preview("kept"), "--fail-on", "disruption")
+    assert result.status == 0
+    assert "| Monthly cost | $11,680 | $15,330 | **+$3,650** |" in result.out
+
+
+@pytest.mark.slow
+def test_the_saving_is_the_gap_to_a_fresh_plan(preview, deployed):
+    unpinned = preview("unpinned")
+    fresh = accelerators("plan", deployed.stack.folder / "accelerators.yaml", "--json").json["hourly_cost"]
+    found = report(unpinned, "--json").json
+    assert (found["monthly_cost"]["change"], found["disruptions"]) == (0, [])
+    assert found["monthly_replan_saving"] == pytest.approx((16 - fresh) * 730, abs=0.01)
+    assert "give `replan` a new value in `ml-gke`" in report(unpinned).out
 
 
 @pytest.mark.slow

@@ -46,12 +46,7 @@ def disruptions(rollouts: Sequence[Rollout], steps: Iterable[Step]) -> list[Disr
     found = [each for rollout in rollouts for each in (*_moves(rollout, arrivals), *_shrinks(rollout))]
     for step in steps:
         if step.type.startswith(PACKAGE) and step.type != PLAN_TYPE and step.state.custom:
-            rollout = by_urn.get(step.state.parent)
-            for sentence in _sentences(step):
-                workloads = (
-                    (_workloads_on(step, rollout) or _workloads_in(sentence, rollout)) if rollout else ()
-                )
-                found.append(Disruption(sentence, workloads, (step.name,)))
+            found += _suffered(step, by_urn.get(step.state.parent))
     alike = defaultdict(list)
     for each in found:
         alike[each.what, each.causes].append(each)
@@ -68,8 +63,8 @@ def disruptions(rollouts: Sequence[Rollout], steps: Iterable[Step]) -> list[Disr
 
 def _moves(rollout: Rollout, arrivals: Mapping[str, Rollout]) -> Iterator[Disruption]:
     for name, was in rollout.before.plan.placements.items():
-        now, kept = rollout.after.plan.placements.get(name), rollout.after.plan.pools.get(was.pool)
-        if not was.max_replicas or (kept and name in kept.superseded):
+        now = rollout.after.plan.placements.get(name)
+        if not was.max_replicas or rollout.keeps_running(name):
             continue
         origin = describe(rollout.before.pool_of(name).offer)
         if now is None and (other := arrivals.get(name)):
@@ -124,10 +119,15 @@ def _workloads_on(step: Step, rollout: Rollout) -> tuple[str, ...]:
     )[-1:]
 
 
-def _workloads_in(sentence: str, rollout: Rollout) -> tuple[str, ...]:
-    """For a child that serves the whole component, as its last step does."""
-    named = re.match(r"callers of (.+?) must ", sentence)
-    return (named[1],) if named and named[1] in rollout.before.workloads else ()
+def _suffered(step: Step, rollout: Rollout | None) -> Iterator[Disruption]:
+    for sentence in _sentences(step):
+        workloads = _workloads_on(step, rollout) if rollout else ()
+        # A child that serves the whole component, as its last step does, names the workload itself.
+        if rollout and not workloads and (named := re.match(r"callers of (.+?) must ", sentence)):
+            if rollout.keeps_running(named[1]):
+                continue
+            workloads = (named[1],)
+        yield Disruption(sentence, workloads, (step.name,))
 
 
 def _sentences(step: Step) -> Sequence[str]:

@@ -60,6 +60,12 @@ class Rollout:
         """The workload's fields that changed, as `gpu_memory: 4GB → 10GB`."""
         return _edits(self.before.workloads.get(workload, {}), self.after.workloads.get(workload, {}))
 
+    def keeps_running(self, workload: str) -> bool:
+        """Whether `keep_superseded` holds it in the pool that it leaves."""
+        was = self.before.plan.placements.get(workload)
+        pool = self.after.plan.pools.get(was.pool) if was else None
+        return pool is not None and workload in pool.superseded
+
     @cached_property
     def argument_edits(self) -> list[str]:
         return _edits(self.before.options, self.after.options)

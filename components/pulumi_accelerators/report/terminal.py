@@ -38,8 +38,11 @@ def _indented(view: RenderableType, by: int) -> Padding:
     return Padding(view, (0, 0, 0, by), expand=False)
 
 
-def _with_cost(title: Text, cost: str, width: int) -> Text:
-    return Text.assemble(title, " " * max(2, width - title.cell_len - len(cost)), cost)
+def _with_cost(title: RenderableType, cost: str, width: int) -> Table:
+    grid = Table.grid()
+    grid.add_column(width=max(width - len(cost) - 2, 1), overflow="fold")
+    grid.add_row(title, f"  {cost}")
+    return grid
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def _pools(part: PlannedPart, colours: Mapping[str, str], width: int) -> Iterato
     dearest = sorted(plan.pools.items(), key=lambda item: (-(item[1].cost(item[1].count) or 0), item[0]))
     for id, pool in dearest[:_MOST_POOLS]:
         placements = {name: plan.placements[name] for name in residents[id]}
-        title = text(f"  {_span(pool.count, pool.max_count)} of {describe(pool.offer)}")
+        title = _indented(text(f"{_span(pool.count, pool.max_count)} of {describe(pool.offer)}"), 2)
         yield _with_cost(title, hourly(pool.cost(pool.count)), width)
         if pool.offer.gpu and not pool.offer.exclusive:
             yield from _drawing(pool, placements, colours, width)
