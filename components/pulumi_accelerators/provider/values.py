@@ -1,6 +1,7 @@
 """Property values as the engine sends them: JSON, with markers for secrets and for what is not yet known."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ Bag = dict[str, Any]
 # Both are fixed by Pulumi's provider protocol.
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
+_PUNCTUATION = r"(?:\\u[0-9a-f]{4}|\\[nrt]|%[0-9a-f]{2}|[^a-z0-9])+"
 
 
 def is_secret(value: object) -> bool:
@@ -78,4 +80,8 @@ def scrub(text: str, *bags: object) -> str:
     }
     for spelling in sorted(found, key=len, reverse=True):
         text = text.replace(spelling, "[secret]")
+        # Quoting for a shell, a URL or JSON within JSON changes only what lies between the words.
+        words, lowered = re.findall(r"[a-z0-9]+", spelling.lower()), text.lower()
+        if sum(map(len, words)) >= 4 and all(word in lowered for word in words):
+            text = re.sub(_PUNCTUATION.join(words), "[secret]", text, flags=re.IGNORECASE)
     return text
