@@ -12,6 +12,7 @@ from pulumi_accelerators.sandbox.runpod import (
     NO_BALANCE,
     NO_CAPACITY,
     POOL_CLOSED,
+    QUOTES,
     START_FAILS,
     WRONG_HARDWARE,
     RunPod,
@@ -394,3 +395,12 @@ def test_retry_after_is_honoured(pod, sandbox, runpod):
     with pytest.raises(FailedError, match=r"gave up.*429"):
         pod.up(GPU)
     assert [logged.status for logged in sandbox.requests()] == [429]
+
+
+@pytest.mark.parametrize("text", ["it's pl4nted", 'pl4nted "é"\nline', "pl4nted\\path&more"])
+@pytest.mark.parametrize("field", ["command", "entrypoint"])
+def test_a_secret_is_cut_from_an_error_however_it_was_quoted(pod, sandbox, field, text):
+    sandbox.inject("createPod", QUOTES)
+    with pytest.raises(FailedError, match=r'"args".*\[secret\]') as raised:
+        pod.up(GPU | {field: ["serve", secret(text)]})
+    assert "pl4nted" not in str(raised.value)
