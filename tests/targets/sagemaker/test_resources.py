@@ -298,6 +298,15 @@ class TestComponents:
         assert [account.image(one.values["name"]) for one in components] == [NEW_IMAGE] * 3
         assert account.instances("live") == 4
 
+    def test_a_create_does_not_describe_each_neighbour_again(self, driver, account):
+        account.add_endpoint("live", LAYOUT, count=6)
+        described = []
+        for number in range(12):
+            account.sandbox.clear_requests()
+            driver("InferenceComponent", f"model-{number}").up(COMPONENT | {"copies": 1})
+            described.append(len(account.sandbox.requests("DescribeInferenceComponent")))
+        assert described[11] == described[1]
+
     def test_a_rolled_back_roll_fails_with_its_reason_and_returns_the_instance(self, component, account):
         account.sandbox.inject("UpdateInferenceComponent", ROLLBACK)
         with fails("rolled back.*ping health check"):

@@ -65,7 +65,7 @@ def set_copies(room: Room, name: str, copies: Copies) -> None:
         component = serving(aws, name)
         count = min(max(desired(component), copies.low), copies.high)
         if count != desired(component):
-            with room.held(partition_of(component), count - desired(component)):
+            with room.held(partition_of(component), count - desired(component), updating=name):
                 body = {"InferenceComponentName": name, "DesiredRuntimeConfig": {"CopyCount": count}}
                 aws.send("UpdateInferenceComponentRuntimeConfig", body)
 

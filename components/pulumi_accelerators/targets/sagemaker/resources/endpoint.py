@@ -130,7 +130,8 @@ class EndpointLifecycle(Hosted[EndpointInputs, EndpointOutputs]):
         live = super().read(call, id, known)
         if known or not live:
             return live
-        aws, name = locate(call, id)
+        # An ARN may have the name in lower case.
+        aws, name = locate(call, id)[0], live.outputs.name
         hosted = sorted(
             one["InferenceComponentName"] for one in aws.listed(Kind.COMPONENT, EndpointNameEquals=name)
         )

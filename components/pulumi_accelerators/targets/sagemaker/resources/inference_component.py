@@ -69,7 +69,7 @@ def _roll(room: Room, name: str, old: ComponentInputs | None, new: ComponentInpu
         if not _runs(component, new, old):
             count = copies.desired(component)
             body = {"InferenceComponentName": name, "Specification": _respecified(component, new)}
-            with room.held(new.partition, settings.batch(count)):
+            with room.held(new.partition, settings.batch(count), updating=name):
                 aws.send("UpdateInferenceComponent", body | settings.rolling_policy(count))
 
     aws.call.retry(attempt)

@@ -15,6 +15,10 @@ from pulumi_accelerators.targets.sagemaker.settings import Json, Size, batch
 
 # An endpoint's components are changed side by side, and must not each count on the same free slot.
 _turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
+# A list gives no counts, and describing every component for each change would take quadratic time.
+_counted: dict[tuple[object, ...], dict[str, int]] = {}
+# A list may lag behind what this run has done to these.
+_updated: set[str] = set()
 
 
 def partition_of(component: Json) -> str | None:
@@ -32,6 +36,16 @@ def _slots_taken(component: Json) -> int:
     return desired + batch(desired) if rolling else max(desired, current)
 
 
+def _taken_by(aws: Aws, summary: Json) -> dict[str, int]:
+    name, status = summary["InferenceComponentName"], summary["InferenceComponentStatus"]
+    version = summary["InferenceComponentArn"], summary["LastModifiedTime"], status
+    # Counts move only in an update.
+    if version not in _counted or status == "Updating" or name in _updated:
+        component = aws.describe(Kind.COMPONENT, name)
+        _counted[version] = {partition_of(component) or WHOLE: _slots_taken(component)} if component else {}
+    return _counted[version]
+
+
 @dataclass(frozen=True)
 class Room:
     aws: Aws
@@ -43,15 +57,16 @@ class Room:
         """For the copies that are on the endpoint, but for those of the components in `without`."""
         taken = Counter(more)
         for summary in self.aws.listed(Kind.COMPONENT, EndpointNameEquals=self.endpoint):
-            name = summary["InferenceComponentName"]
-            if name not in without and (component := self.aws.describe(Kind.COMPONENT, name)):
-                taken[partition_of(component) or WHOLE] += _slots_taken(component)
+            if summary["InferenceComponentName"] not in without:
+                taken.update(_taken_by(self.aws, summary))
         return max((math.ceil(taken[kind] / count) for kind, count in self.slots.items()), default=0)
 
     @contextmanager
-    def held(self, partition: str | None, copies: int) -> Iterator[Json]:
+    def held(self, partition: str | None, copies: int, updating: str | None = None) -> Iterator[Json]:
         """Gives the endpoint, with room for that many more copies. Ask for them inside the block."""
         with self._turn():
+            if updating:
+                _updated.add(updating)
             endpoint = instances.serving(self.aws, self.endpoint)
             size, more = instances.size_of(instances.variant_of(endpoint)), {partition or WHOLE: copies}
             if self.slots and copies > 0 and self.instances_needed(more) > size.high:
