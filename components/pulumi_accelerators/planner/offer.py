@@ -31,7 +31,7 @@ class Slot:
 
 @dataclass(frozen=True, kw_only=True)
 class Offer:
-    """Deployed offers are kept in stack state, so this holds all that a target needs to write its requests."""
+    """Deployed offers are kept in stack state, so this holds all that a target needs for its requests."""
 
     name: str
     """The catalog's row, which is also its key in `prices`."""
@@ -52,7 +52,7 @@ class Offer:
     max_machines: int | None = None
     """The most in one pool."""
     exclusive: bool = False
-    """A pool of it holds one workload."""
+    """A pool of it holds one workload. Such an offer has one slot."""
     pinned_only: bool = False
     """Only for workloads whose pin names its machine, partition or layout."""
     traits: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -62,6 +62,11 @@ class Offer:
     def hardware(self) -> tuple[object, ...]:
         """What no cloud changes in place. A pool keeps its id between offers that agree on this."""
         return self.name, self.layout, self.capacity, self.reservation, self.gpu_direct
+
+    @property
+    def carving(self) -> tuple[object, ...]:
+        """What tells apart the offers of one `hardware`."""
+        return self.slots, self.sharing, self.clients
 
 
 class Market(Protocol):
@@ -74,6 +79,10 @@ class Market(Protocol):
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
         """Every offer that a cheapest plan for these workloads could use, and for a workload that fits
         none, the nearest ones. None of the workloads has refusals, and their order does not matter."""
+        ...
+
+    def price(self, offer: Offer) -> Price | None:
+        """Today's price of a deployed offer."""
         ...
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:

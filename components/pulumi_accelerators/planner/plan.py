@@ -1,10 +1,11 @@
 """A plan and what it is made from. Both are kept in stack state, so both are a stored format."""
 
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.intent.model import Count, Many, Model, Text
 from pulumi_accelerators.intent.quantities import Dollars
 from pulumi_accelerators.intent.workload import Workloads
@@ -28,7 +29,8 @@ class Request(Model):
     adopt: dict[str, Adoption | None] = Field(
         {}, description="By cloud id. None if it does not exist (any more)."
     )
-    keep_superseded: bool = Field(False, description="Pools that all their workloads have left are kept.")
+    keep_superseded: bool = Field(False, description="A workload that moves is kept on its old pool too.")
+    options: dict[str, Any] = Field({}, description="The arguments that the market was made from.")
 
 
 class Stored(BaseModel):
@@ -62,6 +64,40 @@ class Placement(Stored):
     """Which of the offer's kinds of slot."""
     replicas: int
     max_replicas: int
+    need: str = ""
+    """A digest of what the workload asked of a slot."""
+
+
+class Earlier(Stored):
+    """Where a workload lived before it was edited or removed."""
+
+    need: str
+    pool: str
+    partition: str | None = None
+    offer: Offer | None = None
+    """How the pool was carved, if that has since changed in place."""
+    until: int
+    """The last revision that had it so."""
+
+
+class Memory(Stored):
+    """What a plan keeps in order to tell an edit from a revert. None of it is deployed."""
+
+    prices: dict[str, float] = {}
+    options: str = ""
+    """A digest of the request's."""
+    replan: str | None = None
+    """As last stated."""
+    replanned: str | None = None
+    """The last value that was stated at all, so that taking it out and putting it back moves nothing."""
+    before_replan: "Plan | None" = None
+    """Kept until the next edit of a workload."""
+    earlier: dict[str, tuple[Earlier, ...]] = {}
+    """By workload, newest first."""
+    retired: dict[str, Pool] = {}
+    """The pools that only `earlier` names."""
+    adopted: tuple[str, ...] = ()
+    """The cloud's ids that have been taken in, so that each is taken in once."""
 
 
 class Plan(Stored):
@@ -72,6 +108,7 @@ class Plan(Stored):
     """By stable id: lower-case letters, digits and hyphens, a letter first, at most 22 characters."""
     placements: dict[str, Placement] = {}
     """By workload."""
+    memory: Memory = Field(default_factory=lambda: Memory())
 
     @property
     def hourly_cost(self) -> float | None:
@@ -98,3 +135,25 @@ def total(costs: Iterable[float | None]) -> float | None:
     """A sum that is unknown if any part is."""
     parts = list(costs)
     return None if None in parts else round(sum(cost or 0.0 for cost in parts), 6)
+
+
+def dump_plan(plan: Plan) -> dict[str, Any]:
+    """Without nulls, which Pulumi drops. A default that is left out here can therefore never change."""
+    return {"format": FORMAT, **plan.model_dump(mode="json", exclude_defaults=True, exclude_none=True)}
+
+
+def load_plan(data: Mapping[str, Any]) -> Plan:
+    found = data.get("format")
+    if isinstance(found, int | float) and found > FORMAT:
+        message = (
+            f"the stack's plan has format {found:g}, and this release reads up to {FORMAT}. "
+            "Upgrade pulumi-accelerators"
+        )
+        raise IntentError([Problem((), message)])
+    try:
+        return Plan.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise IntentError(
+            [Problem(("plan", *first["loc"]), f"the stored plan is damaged: {first['msg']}")]
+        ) from None

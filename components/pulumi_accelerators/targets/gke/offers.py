@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.entry import Price
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.model import parse
@@ -113,6 +114,10 @@ class GkeMarket:
                     # Lets the planner say that another capacity would do.
                     offers.append(self.offer(name, Terms(other, None, terms.gpu_direct), slots=1))
         return list(dict.fromkeys(offers))
+
+    def price(self, offer: Offer) -> Price | None:
+        machine = self._catalog.table(GkeMachine).get(offer.name)
+        return self._catalog.own_price(offer.name) or (machine.price if machine else offer.price)
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         found = {}

@@ -15,6 +15,7 @@ from pulumi_accelerators.planner.offer import Offer, Slot
 from pulumi_accelerators.targets.runpod.fields import Cloud
 
 _USUAL_MAX_GPUS = 8
+_ANY_HOST = 2**53
 
 
 def market(options: Mapping[str, JsonValue], catalog: Catalog) -> "RunPodMarket":
@@ -70,8 +71,12 @@ class RunPodMarket:
                 continue
             counts = {1 if row.partition else workload.whole_gpus or 1 for workload in on_gpus}
             counts = {min(count, ceiling or count) for count in counts}
-            found += [self._gpu_offer(name, row, row.gpu, count, on_gpus) for count in counts]
+            found += [self._gpu_offer(name, row, row.gpu, count) for count in counts]
         return sorted(found, key=_size)
+
+    def price(self, offer: Offer) -> Price | None:
+        row = self.types.get(offer.name)
+        return self._price(offer.name, row, offer.gpu_count or 1) if row else offer.price
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         row = self.types.get(offer.name)
@@ -102,9 +107,7 @@ class RunPodMarket:
             traits={"cloud": self.cloud.value, "vcpus": str(vcpus)},
         )
 
-    def _gpu_offer(
-        self, name: str, row: RunPodType, model: str, count: int, workloads: Sequence[Workload]
-    ) -> Offer:
+    def _gpu_offer(self, name: str, row: RunPodType, model: str, count: int) -> Offer:
         gpu = self.catalog.gpus[model]
         if row.partition and row.partition not in gpu.mig:
             message = f"{model} has no profile {row.partition}. {choices(row.partition, gpu.mig)}"
@@ -112,8 +115,8 @@ class RunPodMarket:
         # A GPU type has no fixed host. Each request asks for one with what its own workload needs.
         slot = Slot(
             count=1,
-            millicpus=max(workload.millicpus for workload in workloads),
-            memory=max(workload.memory for workload in workloads),
+            millicpus=_ANY_HOST,
+            memory=_ANY_HOST,
             partition=row.partition,
             gpus=0 if row.partition else count,
             gpu_memory=gpu.slice_memory(row.partition) if row.partition else gpu.usable,

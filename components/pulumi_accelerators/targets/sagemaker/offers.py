@@ -10,6 +10,7 @@ from functools import cached_property
 from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.entry import Price
 from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.intent.errors import Problem, choices
 from pulumi_accelerators.intent.model import parse
@@ -84,6 +85,10 @@ class SageMakerMarket:
     ) -> Sequence[Offer]:
         """The offers for hardware that is given: a running endpoint's."""
         return self._carved(name, layout, [layout], [_Need.of(w) for w in workloads], reservation)
+
+    def price(self, offer: Offer) -> Price | None:
+        row = self._rows.get(offer.name)
+        return self._catalog.own_price(offer.name) or (row.price if row else offer.price)
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         found = []

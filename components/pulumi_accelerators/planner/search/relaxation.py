@@ -1,0 +1,81 @@
+"""The problem with replicas and machines that can be cut into parts. It bounds every plan's cost from below.
+
+Divide each machine's price among its slots in any way. A plan pays for every slot that it fills, so it costs
+at least the sum, over all replicas, of the cheapest slot that fits. The linear programme finds the division
+that makes this sum largest. The bound is worked out from the division, so it does not rest on the solver.
+"""
+
+import random
+
+import numpy as np
+
+from pulumi_accelerators.planner.search.packing import Floats, Ints, Packing
+from pulumi_accelerators.planner.search.programme import Programme
+
+_WHOLE = 1e-6
+
+
+class Relaxed:
+    values: Floats
+    """By column. The slots of one machine are worth its price."""
+    least: Floats
+    """By row: the least value among the slots that it fits."""
+    bound: float
+
+    def __init__(self, packing: Packing) -> None:
+        self._packing, weights = packing, np.ones(len(packing.slots))
+        self.divided = len(packing.slots) > len(packing.price)
+        """Whether some machine has several kinds of slot. Otherwise there is nothing to solve."""
+        if self.divided:
+            self._programme, self._bought, room = _network(packing)
+            weights = np.maximum(self._programme.solver().duals()[room], 0) + 1e-12
+        worth = np.add.reduceat(weights * packing.slots, packing.first_column[:-1])
+        self.values = weights * (packing.price / worth)[packing.offer]
+        order = np.argsort(self.values, kind="stable")
+        self._cheapest = order[packing.fit[:, order].argmax(axis=1)]
+        self.least = self.values[self._cheapest]
+        self.bound = float((self.least * packing.demand).sum())
+
+    def machines(self, seed: int) -> Ints:
+        """By offer: whole machines that the relaxation keeps busy. They may not hold everything.
+
+        It commits to one machine at a time, and lets the rest adapt. Seed 0 takes the most used each time.
+        """
+        if not self.divided:
+            return self._packing.loads(self._cheapest[self._packing.row]) // self._packing.slots
+        solver, draw = self._programme.solver(), random.Random(seed)
+        while True:
+            machines = solver.values()[self._bought]
+            whole = np.floor(machines + _WHOLE).astype(np.int64)
+            parts = machines - whole
+            if parts.max() < 0.5:
+                return whole
+            chosen = int((parts * [draw.random() if seed else 1 for _ in parts]).argmax())
+            solver.at_least(int(self._bought[chosen]), whole[chosen] + 1)
+
+
+def _network(packing: Packing) -> tuple[Programme, Ints, Ints]:
+    """The programme, its variable for each offer's machines, and its constraint for each column's room.
+
+    Replicas enter at the least slots that they fit, and pass on to slots that take all the same rows and
+    more. That is a few variables for each row, where one for each row and column would be hundreds.
+    """
+    numbers: dict[bytes, int] = {}
+    patterns = np.packbits(packing.fit, axis=0).T
+    node = np.array([numbers.setdefault(pattern.tobytes(), len(numbers)) for pattern in patterns])
+    fit = packing.fit[:, np.unique(node, return_index=True)[1]].astype(np.float32)
+    below = ((fit.T @ (1 - fit) == 0) & ~np.eye(len(numbers), dtype=bool)).astype(np.float32)
+    lower, upper = np.nonzero((below > 0) & (below @ below == 0))
+    rows, entries = np.nonzero((fit > 0) & (fit @ below == 0))
+
+    programme = Programme()
+    bought = programme.variables(packing.price)
+    entering, passing = programme.variables(np.zeros(len(rows))), programme.variables(np.zeros(len(lower)))
+    served, room = programme.constraints(packing.demand), programme.constraints(np.zeros(len(numbers)))
+    programme.terms(served[rows], entering, 1)
+    programme.terms(room[entries], entering, -1)
+    programme.terms(room[lower], passing, 1)
+    programme.terms(room[upper], passing, -1)
+    pairs, pair = np.unique(np.column_stack([node, packing.offer]), axis=0, return_inverse=True)
+    programme.terms(room[pairs[:, 0]], bought[pairs[:, 1]], np.bincount(pair, packing.slots))
+    return programme, bought, room[node]

@@ -1,0 +1,118 @@
+"""Takes the waste out of a plan, by freeing a few items at a time and placing them again."""
+
+import random
+from itertools import pairwise
+
+import numpy as np
+
+from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints, Mask, Packing
+from pulumi_accelerators.planner.search.relaxation import Relaxed
+
+_MOST_FREED = 7
+_ROUND = 64
+"""Steps between looks at where the waste is."""
+
+
+class _Pools:
+    """Where each item is, with the running totals that make a move cheap to price."""
+
+    def __init__(self, packing: Packing, values: Floats) -> None:
+        self.offer, self.slots = packing.offer.tolist(), packing.slots.tolist()
+        self.price, self.replicas = packing.price.tolist(), packing.replicas.tolist()
+        self.kinds = [range(*ends) for ends in pairwise(packing.first_column.tolist())]
+        self.columns, self._position = [-1] * len(self.replicas), [0] * len(self.replicas)
+        self.items: list[list[int]] = [[] for _ in self.price]
+        self.load, self.machines = [0] * len(self.slots), [0] * len(self.price)
+        self.spare, self.cost = np.zeros(len(self.slots)), 0.0
+        self._packing, self._values, self._rows = packing, values, packing.row.tolist()
+        self._rising = np.argsort(values, kind="stable")
+        self._options: dict[int, tuple[Ints, Floats, Floats, Floats]] = {}
+
+    def options(self, item: int) -> tuple[Ints, Floats, Floats, Floats]:
+        """The columns that it fits, by rising value, with their slots, prices and values."""
+        if (row := self._rows[item]) not in self._options:
+            packing, columns = self._packing, self._rising[self._packing.fit[row, self._rising]]
+            slots, price = packing.slots[columns].astype(np.float64), packing.price[packing.offer[columns]]
+            self._options[row] = columns, slots, price, self._values[columns]
+        return self._options[row]
+
+    def cheapest(self, item: int, hope: float) -> int:
+        """At a `hope` of 0 a slot costs the machines that it adds. Near 1, others will fill those up."""
+        columns, slots, price, values = self.options(item)
+        replicas = self.replicas[item]
+        added = np.maximum(np.ceil((replicas - self.spare[columns]) / slots), 0)
+        return int(columns[(added * price + values * (replicas * hope / (1 - hope))).argmin()])
+
+    def take(self, item: int) -> int:
+        column = self.columns[item]
+        items = self.items[self.offer[column]]
+        if (last := items.pop()) != item:
+            items[self._position[item]], self._position[last] = last, self._position[item]
+        self._add_load(column, -self.replicas[item])
+        return column
+
+    def put(self, item: int, column: int) -> None:
+        items = self.items[self.offer[column]]
+        self.columns[item], self._position[item] = column, len(items)
+        items.append(item)
+        self._add_load(column, self.replicas[item])
+
+    def _add_load(self, column: int, replicas: int) -> None:
+        offer, load, slots = self.offer[column], self.load, self.slots
+        load[column] += replicas
+        machines = max([-(-load[kind] // slots[kind]) for kind in self.kinds[offer]])
+        self.cost += (machines - self.machines[offer]) * self.price[offer]
+        self.machines[offer] = machines
+        for kind in self.kinds[offer]:
+            self.spare[kind] = machines * slots[kind] - load[kind]
+
+
+def improve(packing: Packing, relaxed: Relaxed, start: Ints, *, steps: int, enough: float) -> Ints:
+    """Places the items that `start` has at -1, and then gets cheaper, until the cost is `enough`."""
+    pools, draw, least = _Pools(packing, relaxed.values), random.Random(0), relaxed.least[packing.row]
+    worth = (least * packing.replicas).tolist()
+    for item in np.flatnonzero(start >= 0).tolist():
+        pools.put(item, int(start[item]))
+    for item in sorted(np.flatnonzero(start < 0).tolist(), key=lambda item: -worth[item]):
+        pools.put(item, pools.cheapest(item, 0.5))
+
+    best, best_cost = list(pools.columns), pools.cost
+    for done in range(0, steps, _ROUND):
+        if best_cost <= enough:
+            break
+        in_use, columns = np.array(pools.load) > 0, np.array(pools.columns)
+        # What each offer costs above the bound: its empty slots, and its items that have cheaper ones.
+        waste = np.add.reduceat(pools.spare * relaxed.values, packing.first_column[:-1])
+        waste += np.bincount(
+            packing.offer[columns], (relaxed.values[columns] - least) * packing.replicas, len(waste)
+        )
+        offers = np.flatnonzero(pools.machines)
+        # A slightly dearer step is taken too, less and less so, since it may lead to a cheaper one.
+        slack = waste[offers].mean() * (1 - done / steps)
+        for offer in draw.choices(offers.tolist(), (waste[offers] + EPSILON).tolist(), k=_ROUND):
+            limit = pools.cost + EPSILON + slack * draw.random() ** 2
+            freed, hope = _free(pools, offer, in_use, draw), draw.random() * 0.95
+            for item in sorted(freed, key=lambda item: -worth[item] * draw.random()):
+                pools.put(item, pools.cheapest(item, hope))
+            if pools.cost > limit:
+                for item, column in freed.items():
+                    pools.take(item)
+                    pools.put(item, column)
+            elif pools.cost < best_cost - EPSILON:
+                best, best_cost = list(pools.columns), pools.cost
+    return np.array(best)
+
+
+def _free(pools: _Pools, offer: int, in_use: Mask, draw: random.Random) -> dict[int, int]:
+    """Takes items from one offer, and from up to two where those could go. Gives each one's column."""
+    freed: dict[int, int] = {}
+    for _ in range(1 + int(draw.random() * 3)):
+        if freed:
+            columns = pools.options(next(reversed(freed)))[0]
+            if len(near := columns[in_use[columns]]):
+                offer = pools.offer[near[int(draw.random() ** 3 * len(near))]]
+        items = pools.items[offer]
+        for _ in range(min(len(items), 1 + int(draw.random() ** 2 * _MOST_FREED))):
+            item = items[int(draw.random() * len(items))]
+            freed[item] = pools.take(item)
+    return freed
