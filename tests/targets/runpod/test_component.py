@@ -180,7 +180,7 @@ def test_a_plans_settings_fit_runpods_schema_and_hold_no_env_value():
 
 class TestFallbacks:
     def test_without_a_budget_priced_types_come_first_and_all_meet_the_intent(self):
-        pod = only({"gpu_memory": "100GB"})
+        pod = only({"gpu_memory": "110GB"})
         assert pod["fallbackTypes"] == ["NVIDIA B200", "NVIDIA H200 NVL", "NVIDIA B300 SXM6 AC"]
         assert L40S in pod["unfitTypes"]
 

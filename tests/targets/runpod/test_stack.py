@@ -2,6 +2,7 @@ import pytest
 
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
+from tests.support.driver import Driver
 
 pytestmark = pytest.mark.engine
 
@@ -69,5 +70,35 @@ def test_edits_touch_only_the_pods_that_they_must(stack, sandbox):
     assert "replaces the pod, and its disk is lost" in stack.up()
     writes = [logged.operation for logged in sandbox.requests("createPod", "deletePod")]
     assert writes == ["createPod"] * 3 + ["deletePod"] * 3
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_an_imported_pod_shows_no_change_and_one_deleted_outside_is_made_again(stack, sandbox):
+    theirs = Driver("accelerators:runpod:Pod", sandbox)
+    theirs.up({"gpuType": "NVIDIA L4", "image": "i", "env": {"TOKEN": "s3cret-value"}, "ports": [80]})
+    sandbox.clear_requests()
+    stack.pulumi(
+        "import",
+        "accelerators:runpod:Pod",
+        "pod",
+        theirs.id,
+        "--yes",
+        "--protect=false",
+        "--generate-code=false",
+    )
+    assert "s3cret-value" not in stack.pulumi("stack", "export")
+    stack.program("""
+        from pulumi_accelerators import Pod
+
+        Pod("pod", gpu_type="NVIDIA L4", image="i", env={"TOKEN": "s3cret-value"}, ports=["80/HTTP"])
+    """)
+    assert pod_changes(stack) == []
+    assert sandbox.requests("createPod", "updatePod") == []
+
+    RunPod(sandbox).terminate(theirs.id)
+    stack.up("--refresh")
+    assert len(sandbox.existing()) == 1
     stack.destroy()
     assert sandbox.existing() == []

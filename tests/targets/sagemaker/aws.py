@@ -106,7 +106,7 @@ class Account:
         assert name not in self.names(kind)
 
     def names(self, kind):
-        return [id.rpartition("/")[2] for id in self.sandbox.existing() if f"/{kind}/" in id]
+        return [id.rpartition("/")[2] for id in self.sandbox.existing() if id.split("/")[1] == kind]
 
     def writes(self):
         """The requests that changed something other than tags, since the last call."""

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pulumi_accelerators.sandbox.sagemaker import NO_CAPACITY, ROLLBACK
+from pulumi_accelerators.sandbox.sagemaker import CRASH, NO_CAPACITY, ROLLBACK
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 
 pytestmark = pytest.mark.engine
@@ -157,6 +157,7 @@ def test_a_changed_layout_is_in_service_before_the_old_endpoint_goes(stack, acco
     }
     assert outputs["hourly_cost"] == pytest.approx(2 * 4.2039)
     assert (account.copies(old_component), account.image(old_component)) == (2, IMAGE)
+    assert drift(stack) == []
 
     deploy(stack, quarters)
     assert account.names("endpoint") == [new]
@@ -172,7 +173,9 @@ def test_a_changed_layout_is_in_service_before_the_old_endpoint_goes(stack, acco
 @pytest.mark.slow
 def test_an_adopted_endpoint_keeps_its_names_and_its_order_through_updates(stack, account, sandbox):
     account.add_endpoint("Legacy", THEIR_ORDER)
-    account.api.create_model(ModelName="old-model", PrimaryContainer={"Image": IMAGE}, ExecutionRoleArn=ROLE)
+    env = {"TOKEN": "their-s3cret"}
+    container = {"Image": IMAGE, "Environment": env}
+    account.api.create_model(ModelName="old-model", PrimaryContainer=container, ExecutionRoleArn=ROLE)
     account.add_component("prod-embed-v2", "Legacy", "1g.24gb", copies=2)
     account.add_component("assistant", "Legacy", "2g.48gb", model="old-model")
     account.writes()
@@ -180,13 +183,17 @@ def test_an_adopted_endpoint_keeps_its_names_and_its_order_through_updates(stack
     def workloads(image=IMAGE, **embed):
         # The smaller partition would do for chat, which has to stay on the one that it has.
         needs = {"gpu_memory": "10GB", "container": {"image": image}}
-        return {"embed": needs | {"replicas": 2} | embed, "chat": needs}
+        return {
+            "embed": needs | {"replicas": 2} | embed,
+            "chat": needs | {"container": {"image": image, "env": env}},
+        }
 
     adopt = {"Legacy": ["embed", "chat"]}
     declare(stack, workloads(gpu_memory="30GB"), adopt=adopt)
     assert "does not meet the intent of embed (on 1g.24gb)" in stack.up(fails=True)
 
-    deploy(stack, workloads(), adopt=adopt)
+    declare(stack, workloads(), adopt=adopt)
+    assert "their-s3cret" not in stack.up("--diff") + stack.pulumi("stack", "export")
     assert account.writes() == []
     assert address(stack, "chat") == ("Legacy", "assistant")
     assert stack.changes() == []
@@ -227,6 +234,46 @@ def test_plain_resources_import_a_non_canonical_order_and_update_it(stack, accou
     stack.up()
     assert account.writes() == [*["CreateEndpointConfig"] * 2, "UpdateEndpoint", "DeleteEndpointConfig"]
     assert account.order("legacy") == THEIR_ORDER
+    assert drift(stack) == []
+    stack.destroy()
+    assert sandbox.existing() == []
+
+
+@pytest.mark.slow
+def test_two_workloads_swap_partitions_on_a_full_endpoint(stack, account, sandbox):
+    deploy(stack, {"embed": workload(replicas=2), "chat": workload("2g.48gb")})
+    endpoint, _ = address(stack, "embed")
+    account.writes()
+    deploy(stack, {"embed": workload("2g.48gb"), "chat": workload(replicas=2)})
+    writes = account.writes()
+    assert "CreateInferenceComponent" not in writes[writes.index(RECOUNT) :]
+    assert (account.names("endpoint"), account.instances(endpoint)) == ([endpoint], 1)
+    assert sorted(map(account.copies, account.names("inference-component"))) == [1, 2]
+    assert drift(stack) == []
+
+
+@pytest.mark.slow
+def test_an_endpoint_that_failed_or_was_deleted_outside_comes_back_with_its_components(
+    stack, account, sandbox
+):
+    def only(kind):
+        (name,) = account.names(kind)
+        return name
+
+    deploy(stack, {"embed": workload(replicas=2)})
+    failed = only("endpoint")
+    sandbox.inject(RESIZE, CRASH)
+    declare(stack, {"embed": workload(replicas=3)})
+    assert "the next `pulumi up` replaces it" in stack.up(fails=True)
+    stack.up()
+    assert only("endpoint") != failed
+    assert (account.instances(only("endpoint")), account.copies(only("inference-component"))) == (2, 3)
+
+    deploy(stack, {"embed": workload(replicas=0, max_replicas=2)})
+    account.remove_component(only("inference-component"))
+    account.remove_endpoint(only("endpoint"))
+    stack.up("--refresh")
+    assert only("alarm").endswith(only("inference-component"))
     assert drift(stack) == []
     stack.destroy()
     assert sandbox.existing() == []

@@ -104,7 +104,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         plan = planned.plan
         self._deployed = {id: _Deployed(self._endpoint(planned, id, pool)) for id, pool in plan.pools.items()}
         superseded: dict[str, list[dict[str, Output[str]]]] = {}
-        for id, pool in plan.pools.items():
+        for id, pool in sorted(plan.pools.items()):
             for name, placement in pool.superseded.items():
                 self._deployed[id].components[name] = self._component(planned, name, placement, frozen=True)
                 superseded.setdefault(name, []).append(self._deployed[id].address(name))
@@ -123,7 +123,9 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
     def trim(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> None:
         plan, endpoints, homes = planned.plan, {}, {}
         for id, pool in plan.pools.items():
-            endpoint, components = self._deployed[id].endpoint, self._deployed[id].components.values()
+            endpoint, hosted = self._deployed[id].endpoint, self._deployed[id].components
+            # The engine keeps no order in a map, and another order here would be a change.
+            components = [hosted[name] for name in sorted(hosted)]
             endpoints[id] = {
                 "name": endpoint.name,
                 "instances": pool.count,
