@@ -83,7 +83,7 @@ def pairs(value: str) -> list[tuple[str, str]]:
 
 def number(amount: str) -> int | None:
     """None for what Hadoop cannot read. It converts any unit to Mi, even on vcores and GPUs."""
-    match = re.fullmatch(r"([0-9]{1,18})([A-Za-z]*)", amount)
+    match = re.fullmatch(r"([0-9]{1,19})([A-Za-z]*)", amount)
     return int(match[1]) * _BYTES[match[2]] // MIB if match and match[2] in _BYTES else None
 
 

@@ -131,7 +131,7 @@ def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
         if args.preemption and ceiling.above(guarantee):
             keys["disable_preemption"] = "false"
         if args.has_gpus and not ceiling.gpus:
-            # A ceiling of 0 GPUs means the parent's, so only this keeps the queue off them.
+            # Under a ceiling of 0 GPUs, requests for one wait for ever, or outside legacy mode are granted.
             largest = queue.largest(args).at_least(args.master) if queue.workloads else USUAL_ALLOCATION
             largest = args.maximum_allocation.over(largest) if args.maximum_allocation else largest
             keys[k.ALLOCATION] = f"memory-mb={largest.memory},vcores={largest.cpus},{args.gpu_resource}=0"

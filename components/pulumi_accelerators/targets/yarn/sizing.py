@@ -12,7 +12,7 @@ from pulumi_accelerators.targets.yarn.demand import Queue
 
 _SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(w?)")
 _TOKEN = Amounts(memory=1)
-"""Hadoop takes amounts with no memory for not set."""
+"""With no memory at all, a queue cannot burst before Hadoop 3.4, or outside its legacy mode."""
 
 
 class Sizing:
@@ -42,7 +42,7 @@ class Sizing:
         if self._unconverted:
             names = ", ".join(queue.path for queue in self._unconverted[:10])
             message = (
-                f"{names} are sized by percentage or weight, which Hadoop refuses beside absolute amounts. "
+                f"{names}: a percentage or weight cannot stand beside absolute amounts. "
                 "Set convert: true to turn them into shares of what your queues leave, or, from Hadoop 3.4, "
                 f"set {k.PREFIX}legacy-queue-mode.enabled to false"
             )
@@ -115,9 +115,10 @@ class Sizing:
 
     def _ceiling_in_base(self, queue: Queue, above: Queue) -> Amounts:
         most = above.ceiling.get(self.label, self.size)
-        if fixed := self._fixed(queue, self.ceiling):
-            # A maximum of 0 means the parent's.
-            return Amounts(*(own or inherited for own, inherited in zip(fixed, most, strict=True)))
+        if (fixed := self._fixed(queue, self.ceiling)) and fixed.memory:
+            # Only outside legacy mode does a maximum of 0 mean the parent's.
+            pairs = zip(fixed, most, strict=True)
+            return Amounts(*(own or other for own, other in pairs)) if self.mixed else fixed
         percent = _SHARE.fullmatch((queue.inherited(self.ceiling) or "").strip())
         return most.times(float(percent[1]) / 100) if percent else most
 

@@ -3,12 +3,17 @@
 from pulumi_accelerators.targets.yarn import keys as k
 from pulumi_accelerators.targets.yarn.amounts import is_absolute, read_amounts
 
+_ACLS = {k.SUBMIT: "submit", k.ADMINISTER: "admins"}
+
 
 def _amount(value: str) -> str:
     if not is_absolute(value):
         return f"{value}%" if value[-1:].isdigit() else value
     amounts = read_amounts(value)
-    return amounts.words() if amounts.cpus or amounts.gpus or amounts.memory >= 1024 else "nothing"
+    # The odd MiB that a burst-only queue holds would make every sum above it hard to read.
+    if amounts.memory >= 10 * 1024 or amounts.memory % 1024 < 100:
+        amounts = amounts._replace(memory=round(amounts.memory / 1024) * 1024)
+    return amounts.words() if any(amounts) else "nothing"
 
 
 def capacity(keys: k.Keys) -> str:
@@ -23,14 +28,11 @@ def capacity(keys: k.Keys) -> str:
 
 
 def setting(name: str, value: str | None) -> str:
-    if value is None:
-        return f"{name} not set"
-    if name in (k.SUBMIT, k.ADMINISTER):
+    if value is not None and name in _ACLS:
         users, _, groups = value.partition(" ")
         people = [*k.listed(users), *(f"group {group}" for group in k.listed(groups))]
-        who = "everyone" if value.strip() == "*" else ", ".join(people) or "nobody"
-        return f"{'submit' if name == k.SUBMIT else 'admins'}: {who}"
-    return f"{name} {value}"
+        value = "everyone" if value.strip() == "*" else ", ".join(people) or "nobody"
+    return f"{_ACLS.get(name, name)}: {value or 'not set'}"
 
 
 def summary(keys: k.Keys) -> str:

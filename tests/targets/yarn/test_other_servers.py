@@ -1,0 +1,60 @@
+"""ResourceManagers that are started for one test: from a rendered file, and of an older release."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from pulumi_accelerators.cli.main import app
+from pulumi_accelerators.provider.operations import FailedError
+from tests.support.yarn import refusal, tree_driver, tree_inputs
+from tests.targets.yarn.hadoop.servers import NODE, SEED, VERSION, capacity, hadoop
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_server_starts_from_a_rendered_file_and_says_that_its_store_is_not_mutable(tmp_path):
+    workloads = {
+        "vision": {"replicas": 16, "max_replicas": 32, "cpus": 4, "memory": "16GiB", "queue": "ml.vision"},
+        "lab": {"replicas": 0, "max_replicas": 4, "queue": "ml.lab"},
+        "prep": {"compute_type": "cpu", "replicas": 8},
+    }
+    section = {"hadoop_version": VERSION, "cluster": NODE, "queues": {"ml": {"submit": {"users": "ann"}}}}
+    intent = tmp_path / "intent.json"
+    intent.write_text(json.dumps({"workloads": workloads, "yarn": section}))
+
+    def render(format):
+        return CliRunner().invoke(app, ["render", str(intent), "--format", format]).stdout
+
+    site = json.loads(render("emr"))[1]["Properties"] | {"yarn.scheduler.configuration.store.class": "file"}
+    with hadoop(tmp_path, scheduler_xml=render("capacity-scheduler"), yarn_site=site) as cluster:
+        queues = cluster.queues()
+        assert capacity(queues["root.ml.vision"], "effectiveMin") == (16 * 16384, 64, 16)
+        assert capacity(queues["root.ml.vision"], "effectiveMax")[2] == 32
+        assert capacity(queues["root.default"], "effectiveMin")[2] == 48
+        assert not queues["root.ml.vision"]["preemptionDisabled"]
+        assert cluster.submit("vision", "ann")
+        assert not cluster.submit("vision", "eve")
+        with pytest.raises(FailedError, match=r"Set yarn\.scheduler\.configuration\.store\.class"):
+            tree_driver().check(tree_inputs(cluster.url, workloads))
+
+
+def test_hadoop_3_3_0_drops_gpus_and_keeps_memory_and_vcores(tmp_path):
+    on_gpus = {"vision": {"replicas": 4}}
+    assert "silently drops" in refusal(on_gpus, hadoop_version="3.3.0")
+    with hadoop(tmp_path, version="3.3.0") as cluster:
+        driver = tree_driver()
+        on_cpus = {"prep": {"compute_type": "cpu", "replicas": 4, "cpus": 2, "queue": "data.prep"}}
+        queues = {"data.prep": {"default_for": {"users": "ann"}}}
+        driver.up(tree_inputs(cluster.url, on_cpus, hadoop_version="3.3.0", queues=queues))
+        assert capacity(cluster.queues()["root.data.prep"], "effectiveMin")[:2] == (8192, 8)
+        assert cluster.application(cluster.submit("default", "ann"))["queue"].endswith("prep")
+        assert any("preemption is off" in each for each in driver.warnings)
+        cluster.kill_applications()
+
+        # Told of a later version than it is, the compiler writes GPUs, and the server takes them in silence.
+        with pytest.raises(FailedError, match=r"root\.vision has yarn\.io/gpu=0 of 4 as its capacity"):
+            driver.up(tree_inputs(cluster.url, on_gpus, hadoop_version="3.3.1"))
+        assert capacity(cluster.queues()["root.vision"], "configuredMin") == (8192, 4, 0)
+        driver.destroy()
+        assert cluster.stored() == SEED
