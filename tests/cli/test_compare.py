@@ -59,3 +59,8 @@ def test_a_mistake_is_an_error_and_not_a_reason(compare):
         result = compare(wrong)
         assert (result.status, result.out) == (2, "")
         assert "a.yaml:" in result.err
+
+
+def test_too_many_workloads_are_refused(compare):
+    result = compare("workloads:\n" + "".join(f"  w{n}:\n" for n in range(501)))
+    assert (result.status, "a.yaml:1: workloads: has 501" in result.err) == (2, True)

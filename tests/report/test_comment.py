@@ -197,10 +197,14 @@ def test_a_preview_without_its_summary_is_a_failure(preview):
     assert report(json.dumps(stopped).encode(), "--json").json["failed"]
 
 
-def test_a_plan_from_a_newer_release_is_a_failure_under_the_stacks_own_marker(preview):
-    result = report(preview("growth").replace(b'"format": 1', b'"format": 99'))
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [(b'"format": 1', b'"format": 99', "Upgrade"), (b'"pool": "', b'"pool": "x', "slot that the plan lacks")],
+)
+def test_a_plan_that_cannot_be_read_is_a_failure_under_the_stacks_own_marker(preview, old, new, said):
+    result = report(preview("growth").replace(old, new))
     assert (result.status, result.out.splitlines()[0]) == (2, "<!-- accelerators:serving/prod -->")
-    assert "99" in result.err
+    assert said in result.err
 
 
 def test_a_one_line_edit_gives_a_short_diff_that_names_the_workload_and_the_cost(deployed):

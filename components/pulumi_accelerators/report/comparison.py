@@ -16,6 +16,9 @@ from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.intent_file import Intent, Part
 
 FORMAT = 1
+MAX_WORKLOADS = 500
+"""Each is planned alone on every target, which takes about a tenth of a second."""
+
 _MOST_WORKLOADS = 50
 _NOTES = (
     "* The cheapest known. Each workload is priced alone, in whole machines. Together they share them.",
@@ -78,6 +81,9 @@ def _add(table: Table, label: Text, quotes: Mapping[str, Quote]) -> None:
 
 def compare(intent: Intent) -> Comparison:
     """`intent` gives every target every workload."""
+    if (count := max(len(part.workloads) for part in intent.parts.values())) > MAX_WORKLOADS:
+        message = f"has {count:,}, and compare takes up to {MAX_WORKLOADS}. Compare a part of them"
+        raise IntentError([intent.document.locate(Problem(("workloads",), message))])
     alone: dict[str, dict[str, Quote]] = {}
     together = {}
     for part in intent.parts.values():

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.planner.plan import Plan, Pool, load_plan
 from pulumi_accelerators.report.preview import State, Step, name_in
@@ -103,7 +103,14 @@ def _side(state: State | None) -> Side:
         return Side(Plan(), {}, {})
     inputs = parse(_Inputs, state.inputs)
     options = {**inputs.options, "replan": inputs.replan}
-    return Side(load_plan(inputs.plan), inputs.workloads, options, inputs.saving)
+    plan = load_plan(inputs.plan)
+    slots = {(id, slot.partition) for id, pool in plan.pools.items() for slot in pool.offer.slots}
+    refuse(
+        Problem(("plan", "placements", name), "is on a slot that the plan lacks")
+        for name, placed in plan.placements.items()
+        if (placed.pool, placed.partition) not in slots
+    )
+    return Side(plan, inputs.workloads, options, inputs.saving)
 
 
 @dataclass(frozen=True)
