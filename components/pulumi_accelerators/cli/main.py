@@ -82,7 +82,7 @@ def plan(
         return
     from pulumi_accelerators.report.terminal import PlanView
 
-    show(PlanView(fresh), *(["", explained] if explained else []))
+    show(PlanView(fresh), *([explained] if explained else []))
     tell("warning", fresh.warnings, most=20)
 
 

@@ -1,6 +1,7 @@
 """A fresh plan, drawn for a terminal."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from rich.text import Text
 from pulumi_accelerators.intent.quantities import about
 from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.planner.offer import Slot
+from pulumi_accelerators.planner.offer import UNLIMITED, Slot
 from pulumi_accelerators.planner.plan import Placement, Pool
 from pulumi_accelerators.report import layouts
 from pulumi_accelerators.report.fresh import Fresh, PlannedPart
@@ -109,6 +110,7 @@ def _drawing(
 
 def _gets(slot: Slot) -> str:
     host = f"{slot.millicpus // 100 / 10 or slot.millicpus / 1000:g} vCPUs and {about(slot.memory)} of RAM"
+    host = "and the host that it asks for" if slot.memory == UNLIMITED else host
     if slot.gpus:
         return f"{counted(slot.gpus, 'GPU')} of {about(slot.gpu_memory)}, {host}"
     if slot.gpu_share:
@@ -120,7 +122,9 @@ def _queues(part: PlannedPart) -> Iterator[RenderableType]:
     grid = _grid("left", "left")
     for line in part.lines[:_MOST_QUEUES]:
         users = f" ({some(line.workloads, 3)})" if line.workloads else ""
-        grid.add_row(Text.assemble(text(line.name, "bold"), text(users)), text(line.summary, "dim"))
+        # Guarantee above ceiling, since side by side they would wrap in the middle of an amount.
+        amounts = Text("\n").join(text(half, "dim") for half in re.split(r", (?=up to )", line.summary))
+        grid.add_row(Text.assemble(text(line.name, "bold"), text(users)), amounts)
     yield _indented(grid, 2)
     if len(part.lines) > _MOST_QUEUES:
         yield _indented(left_out(len(part.lines) - _MOST_QUEUES, "queue"), 2)
