@@ -105,6 +105,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     ) -> Sequence[Change]:
         # Advice is no change. `pools` says in a line what `plan` says in a screen.
         real = [change for change in changes if change.path[0] not in ("saving", "savingBasis")]
+        # Nor is what was seen of an adopted pool, which our own last update may have resized.
+        real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] not in (("count",), ("offer",))]
         return [change for change in real if change.path[0] != "plan"] or real
 
 

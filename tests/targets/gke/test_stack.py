@@ -173,6 +173,21 @@ def test_an_adopted_pool_outlives_a_rename_without_an_alias(stack, sandbox, gke)
 
 
 @pytest.mark.slow
+def test_an_adopted_pool_that_is_deleted_outside_is_made_again_and_selected(stack, gke):
+    config = {"machineType": "g2-standard-8"}
+    id = gke.create(CLUSTER, {"name": "legacy", "initialNodeCount": 2, "config": config})
+    intend(stack, {"chat": {"replicas": 3}}, adopt={"legacy": ["chat"]})
+    assert "has 6 nodes, and its workloads bring it to 3" in stack.up()
+    gke.delete(id)
+    stack.refresh()
+    stack.up()
+    (successor,) = gke.pools().values()
+    assert machines(gke) == [("g2-standard-8", 3)]
+    selector = stack.outputs()["scheduling"]["chat"]["nodeSelector"]
+    assert selector == {"cloud.google.com/gke-nodepool": successor["name"]}
+
+
+@pytest.mark.slow
 def test_sharing_and_autoscaling_change_in_place_and_the_autoscaler_is_left_alone(stack, sandbox, gke):
     def chat(clients, **more):
         pin = {"machine": "g2-standard-16", "sharing": "time-sharing", "clients": clients}
