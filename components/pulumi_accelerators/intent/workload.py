@@ -238,7 +238,8 @@ class Workload(Model):
         if not self.unused_fields:
             return self
         kept = {name: getattr(self, name) for name in self.model_fields_set if name not in _GPU_FIELDS}
-        return Workload.model_construct(**kept | {"pin": Pin(machine=self.pin.machine)})
+        kept["pin"] = Pin(machine=self.pin.machine)
+        return Workload.model_construct(**kept)
 
     def planning_fields(self) -> dict[str, JsonValue]:
         """What a plan is made from, as JSON. The container is left out, since it may hold secrets."""

@@ -29,6 +29,10 @@ class Draft:
     def machines(self, workloads: Mapping[str, Workload], *, ceiling: bool = False) -> int:
         return machines_for(self.offer, self.loads(workloads, ceiling=ceiling).items())
 
+    def overflows(self, workloads: Mapping[str, Workload]) -> bool:
+        most = self.offer.max_machines
+        return most is not None and self.machines(workloads, ceiling=True) > most
+
 
 def machines_for(offer: Offer, replicas: Iterable[tuple[str | None, int]]) -> int:
     """The fewest that hold so many replicas of each partition."""

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.workload import ComputeType, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.planner.offer import UNLIMITED, Offer, Slot
 
 Mask = NDArray[np.bool_]
-UNLIMITED = 2**53
 
 
 class Need(NamedTuple):

@@ -64,7 +64,7 @@ def gives(requirements: Iterable[Requirement], offer: Offer, slot: Slot) -> str:
 
 def _distance(blamed: Requirement, offer: Offer, slot: Slot) -> tuple[float, float]:
     amount = 0 if blamed.met else blamed.have(offer, slot)
-    return -amount, offer.price.usd / slot.count if offer.price else np.inf
+    return -amount, offer.price.usd if offer.price else np.inf
 
 
 def _stated(requirement: Requirement, workload: Workload) -> str:

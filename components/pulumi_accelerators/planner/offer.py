@@ -9,6 +9,9 @@ from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.quantities import Share
 from pulumi_accelerators.intent.workload import Capacity, Isolation, Sharing, Workload
 
+UNLIMITED = 2**53
+"""An amount that any need is within, such as the host of a pod that is asked for by size."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Slot:
@@ -37,7 +40,7 @@ class Offer:
     """The catalog's row, which is also its key in `prices`."""
     machine: str
     """As the cloud spells it. `pin.machine` matches this or `name`, in any letter case."""
-    price: Price | None
+    price: Price | None = None
     slots: tuple[Slot, ...]
     gpu: str | None = None
     """A row of the catalog's `gpus`."""

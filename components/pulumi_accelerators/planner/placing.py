@@ -91,7 +91,7 @@ def _packing(
 def _within_limits(draft: Draft, fits: Fits, workloads: Mapping[str, Workload]) -> list[Draft]:
     """Newcomers that would take a pool past its most machines get further pools of the same offer."""
     offer, most = draft.offer, draft.offer.max_machines
-    if most is None or draft.machines(workloads, ceiling=True) <= most:
+    if most is None or not draft.overflows(workloads):
         return [draft]
     newcomers = {name: draft.homes.pop(name) for name in list(draft.homes) if name in fits.row}
     parts, loads = [draft], [draft.loads(workloads, ceiling=True)]

@@ -55,7 +55,8 @@ def make_plan(request: Request, market: Market, catalog: Catalog, previous: Plan
     if replanning:
         afresh = known.drafts(options_edited=False, seeds_only=True)
         _complete(request, afresh, market, catalog)
-        replanning = _size(afresh, request) < _size(drafts, request)
+        overfull = any(draft.overflows(request.workloads) for draft in drafts)
+        replanning = overfull or _size(afresh, request) < _size(drafts, request)
         drafts = afresh if replanning else drafts
 
     plan = assemble(request, drafts, known, deployed)

@@ -27,12 +27,11 @@ class Known:
 
         pools = previous.memory.retired | previous.pools
         self.offers = {id: pool.offer for id, pool in pools.items()}
+        # A pool that may be gone is made anew, since its import would fail.
+        exists = {pool.adopted: True for pool in previous.pools.values()}
+        exists |= {cloud_id: adoption is not None for cloud_id, adoption in request.adopt.items()}
         self.adopted = {
-            id: pool.adopted
-            for id, pool in pools.items()
-            # A pool that may be gone is made anew, since its import would fail.
-            if pool.adopted
-            and (request.adopt[pool.adopted] if pool.adopted in request.adopt else id in previous.pools)
+            id: pool.adopted for id, pool in pools.items() if pool.adopted and exists.get(pool.adopted)
         }
         self._seeds: dict[str, str] = {}
         refuse(self._adopt())

@@ -11,11 +11,10 @@ from pulumi_accelerators.catalog.entry import Price
 from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.planner.offer import UNLIMITED, Offer, Slot
 from pulumi_accelerators.targets.runpod.fields import Cloud
 
 _USUAL_MAX_GPUS = 8
-_ANY_HOST = 2**53
 
 
 def market(options: Mapping[str, JsonValue], catalog: Catalog) -> "RunPodMarket":
@@ -115,8 +114,8 @@ class RunPodMarket:
         # A GPU type has no fixed host. Each request asks for one with what its own workload needs.
         slot = Slot(
             count=1,
-            millicpus=_ANY_HOST,
-            memory=_ANY_HOST,
+            millicpus=UNLIMITED,
+            memory=UNLIMITED,
             partition=row.partition,
             gpus=0 if row.partition else count,
             gpu_memory=gpu.slice_memory(row.partition) if row.partition else gpu.usable,

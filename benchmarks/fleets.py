@@ -1,0 +1,44 @@
+"""Seeded fleets of workloads, as the fields of an intent file."""
+
+import random
+
+SECTIONS = {
+    "gke": {"cluster": "projects/acme/locations/us-central1/clusters/prod", "zone": "us-central1-a"},
+    "sagemaker": {"region": "us-east-1", "role_arn": "arn:aws:iam::123456789012:role/serving"},
+}
+
+_COMMON = (
+    {"gpu_memory": "4GB"},
+    {"gpu_memory": "8GB", "cpus": 2, "memory": "8GiB"},
+    {"gpu_memory": "18GB", "cpus": 4, "memory": "16GiB"},
+    {"gpu_memory": "35GB", "cpus": 4, "memory": "32GiB"},
+    {"gpu_share": "1/7", "accelerators": ["a100-40gb", "a100-80gb", "h100"]},
+    {"gpus": 1, "cpus": 4, "memory": "16GiB"},
+)
+_ISOLATIONS = {"gke": ("hardware", "hardware", "process", "none"), "sagemaker": ("hardware",)}
+
+
+def _different(draw: random.Random) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "gpu_memory": f"{round(1000 * 70 ** draw.random())}MB",
+        "cpus": draw.randint(5, 60) / 10,
+        "memory": f"{draw.randint(1024, 24576)}MiB",
+    }
+    if draw.random() < 0.25:
+        fields["gpu_share"] = f"{draw.randint(5, 50)}%"
+    if draw.random() < 0.25:
+        fields["accelerators"] = ["a100-40gb", "a100-80gb", "h100"]
+    return fields
+
+
+def fleet(target: str, size: int, mix: str, seed: int = 1) -> dict[str, dict[str, object]]:
+    """`mix` is "common" for six sizes, or "different" for a size of its own for every workload."""
+    draw = random.Random(f"{target} {size} {mix} {seed}")
+    return {
+        f"w{index:05}": {
+            "replicas": draw.randint(1, 12),
+            "isolation": draw.choice(_ISOLATIONS[target]),
+            **(draw.choice(_COMMON) if mix == "common" else _different(draw)),
+        }
+        for index in range(size)
+    }

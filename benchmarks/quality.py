@@ -1,0 +1,52 @@
+"""The plan's cost against its proven bound and both baselines."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from benchmarks.fleets import SECTIONS, fleet
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.planner.baselines import alone_cost, dedicated_cost
+from pulumi_accelerators.planner.offer import Market
+from pulumi_accelerators.planner.plan import Request
+from pulumi_accelerators.planner.planner import make_plan
+from pulumi_accelerators.targets import registry
+
+SIZES = (10, 100, 1_000, 10_000)
+MIXES = ("common", "different")
+SEEDS = (1, 2, 3)
+
+
+def shop(
+    target: str, workloads: Mapping[str, object], prices: Mapping[str, float] | None = None
+) -> tuple[Request, Market, Catalog]:
+    known, catalog = registry.target(target), Catalog({}, prices or {})
+    assert known.market
+    options = {key: value for key, value in SECTIONS[target].items() if key in known.planning}
+    return Request.model_validate({"workloads": workloads}), known.market(options, catalog), catalog
+
+
+def quality() -> Iterator[str]:
+    yield "| Fleet | Workloads | Above the bound | Saving on dedicated GPUs | Saving on each alone | Slowest | Target |"
+    yield "|---|--:|--:|--:|--:|--:|---|"
+    for target in SECTIONS:
+        for mix in MIXES:
+            for size in SIZES:
+                runs = [_run(target, size, mix, seed) for seed in SEEDS]
+                gaps, dedicated, alone, seconds = zip(*runs, strict=True)
+                met = max(gaps) <= (0.01 if size > 10 else 1e-6) and min(*dedicated, *alone) >= -1e-9
+                cells = (_span(gaps, 2), _span(dedicated, 0), _span(alone, 0), f"{max(seconds):.1f} s")
+                yield f"| {target}, {mix} | {size:,} | {' | '.join(cells)} | {'met' if met else '**missed**'} |"
+
+
+def _run(target: str, size: int, mix: str, seed: int) -> tuple[float, float, float, float]:
+    bought, started = shop(target, fleet(target, size, mix, seed)), time.perf_counter()
+    outcome = make_plan(*bought)
+    seconds, cost = time.perf_counter() - started, outcome.plan.hourly_cost
+    dedicated, alone = dedicated_cost(*bought), alone_cost(*bought)
+    assert cost and outcome.lower_bound and dedicated and alone  # noqa: PT018
+    return cost / outcome.lower_bound - 1, 1 - cost / dedicated, 1 - cost / alone, seconds
+
+
+def _span(parts: tuple[float, ...], digits: int) -> str:
+    low, high = (f"{abs(part) * 100:.{digits}f}" for part in (min(parts), max(parts)))
+    return f"{low}%" if low == high else f"{low} to {high}%"

@@ -1,0 +1,73 @@
+"""`plan --explain`: the options that were weighed, with the chosen one marked."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.planner.explain import Option, Weighed, weigh
+from pulumi_accelerators.report.fresh import Fresh
+from pulumi_accelerators.report.styled import left_out, text
+from pulumi_accelerators.report.text import counted, hourly, some
+
+_MOST_WORKLOADS = 50
+
+
+@dataclass(frozen=True)
+class ExplainView:
+    fresh: Fresh
+
+    def _weighed(self) -> Iterator[tuple[Weighed, list[str]]]:
+        """With the workloads of each one's pool."""
+        for part in self.fresh.parts:
+            if part.shop and part.plan.placements:
+                residents = part.plan.residents()
+                for each in weigh(part.shop.request, part.shop.market, part.shop.catalog, part.plan):
+                    yield each, residents[part.plan.placements[each.workload].pool]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            each.workload: {"options": list(map(_as_json, each.options)), "ruled_out": each.ruled_out}
+            for each, _ in self._weighed()
+        }
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        for each, residents in itertools.islice(self._weighed(), _MOST_WORKLOADS):
+            yield Text()
+            yield Text.assemble(text(each.workload, "bold"), text(", in a pool of its own:"))
+            grid = Table.grid(padding=(0, 1))
+            for justify in ("left", "left", "right"):
+                grid.add_column(justify=justify, overflow="fold")
+            for option in each.options:
+                style = "bold" if option.chosen else "dim"
+                words = (
+                    "✔" * option.chosen,
+                    f"{option.machines:,} of {describe(option.offer)}",
+                    hourly(option.cost),
+                )
+                grid.add_row(*(text(word, style) for word in words))
+            yield Padding(grid, (0, 0, 0, 2), expand=False)
+            if others := [name for name in residents if name != each.workload]:
+                yield text(f"  It shares the chosen pool with {some(others, 3)}, and so its cost.", "dim")
+            if each.ruled_out:
+                reasons = (f"{counted(n, 'machine')} by {field}" for field, n in each.ruled_out.items())
+                yield text(f"  Ruled out: {', '.join(reasons)}.", "dim")
+        rest = sum(len(part.plan.placements) for part in self.fresh.parts) - _MOST_WORKLOADS
+        if rest > 0:
+            yield left_out(rest, "workload")
+
+
+def _as_json(option: Option) -> dict[str, object]:
+    return {
+        "machine": option.offer.machine,
+        "offer": describe(option.offer),
+        "partition": option.slot.partition,
+        "count": option.machines,
+        "hourly_cost": option.cost,
+        "chosen": option.chosen,
+    }
