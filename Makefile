@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test test-all lint bench pictures
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	scripts/install-pulumi.sh
+	touch $@
+
+demo: .venv/ready
+	$(BIN)/accelerators plan accelerators.yaml
+	$(BIN)/accelerators sandbox -- pulumi stack select --create demo
+	$(BIN)/accelerators sandbox -- pulumi up --yes --skip-preview
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# SLOW=1 adds the long stack scenarios and the suites that start real servers.
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist loadgroup $(if $(SLOW),,-m 'not slow')
+
+test-all:
+	$(MAKE) test SLOW=1
+
+bench: .venv/ready
+	$(BIN)/python -m benchmarks
+
+pictures: .venv/ready
+	$(BIN)/python -m scripts.pictures

@@ -1,0 +1,23 @@
+"""Every folder of examples/ deploys as the README says."""
+
+import shutil
+
+import pytest
+
+from tests.support.programs import ROOT
+from tests.support.stack import Stack
+
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("examples/*/Pulumi.yaml")))
+def test_an_example_goes_up_stays_put_and_comes_down(name, sandbox, tmp_path):
+    shutil.copytree(
+        ROOT / "examples" / name, tmp_path / name, ignore=shutil.ignore_patterns(".*", "Pulumi.*.yaml")
+    )
+    stack = Stack(tmp_path / name, sandbox)
+    stack.up()
+    assert stack.outputs()
+    assert stack.changes() == []
+    stack.destroy()
+    assert sandbox.existing() == []

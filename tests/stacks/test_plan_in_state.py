@@ -1,0 +1,100 @@
+"""The ways in which the engine can lose, hide or withhold a plan that is kept in state."""
+
+import pytest
+
+from pulumi_accelerators.sandbox.gke import STOCKOUT
+
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
+
+CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
+
+
+def program(workloads, opts="None", before="", name="ml", extra=""):
+    return f"""
+from pulumi import Alias, ResourceOptions
+from pulumi_accelerators import GkeNodePools, NodePool, Provider
+{before}
+gpus = GkeNodePools({name!r}, {opts}, cluster={CLUSTER!r}, zone="us-central1-a", workloads={workloads!r}, {extra})
+pulumi.export("pools", gpus.node_pools)
+"""
+
+
+def chat(replicas):
+    return {"chat": {"replicas": replicas, "gpu_memory": "4GB", "isolation": "none"}}
+
+
+def plain_pool(name):
+    return f"NodePool({name!r}, cluster={CLUSTER!r}, zones=['us-central1-a'], machine_type='e2-standard-2')"
+
+
+def test_a_plan_survives_provider_changes_a_rename_and_a_refresh(stack, sandbox):
+    stack.program(program(chat(1), extra="prices={'n1-standard-4+1xt4': 0.01}"))
+    stack.up()
+    pools = sandbox.existing()
+
+    # From here on a fresh plan would choose other hardware, so a lost plan would show.
+    dear = "prices={'n1-standard-4+1xt4': 50}"
+    stack.program(program(chat(1), extra=dear))
+    assert "a fresh plan would save" in stack.up()
+
+    explicit = "ResourceOptions(providers=[second], aliases=[Alias(name='ml')])"
+    for setting in ("'one'", "pulumi.Output.secret('two')"):
+        before = f"second = Provider('second', runpod_api_key={setting})"
+        stack.program(program(chat(1), explicit, before, name="renamed", extra=dear))
+        stack.up()
+        assert sandbox.existing() == pools
+    stack.refresh()
+    assert stack.changes() == []
+
+    unknown = f"second = Provider('second', runpod_api_key={plain_pool('other')}.name)"
+    stack.program(program(chat(1), explicit, unknown, name="renamed", extra=dear))
+    assert [step for step in stack.changes() if step[1] == "NodePool" and step[0] != "update"] == [
+        ("create", "NodePool", "other")
+    ]
+
+
+def test_a_targeted_update_that_leaves_the_plan_out_warns_and_deletes_nothing(stack, sandbox):
+    stack.program(program(chat(2), before=plain_pool("other")))
+    assert "the engine gave no plan" in stack.up("--target", "**::other")
+    assert len(sandbox.existing()) == 1
+    stack.up()
+    pools = sandbox.existing()
+
+    stack.program(program(chat(9) | {"new": {}}, before=plain_pool("other")))
+    assert "edits of the intent are not applied" in stack.up("--target", "**NodePool::ml-*")
+    assert sandbox.existing() == pools
+
+    stack.up("--target", "**GkeNodePools::ml", "--target-dependents")
+    assert set(stack.outputs()["pools"]) == {"chat", "new"}
+
+
+def test_a_failed_dependency_deletes_nothing_when_the_update_goes_on(stack, sandbox):
+    stack.program(program(chat(2)))
+    stack.up()
+    [pool] = sandbox.existing()
+    sandbox.inject("CreateNodePool", STOCKOUT, match="e2-standard-2")
+    stack.program(program(chat(2), "ResourceOptions(depends_on=[other])", f"other = {plain_pool('other')}"))
+    stack.up("--continue-on-error", fails=True)
+    assert pool in sandbox.existing()
+    assert len(stack.resources(":Plan")) == 1
+
+
+def test_a_refusal_reads_as_a_message_and_buys_nothing(stack, sandbox):
+    stack.program(program({"huge": {"gpu_memory": "900GB"}, "odd": {"accelerators": "h10"}}))
+    output = stack.up(fails=True)
+    assert "workloads.huge.gpu_memory" in output
+    assert "workloads.odd.accelerators" in output
+    assert "Traceback" not in output
+    assert sandbox.existing() == []
+
+
+def test_a_one_line_edit_previews_as_a_few_lines_with_the_workload_and_the_cost(stack):
+    others = {f"job-{n}": {"compute_type": "cpu"} for n in range(20)}
+    stack.program(program(chat(2) | others))
+    stack.up()
+    stack.program(program(chat(9) | others))
+    output = stack.pulumi("preview", "--diff")
+    assert "replicas: 2 => 9" in output
+    assert "hourlyCost" in output
+    assert "job-" not in output
+    assert len(output.splitlines()) < 45
