@@ -148,18 +148,14 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             self.warn(warning)
         workloads = {key: workload.effective() for key, workload in workloads.items()}
         self.planned = (
-            self._plan(args, workloads)
-            if isinstance(args, Buying)
-            else Planned(args, workloads, Plan())
+            self._plan(args, workloads) if isinstance(args, Buying) else Planned(args, workloads, Plan())
         )
         if self.planned and not self._stale:
             self.target.lines(self.planned)
             for warning in self.target.warnings(self.planned):
                 self.warn(warning)
 
-    def _plan(
-        self, args: Any, workloads: Mapping[str, Workload]
-    ) -> Planned[A] | None:
+    def _plan(self, args: Any, workloads: Mapping[str, Workload]) -> Planned[A] | None:
         self.catalog = Catalog(read_own_rows(Path(args.catalog)) if args.catalog else {}, args.prices)
         intent = Intent(
             target=self.target.name,

@@ -55,7 +55,7 @@ def test_a_file_is_read_as_hadoop_reads_it(tmp_path, content):
     ("content", "message"),
     [
         (None, "cannot be read"),
-        ("", "base.xml:1: base: is not well-formed"),
+        ("", "base.xml: base: is empty"),
         (XML.replace("&amp;", "&"), "base.xml:6: base: is not well-formed"),
         (XML.replace("UTF-8", "klingon"), "declares an encoding"),
         ("<allocations/>", "start with <configuration>"),

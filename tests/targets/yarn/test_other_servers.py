@@ -1,14 +1,15 @@
-"""ResourceManagers that are started for one test: from a rendered file, and of an older release."""
+"""ResourceManagers that are started for one test: from a rendered file, of an older release, as a pair."""
 
 import json
+import subprocess
 
 import pytest
 from typer.testing import CliRunner
 
 from pulumi_accelerators.cli.main import app
 from pulumi_accelerators.provider.operations import FailedError
-from tests.support.yarn import refusal, tree_driver, tree_inputs
-from tests.targets.yarn.hadoop.servers import NODE, SEED, VERSION, capacity, hadoop
+from tests.support.yarn import P, refusal, tree_driver, tree_inputs
+from tests.targets.yarn.hadoop.servers import NODE, RM_PORTS, SEED, VERSION, capacity, free_address, hadoop
 
 pytestmark = pytest.mark.slow
 
@@ -58,3 +59,35 @@ def test_hadoop_3_3_0_drops_gpus_and_keeps_memory_and_vcores(tmp_path):
         assert capacity(cluster.queues()["root.vision"], "configuredMin") == (8192, 4, 0)
         driver.destroy()
         assert cluster.stored() == SEED
+
+
+def test_the_standby_of_a_real_pair_leads_to_the_active_one(tmp_path):
+    names = ("one", "two")
+    pair = {
+        "yarn.resourcemanager.ha.enabled": "true",
+        "yarn.resourcemanager.ha.automatic-failover.enabled": "false",
+        "yarn.resourcemanager.ha.rm-ids": ",".join(names),
+        "yarn.resourcemanager.cluster-id": "pair",
+        **{f"yarn.resourcemanager.hostname.{name}": "127.0.0.1" for name in names},
+        **{f"yarn.resourcemanager.{port}.{name}": free_address() for port in RM_PORTS for name in names},
+    }
+
+    def member(name):
+        (tmp_path / name).mkdir()
+        own = {
+            f"yarn.resourcemanager.{port}": pair[f"yarn.resourcemanager.{port}.{name}"] for port in RM_PORTS
+        }
+        return hadoop(
+            tmp_path / name, yarn_site=pair | own | {"yarn.resourcemanager.ha.id": name}, node=False
+        )
+
+    with member("one") as standby, member("two") as active:
+        driver, inputs = tree_driver(), tree_inputs(standby.url, {"vision": {"replicas": 4}})
+        driver.check(inputs)
+        assert "knows of no active ResourceManager" in driver.warnings[0]
+        promote = ("org.apache.hadoop.yarn.client.cli.RMAdminCLI", "-transitionToActive", "two")
+        subprocess.run(active.java(*promote), check=True)
+        driver.up(inputs)
+        assert active.stored()[f"{P}root.vision.capacity"].endswith("gpu=4]")
+        driver.destroy()
+        assert active.stored() == SEED

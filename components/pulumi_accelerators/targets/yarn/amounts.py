@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from pulumi_accelerators.intent.quantities import MIB, format_size
+from pulumi_accelerators.intent.quantities import MIB
 
 GPU = "yarn.io/gpu"
 
@@ -31,7 +31,9 @@ class Amounts(NamedTuple):
         return self._with(other, lambda mine, theirs: max(mine - theirs, 0))
 
     def times(self, factor: float) -> "Amounts":
-        return Amounts(*(int(amount * factor + 1e-6) for amount in self))
+        """Rounded down, but not for a float's last digit."""
+        memory, cpus, gpus = self
+        return Amounts(int(memory * factor + 1e-6), int(cpus * factor + 1e-6), int(gpus * factor + 1e-6))
 
     def at_most(self, other: "Amounts") -> "Amounts":
         return self._with(other, min)
@@ -64,7 +66,9 @@ NONE = Amounts()
 
 
 def _size(mebibytes: int) -> str:
-    return f"{mebibytes}MiB" if mebibytes % 1024 or not mebibytes else format_size(mebibytes * MIB)
+    if mebibytes % 1024 or not mebibytes:
+        return f"{mebibytes}MiB"
+    return f"{mebibytes >> 10}GiB" if mebibytes % 2**20 else f"{mebibytes >> 20}TiB"
 
 
 def total(amounts: Iterable[Amounts]) -> Amounts:

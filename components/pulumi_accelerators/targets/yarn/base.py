@@ -98,6 +98,8 @@ def read_base(path: str) -> Base:
         raise refusal(f"cannot be read: {getattr(error, 'strerror', error)}") from None
     if len(content) > MAX_BYTES:
         raise refusal(f"is over the limit of {MAX_BYTES // 2**20} MiB")
+    if not content.strip():
+        raise refusal("is empty")
     reader = _Reader(path)
     try:
         reader.parser.parse(io.BytesIO(content))

@@ -12,14 +12,16 @@ from pydantic import BaseModel, ValidationError
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.targets.yarn import keys as k
 from pulumi_accelerators.targets.yarn.access import is_open
-from pulumi_accelerators.targets.yarn.amounts import is_absolute
+from pulumi_accelerators.targets.yarn.amounts import NONE, is_absolute
 from pulumi_accelerators.targets.yarn.inputs import TreeInputs
-from pulumi_accelerators.targets.yarn.words import is_capacity
 
 MARK = "accelerators-"
 _MOST_REFUSALS = 20
 _SCHEDULER = ""
 """Stands for a path where keys belong to no queue."""
+
+Writes = dict[str, str | None]
+"""By whole key. None deletes one."""
 
 
 class Mark(BaseModel):
@@ -31,10 +33,12 @@ class Mark(BaseModel):
 
 @dataclass
 class Change:
-    writes: dict[str, str | None] = field(default_factory=dict)
+    writes: Writes = field(default_factory=dict)
+    deletes_sizes: bool = False
+    """Whether a queue that stays loses its children, or a capacity."""
     draining: list[str] = field(default_factory=list)
     """The queues that must first be stopped, and empty."""
-    stops: dict[str, str | None] = field(default_factory=dict)
+    stops: Writes = field(default_factory=dict)
     """The writes that stop them."""
     warnings: list[str] = field(default_factory=list)
 
@@ -124,36 +128,39 @@ class Store:
                         yield f"closing {above} would lock everyone out of {path}. {advice}"
 
     def _change(self, wanted: TreeInputs, keep_amounts: bool) -> Change:
-        change = Change()
+        change, own = Change(), wanted.own
         removed = self._removed(wanted, change)
-        own = wanted.own
-        writes = change.writes
+        lists = k.child_lists(self.keys, sorted(own), removed)
+        writes: Writes = {key: names or None for key, names in lists.items()}
         for path in removed:
             writes |= dict.fromkeys(k.key(path, name) for name in self.queues[path])
         for path in sorted({_SCHEDULER, *wanted.queues, *self.marks} - removed):
-            old = self.marks.get(path, Mark())
+            old = self.marks.get(path, Mark(created=path in own))
+            mark = Mark(created=old.created and path in wanted.queues)
             keys = wanted.queues.get(path, {}) if path else wanted.settings
-            created = path in wanted.queues and (old.created or (path in own and path not in self.marks))
-            mark = Mark(created=created)
             for name, value in keys.items():
                 writes[_whole(path, name)] = value
-                mark.was[name] = old.was.get(name, None if created else self.keys.get(_whole(path, name)))
-            for name in old.was.keys() - keys.keys():
-                stays = (old.created and path not in wanted.queues) or (keep_amounts and is_capacity(name))
-                if name == "state" and self.keys.get(_whole(path, name)) == "STOPPED":
-                    # Taking the key away would not start the queue.
-                    writes[_whole(path, name)] = old.was[name] or "RUNNING"
-                elif not stays:
-                    writes[_whole(path, name)] = old.was[name]
+                mark.was[name] = old.was.get(name, None if old.created else self.keys.get(_whole(path, name)))
+            # A queue that stays only for someone else's queue in it still needs its keys.
+            if mark.created or not old.created:
+                back = {
+                    n: v
+                    for n, v in old.was.items()
+                    if n not in keys and not (keep_amounts and k.is_capacity(n))
+                }
+                given = self._given_back(path, back, keys)
+                writes |= {_whole(path, name): value for name, value in given.items()}
+                if path in wanted.queues:
+                    mark.was |= {name: None for name in back if k.capacity_label(name) and not back[name]}
             if not path:
                 writes |= self._mappings(wanted, old, mark)
             writes[self._mark_key(path)] = _text(mark)
-        writes |= {
-            key: names or None
-            for key, names in k.child_lists(self.keys, sorted(own), removed).items()
-            if k.split(key, self.queues)[0] not in removed
-        }
-        change.writes = self._differing(writes)
+        change.writes = {key: value for key, value in writes.items() if self.keys.get(key) != value}
+        change.deletes_sizes = any(
+            value is None and path not in removed and (name == "queues" or k.is_capacity(name))
+            for key, value in change.writes.items()
+            for path, name in [k.split(key, self.queues)]
+        )
 
         growing = {k.parent(path) for path in own - self.queues.keys()}
         change.draining = sorted(removed | {path for path in growing if self.children.get(path) == []})
@@ -165,6 +172,18 @@ class Store:
                 change.stops[self._mark_key(path)] = _text(mark.model_copy(update={"was": was}))
         return change
 
+    def _given_back(self, path: str, back: Writes, keys: k.Keys) -> Writes:
+        """A running queue keeps its state, and its capacity on a label, when the key is only taken away."""
+        stored = self.queues.get(path, {})
+        capacity = keys.get(k.CAPACITY) or back.get(k.CAPACITY, stored.get(k.CAPACITY))
+        given = dict(back)
+        for name in (name for name, value in back.items() if value is None):
+            if name == "state" and stored.get(name) == "STOPPED":
+                given[name] = "RUNNING"
+            elif k.capacity_label(name):
+                given[name] = NONE.spelt(None) if is_absolute(capacity) else "0"
+        return given
+
     def _removed(self, wanted: TreeInputs, change: Change) -> set[str]:
         removed: set[str] = set()
         for path in reversed(self.queues):
@@ -175,16 +194,13 @@ class Store:
                     removed.add(path)
         return removed
 
-    def _mappings(self, wanted: TreeInputs, old: Mark, mark: Mark) -> dict[str, str | None]:
+    def _mappings(self, wanted: TreeInputs, old: Mark, mark: Mark) -> Writes:
         """Everyone's mappings share one key."""
         if not (wanted.mappings or old.mappings):
             return {}
         others = [each for each in k.listed(self.keys.get(k.MAPPINGS)) if each not in old.mappings]
         mark.mappings = list(wanted.mappings)
         return {k.MAPPINGS: ",".join(dict.fromkeys([*wanted.mappings, *others])) or None}
-
-    def _differing(self, writes: Mapping[str, str | None]) -> dict[str, str | None]:
-        return {key: value for key, value in writes.items() if self.keys.get(key) != value}
 
 
 def _text(mark: Mark) -> str | None:

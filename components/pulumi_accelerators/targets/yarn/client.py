@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 from xml.sax.saxutils import escape
@@ -11,6 +11,7 @@ from xml.sax.saxutils import escape
 from pydantic import ValidationError
 
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
+from pulumi_accelerators.targets.yarn.changes import Writes
 from pulumi_accelerators.targets.yarn.fields import addresses
 from pulumi_accelerators.targets.yarn.inputs import Connection
 from pulumi_accelerators.targets.yarn.replies import Configuration, Reply, RunningQueue, Scheduler
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     import httpx
 
 R = TypeVar("R", bound=Reply)
-Writes = Mapping[str, str | None]
-"""By whole key. None deletes one."""
 
 _API = "/ws/v1/cluster/"
 _SECONDS_FOR_A_REPLY = 120

@@ -34,6 +34,8 @@ QUEUE_KEYS = frozenset(
 )
 """The first words of the keys that a queue commonly has. Hadoop has more."""
 
+_SIZE_KEY = re.compile(rf"(?:{LABELS}\.([^.]+)\.)?({CAPACITY}|{CEILING})")
+
 Keys = Mapping[str, str]
 
 
@@ -48,8 +50,13 @@ def on_label(label: str, name: str) -> str:
 
 def capacity_label(name: str, of: str = CAPACITY) -> str | None:
     """The partition that a queue's key gives a capacity on, or None if it is another kind of key."""
-    match = re.fullmatch(rf"(?:{LABELS}\.([^.]+)\.)?{of}", name)
-    return (match[1] or "") if match else None
+    match = _SIZE_KEY.fullmatch(name)
+    return (match[1] or "") if match and match[2] == of else None
+
+
+def is_capacity(name: str) -> bool:
+    """Whether a queue's key is a guarantee or a ceiling, on any partition."""
+    return bool(_SIZE_KEY.fullmatch(name))
 
 
 def parent(path: str) -> str:

@@ -5,17 +5,17 @@ from urllib.parse import parse_qsl
 
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import Change
-from pulumi_accelerators.provider.errors import CloudError, StoppedError, TransientError
+from pulumi_accelerators.provider.errors import CloudError, TransientError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import validate
 from pulumi_accelerators.targets.yarn import keys as k
 from pulumi_accelerators.targets.yarn import readback
 from pulumi_accelerators.targets.yarn.amounts import is_absolute, read_amounts
-from pulumi_accelerators.targets.yarn.changes import MARK, Store, applied
-from pulumi_accelerators.targets.yarn.client import Client, RefusedError, connect
+from pulumi_accelerators.targets.yarn.changes import MARK, Store
+from pulumi_accelerators.targets.yarn.client import connect
+from pulumi_accelerators.targets.yarn.converging import converge
 from pulumi_accelerators.targets.yarn.inputs import Connection, TreeInputs
-
-_MOST_NAMED = 10
+from pulumi_accelerators.targets.yarn.words import some
 
 
 class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
@@ -50,11 +50,11 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
         if new.url:
             with connect(new, call.sandbox) as client:
                 wanted, warnings = readback.without_shrinking(new, call.retry(client.running))
-                _converge(call, client, id, old, wanted)
+                converge(call, client, id, old, wanted)
                 running = call.retry(client.running)
             if dropped := readback.dropped(new, running):
                 raise CloudError(
-                    f"the ResourceManager dropped part of what it was sent: {_some(dropped)}. It counts GPUs "
+                    f"the ResourceManager dropped part of what it was sent: {some(dropped)}. It counts GPUs "
                     "only in Hadoop 3.2.4, or 3.3.1 and later, and only if yarn.resource-types names them"
                 )
             for warning in (*warnings, *readback.doubts(new, running)):
@@ -79,69 +79,7 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
     def delete(self, call: Call, id: str, inputs: TreeInputs) -> None:
         if inputs.url:
             with connect(inputs, call.sandbox) as client:
-                _converge(call, client, id, inputs, TreeInputs())
-
-
-def _converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted: TreeInputs) -> None:
-    """Each step starts from what is stored, so one whose reply was lost is safe to repeat."""
-
-    def look() -> Store:
-        return Store(client.configuration(), mark_of(id), old if "://" in id else None)
-
-    def stop() -> list[str]:
-        store = look()
-        change = store.change_to(wanted)
-        if change.stops:
-            client.validate(change.stops)
-            client.write(change.stops)
-            # Only now will the scheduler judge a removal. Better to hear of a mistake before the wait.
-            try:
-                client.validate(look().change_to(wanted).writes)
-            except RefusedError:
-                undo = {key: store.keys.get(key, None if MARK in key else "RUNNING") for key in change.stops}
-                call.retry(lambda: client.write(undo))
-                raise
-        return change.draining
-
-    def finish() -> list[str]:
-        store = look()
-        change = store.change_to(wanted)
-        if change.writes:
-            client.validate(change.writes)
-            client.write(change.writes)
-        if (
-            store.keys.get(k.CALCULATOR) != (now := applied(store.keys, change.writes).get(k.CALCULATOR))
-            and now
-        ):
-            change.warnings.append(
-                "vcores count only once the ResourceManager restarts with the new calculator"
-            )
-        return change.warnings
-
-    _drain(call, client, call.retry(stop))
-    for warning in call.retry(finish):
-        call.warn(warning)
-
-
-def _drain(call: Call, client: Client, paths: Sequence[str]) -> None:
-    busy = list(paths)
-
-    def empty() -> bool:
-        running = client.running()
-        queues = {path: running[path] for path in paths if path in running}
-        busy[:] = [
-            path for path, queue in queues.items() if queue.num_applications or queue.state == "DRAINING"
-        ]
-        return not busy
-
-    try:
-        if paths:
-            call.wait(f"the applications in {_some(paths)} to finish", empty)
-    except StoppedError as error:
-        raise StoppedError(
-            f"{error}. No application was killed. Those in {_some(busy)} run on, and new ones are refused "
-            "there until the change is finished or reverted"
-        ) from error
+                converge(call, client, id, inputs, TreeInputs())
 
 
 def _stored(store: Store, path: str, known: k.Keys) -> dict[str, str]:
@@ -164,7 +102,7 @@ def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
     stored = k.by_queue(keys)
     tops = set(k.listed(named) or set(k.tree(keys)[k.ROOT]) - {k.DEFAULT})
     if missing := sorted(tops - (stored.keys() - {k.ROOT})):
-        raise CloudError(f"{_some(missing)} is not a queue below root. Write whole paths, such as root.ml")
+        raise CloudError(f"{some(missing)} is not a queue below root. Write whole paths, such as root.ml")
     queues = {
         path: {name: value for name, value in own.items() if name != "queues" and not name.startswith(MARK)}
         for path, own in stored.items()
@@ -175,10 +113,10 @@ def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
 
 def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
     if removed := sorted(old.own - new.queues.keys()):
-        yield f"queues: new applications are refused in {_some(removed)}, and removal waits for running ones."
+        yield f"queues: new applications are refused in {some(removed)}, and removal waits for running ones."
     divided = set(map(k.parent, new.queues)) - set(map(k.parent, old.queues))
     if growing := sorted(divided & old.own):
-        yield f"queues: {_some(growing)} must be empty to get queues below it, and then runs nothing itself."
+        yield f"queues: {some(growing)} must be empty to get queues below it, and then runs nothing itself."
     smaller = [
         path
         for path in sorted((old.own & new.own) - set(map(k.parent, old.queues)))
@@ -189,9 +127,4 @@ def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
         )
     ]
     if smaller:
-        yield f"queues: the guarantee of {_some(smaller)} falls, so containers beyond it may be preempted."
-
-
-def _some(items: Sequence[str]) -> str:
-    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(items[:_MOST_NAMED]) + more
+        yield f"queues: the guarantee of {some(smaller)} falls, so containers beyond it may be preempted."

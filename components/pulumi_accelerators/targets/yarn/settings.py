@@ -50,7 +50,19 @@ class Compiled:
         return dict(sorted((keys | own).items()))
 
 
+_latest: tuple[Planned[YarnArgs], Compiled] | None = None
+
+
 def compile_queues(planned: Planned[YarnArgs]) -> Compiled:
+    """Lines, warnings and outputs are asked for in turn. They share one reading of the base, and one run."""
+    global _latest
+    latest = _latest
+    if latest is None or latest[0] is not planned:
+        _latest = latest = planned, _compile(planned)
+    return latest[1]
+
+
+def _compile(planned: Planned[YarnArgs]) -> Compiled:
     args = planned.args
     base = read_base(args.base) if args.base else stock()
     settings = {name if name.startswith("yarn.") else k.PREFIX + name: v for name, v in args.settings.items()}

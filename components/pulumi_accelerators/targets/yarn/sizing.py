@@ -9,6 +9,7 @@ from pulumi_accelerators.targets.yarn.amounts import NONE, Amounts, is_absolute,
 from pulumi_accelerators.targets.yarn.args import YarnArgs
 from pulumi_accelerators.targets.yarn.base import Base
 from pulumi_accelerators.targets.yarn.demand import Queue
+from pulumi_accelerators.targets.yarn.words import some
 
 _SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(w?)")
 _TOKEN = Amounts(memory=1)
@@ -40,7 +41,7 @@ class Sizing:
             if queue.children and (self.label in queue.ceiling or queue.path in self._asked):
                 self._divide(queue)
         if self._unconverted:
-            names = ", ".join(queue.path for queue in self._unconverted[:10])
+            names = some([queue.path for queue in self._unconverted])
             message = (
                 f"{names}: a percentage or weight cannot stand beside absolute amounts. "
                 "Set convert: true to turn them into shares of what your queues leave, or, from Hadoop 3.4, "

@@ -1,9 +1,17 @@
 """A queue's keys, said in words."""
 
+from collections.abc import Sequence
+
 from pulumi_accelerators.targets.yarn import keys as k
 from pulumi_accelerators.targets.yarn.amounts import is_absolute, read_amounts
 
 _ACLS = {k.SUBMIT: "submit", k.ADMINISTER: "admins"}
+_MOST_NAMED = 10
+
+
+def some(items: Sequence[str]) -> str:
+    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(items[:_MOST_NAMED]) + more
 
 
 def _amount(value: str) -> str:
@@ -37,7 +45,3 @@ def setting(name: str, value: str | None) -> str:
 
 def summary(keys: k.Keys) -> str:
     return capacity(keys) or "; ".join(setting(name, value) for name, value in keys.items())
-
-
-def is_capacity(name: str) -> bool:
-    return k.capacity_label(name, f"(?:{k.CAPACITY}|{k.CEILING})") is not None

@@ -41,7 +41,7 @@ log4j.rootLogger=WARN,out
 log4j.appender.out=org.apache.log4j.ConsoleAppender
 log4j.appender.out.layout=org.apache.log4j.SimpleLayout
 """
-_RM_PORTS = ("address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address")
+RM_PORTS = ("address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address")
 
 
 def wait_until(condition, what, seconds=240):
@@ -216,7 +216,7 @@ def daemon(cluster, main, ready):
 
 def _yarn_site(folder):
     return {
-        **{f"yarn.resourcemanager.{port}": free_address() for port in _RM_PORTS},
+        **{f"yarn.resourcemanager.{port}": free_address() for port in RM_PORTS},
         "yarn.resourcemanager.hostname": "127.0.0.1",
         "yarn.resourcemanager.bind-host": "127.0.0.1",
         "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
