@@ -1,11 +1,21 @@
 """Counts the workloads that move under edits which should move none."""
 
 import random
+from collections.abc import Iterator
 
-from benchmarks.fleets import fleet
+from benchmarks.fleets import SECTIONS, fleet
 from benchmarks.quality import shop
+from benchmarks.table import Row, verdict
 from pulumi_accelerators.planner.plan import Plan, dump_plan, load_plan
 from pulumi_accelerators.planner.planner import make_plan
+
+HEADER = ("Target", "Edits", "Workloads moved", "Verdict")
+
+
+def rows() -> Iterator[Row]:
+    for target in SECTIONS:
+        moves = moves_under_edits(target, 1_000)
+        yield target, "1,000", str(moves), verdict(moves == 0)
 
 
 def _homes(plan: Plan) -> dict[str, object]:

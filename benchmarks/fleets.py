@@ -6,6 +6,7 @@ SECTIONS = {
     "gke": {"cluster": "projects/acme/locations/us-central1/clusters/prod", "zone": "us-central1-a"},
     "sagemaker": {"region": "us-east-1", "role_arn": "arn:aws:iam::123456789012:role/serving"},
 }
+MIXES = ("common", "different")
 
 _COMMON = (
     {"gpu_memory": "4GB"},

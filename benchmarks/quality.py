@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from itertools import product
 
-from benchmarks.fleets import SECTIONS, fleet
+from benchmarks.fleets import MIXES, SECTIONS, fleet
+from benchmarks.table import Row, verdict
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.planner.baselines import alone_cost, dedicated_cost
 from pulumi_accelerators.planner.offer import Market
@@ -12,8 +14,16 @@ from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets import registry
 
 SIZES = (10, 100, 1_000, 10_000)
-MIXES = ("common", "different")
 SEEDS = (1, 2, 3)
+HEADER = (
+    "Fleet",
+    "Workloads",
+    "Over the bound",
+    "Saves on dedicated",
+    "Saves on each alone",
+    "Slowest",
+    "Verdict",
+)
 
 
 def shop(
@@ -25,17 +35,13 @@ def shop(
     return Request.model_validate({"workloads": workloads}), known.market(options, catalog), catalog
 
 
-def quality() -> Iterator[str]:
-    yield "| Fleet | Workloads | Above the bound | Saving on dedicated GPUs | Saving on each alone | Slowest | Target |"
-    yield "|---|--:|--:|--:|--:|--:|---|"
-    for target in SECTIONS:
-        for mix in MIXES:
-            for size in SIZES:
-                runs = [_run(target, size, mix, seed) for seed in SEEDS]
-                gaps, dedicated, alone, seconds = zip(*runs, strict=True)
-                met = max(gaps) <= (0.01 if size > 10 else 1e-6) and min(*dedicated, *alone) >= -1e-9
-                cells = (_span(gaps, 2), _span(dedicated, 0), _span(alone, 0), f"{max(seconds):.1f} s")
-                yield f"| {target}, {mix} | {size:,} | {' | '.join(cells)} | {'met' if met else '**missed**'} |"
+def rows() -> Iterator[Row]:
+    for target, mix, size in product(SECTIONS, MIXES, SIZES):
+        runs = [_run(target, size, mix, seed) for seed in SEEDS]
+        gaps, dedicated, alone, seconds = zip(*runs, strict=True)
+        met = max(gaps) <= (0.01 if size > 10 else 1e-6) and min(*dedicated, *alone) >= -1e-9
+        cells = (_span(gaps, 2), _span(dedicated, 0), _span(alone, 0), f"{max(seconds):.1f} s")
+        yield f"{target}, {mix}", f"{size:,}", *cells, verdict(met)
 
 
 def _run(target: str, size: int, mix: str, seed: int) -> tuple[float, float, float, float]:

@@ -18,7 +18,9 @@ def blocks(language, wanted=lambda text: True):
     return [
         pytest.param(text, id=f"{page.name}-{number}")
         for page in PAGES
-        for number, text in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M))
+        for number, text in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+        )
         if wanted(text)
     ]
 

@@ -20,20 +20,25 @@ def test_a_generated_sdk_deploys_components_that_the_plugin_constructs(stack, sa
         import pulumi_accelerators_sdk as sdk
 
         CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
-        system = sdk.gke.NodePool("system", cluster=CLUSTER, zones=["us-central1-a"], machine_type="e2-standard-2")
+        system = sdk.gke.NodePool(
+            "system", cluster=CLUSTER, zones=["us-central1-a"], machine_type="e2-standard-2"
+        )
+        chat = sdk.WorkloadArgs(replicas=14, gpu_memory="4GB", pin=sdk.PinArgs(partition="1g.5gb"))
         gpus = sdk.gke.GkeNodePools(
             "ml",
             cluster=system.cluster,
             zone="us-central1-a",
-            workloads={"chat": sdk.WorkloadArgs(replicas=14, gpu_memory="4GB", pin=sdk.PinArgs(partition="1g.5gb"))},
+            workloads={"chat": chat},
         )
-        container = sdk.ContainerArgs(image="app:1", ports=["8000/http"], env={"TOKEN": pulumi.Output.secret("hunter2")})
+        env = {"TOKEN": pulumi.Output.secret("hunter2")}
+        container = sdk.ContainerArgs(image="app:1", ports=["8000/http"], env=env)
         pods = sdk.runpod.RunPodPods("pods", workloads={"web": sdk.WorkloadArgs(container=container)})
-        models = sdk.sagemaker.SageMakerEndpoints(
+        model = sdk.ContainerArgs(image="123456789012.dkr.ecr.us-east-1.amazonaws.com/rank:1")
+        sdk.sagemaker.SageMakerEndpoints(
             "models",
             region="us-east-1",
             role_arn="arn:aws:iam::123456789012:role/serving",
-            workloads={"rank": sdk.WorkloadArgs(container=sdk.ContainerArgs(image="registry.example.com/rank:1"))},
+            workloads={"rank": sdk.WorkloadArgs(container=model)},
         )
         sdk.yarn.YarnQueues(
             "queues",

@@ -33,7 +33,8 @@ class Team(pulumi.ComponentResource):
     def __init__(self, name, opts):
         super().__init__("acme:index:Team", name, None, opts)
         timeouts = pulumi.CustomTimeouts(create="7m")
-        self.gpus = pools(name, ResourceOptions(parent=self, transformations=[label], custom_timeouts=timeouts))
+        options = ResourceOptions(parent=self, transformations=[label], custom_timeouts=timeouts)
+        self.gpus = pools(name, options)
 
 second = Provider("second", aws_region="eu-west-1")
 team = Team("ml", ResourceOptions(providers=[second], protect=True, depends_on=[plain("before")]))

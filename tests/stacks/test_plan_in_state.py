@@ -14,7 +14,9 @@ def program(workloads, opts="None", before="", name="ml", extra=""):
 from pulumi import Alias, ResourceOptions
 from pulumi_accelerators import GkeNodePools, NodePool, Provider
 {before}
-gpus = GkeNodePools({name!r}, {opts}, cluster={CLUSTER!r}, zone="us-central1-a", workloads={workloads!r}, {extra})
+gpus = GkeNodePools(
+    {name!r}, {opts}, cluster={CLUSTER!r}, zone="us-central1-a", workloads={workloads!r}, {extra}
+)
 pulumi.export("pools", gpus.node_pools)
 """
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, Generic, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
@@ -129,7 +129,7 @@ def _complete(model: type[P], known: Bag, stand_ins: Bag) -> P:
         elif field.is_required():
             problems.append(Problem((key,), "is required"))
     refuse(problems)
-    return model.model_construct(**values)
+    return cast(P, model.model_construct(**values))
 
 
 @functools.cache

@@ -40,7 +40,7 @@ class RunPodPods(Component[RunPodArgs]):
 
     def __init__(
         self,
-        resource_name: str,
+        name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
         workloads: Mapping[str, Workload | Mapping[str, Any]],
@@ -61,7 +61,7 @@ class RunPodPods(Component[RunPodArgs]):
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in RunPodArgs.model_fields}
-        super().__init__(resource_name, opts, workloads, **arguments)
+        super().__init__(name, opts, workloads, **arguments)
 
     def grow(self, planned: Planned[RunPodArgs]) -> Grown:
         """There is no trim: Pulumi deletes a pod that is replaced or left out after all else succeeded."""

@@ -40,11 +40,6 @@ class RunPodMarket:
             yield "reservation", "RunPod's API cannot place a pod in a reservation. Remove it"
         if workload.ceiling > workload.replicas:
             yield "max_replicas", "RunPod has no autoscaling for pods. Remove it, and set replicas"
-        if workload.container and workload.container.model_data is not None:
-            yield (
-                "container.model_data",
-                "RunPod does not fetch model data. Use the image or a network volume",
-            )
         if workload.compute_type is ComputeType.CPU:
             return
         if workload.gpu_direct:

@@ -150,6 +150,9 @@ def lines(planned: Planned[RunPodArgs]) -> Sequence[Line]:
         if name not in planned.workloads
     ]
     for name in sorted(planned.plan.placements.keys() & planned.workloads.keys()):
+        if (container := planned.workloads[name].container) and container.model_data is not None:
+            message = "RunPod does not fetch model data. Use the image or a network volume"
+            problems.append(Problem(("workloads", name, "container", "model_data"), message))
         try:
             found.append(_line(planned, name))
         except IntentError as error:

@@ -53,7 +53,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
 
     def __init__(
         self,
-        resource_name: str,
+        name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
         region: str,
@@ -74,7 +74,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in SageMakerArgs.model_fields}
-        super().__init__(resource_name, opts, workloads, **arguments)
+        super().__init__(name, opts, workloads, **arguments)
 
     def adoptions(
         self, args: SageMakerArgs, workloads: Mapping[str, Workload]

@@ -1,0 +1,144 @@
+"""Time and memory of whole commands, each against another command of the same run."""
+
+import json
+import shlex
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from benchmarks.fleets import MIXES, SECTIONS, fleet
+from benchmarks.table import Row, verdict
+from benchmarks.timing import Command, Usage, in_turns, run
+from pulumi_accelerators.sandbox import Sandbox
+from tests.support.previews import IMAGE, PROGRAM
+from tests.support.stack import SCRIPTS, Stack
+
+HEADER = ("Figure", "Measured", "Target", "Verdict")
+
+_PLAIN = {
+    "node pools": "NodePool(f'r{n}', cluster='projects/acme/locations/us-central1-a/clusters/prod', "
+    "zones=['us-central1-a'], machine_type='e2-standard-2')",
+    "pods": "Pod(f'r{n}', image='app:1', gpu_type='NVIDIA L40S')",
+}
+
+
+class Bench:
+    def __init__(self, folder: Path, sandbox: Sandbox) -> None:
+        self._folder, self._sandbox = folder, sandbox
+        self._empty = self._pulumi(self._stack(""), "preview")
+
+    def rows(self) -> Iterator[Row]:
+        for figure in (self.plans, self.queues, self.report, self.previews, self.side_by_side):
+            yield from figure()
+
+    def plans(self) -> Iterator[Row]:
+        for target in SECTIONS:
+            for mix in MIXES:
+                plans = [
+                    self._accelerators(_intent(target, fleet(target, size, mix)), "plan")
+                    for size in (20, 1_000, 10_000)
+                ]
+                empty, small, medium, large = in_turns(self._empty, *plans, rounds=3)
+                name = f"`plan`, {target}, {mix}"
+                yield _against(f"{name}: 20 workloads, against an empty preview", small, empty, 1, 200)
+                yield _against(f"{name}: 1,000, against an empty preview", medium, empty, 2, 500)
+                ratios = large.seconds / medium.seconds, large.mebibytes / medium.mebibytes
+                measured = "{:.1f}x the time, {:.1f}x the memory".format(*ratios)
+                yield f"{name}: 10,000, against 1,000", measured, "12x each", verdict(max(ratios) <= 12)
+
+    def queues(self) -> Iterator[Row]:
+        workloads = {
+            f"w{n}": {"replicas": 1 + n % 3, "max_replicas": 8, "queue": f"d{n % 10}.t{n % 100}.q{n}"}
+            for n in range(1_000)
+        }
+        yarn = {"hadoop_version": "3.4.2", "cluster": {"gpus": 4_000, "cpus": 64_000, "memory": "256TiB"}}
+        render = self._accelerators(
+            {"workloads": workloads, "yarn": yarn}, "render", "--format", "capacity-scheduler"
+        )
+        yield _against("`render`: 1,000 queues, against an empty preview", *in_turns(render, self._empty), 1)
+
+    def report(self) -> Iterator[Row]:
+        pods = {f"w{n}": {"replicas": 10, "container": {"image": IMAGE}} for n in range(100)}
+        stack = self._stack(PROGRAM, {"workloads": pods, "runpod": {}})
+        preview = stack.preview("--show-sames")
+        assert len(preview["steps"]) >= 1_000
+        report = self._accelerators(preview, "report")
+        yield _against(
+            "`report`: 1,000 resources, against an empty preview", *in_turns(report, self._empty), 1
+        )
+
+    def previews(self) -> Iterator[Row]:
+        for target in SECTIONS:
+            ours = self._stack(PROGRAM, _intent(target, fleet(target, 100, "common")))
+            # The second run records what a fresh plan would save, as any stack's second update does.
+            ours.up(), ours.up()
+            count = len(ours.resources()) - 2
+            idle = self._idle_stack(count)
+            previews = (self._pulumi(each, "preview", "--expect-no-changes") for each in (ours, idle))
+            name = f"No-change preview, {target}: 100 workloads, against {count} resources that do nothing"
+            yield _against(name, *in_turns(*previews), 1.5)
+
+    def side_by_side(self) -> Iterator[Row]:
+        def up(call: str, count: int) -> Usage:
+            with Sandbox(polls=1, seconds=2) as sandbox:
+                stack = Stack(self._place(), sandbox)
+                stack.program(f"from pulumi_accelerators import *\nfor n in range({count}): {call}")
+                # Later CLIs run only a few resources for each core at once, unless told otherwise.
+                return run(self._pulumi(stack, "up", "--yes", "--skip-preview", "--parallel", "64"))
+
+        for name, call in _PLAIN.items():
+            yield _against(
+                f"`up`: 50 {name} whose operations take 2 s, against one", up(call, 50), up(call, 1), 3
+            )
+
+    def _place(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def _stack(self, program: str, intent: object = None) -> Stack:
+        stack = Stack(self._place(), self._sandbox)
+        stack.program(program)
+        stack.write("accelerators.yaml", json.dumps(intent))
+        return stack
+
+    def _idle_stack(self, count: int) -> Stack:
+        """With its provider and the stack itself, it has `count` + 2 resources."""
+        stack = self._stack(
+            f"for n in range({count}): pulumi.CustomResource('idle:index:Idle', f'r{{n}}', {{'n': n}})"
+        )
+        words = shlex.join([sys.executable, str(Path(__file__).with_name("idle_provider.py"))])
+        stack.write("pulumi-resource-idle", f'#!/bin/sh\nexec {words} "$@"\n')
+        (stack.folder / "pulumi-resource-idle").chmod(0o755)
+        plugins = {"providers": [{"name": "idle", "path": "."}]}
+        stack.write("Pulumi.yaml", json.dumps({"name": "project", "runtime": "python", "plugins": plugins}))
+        stack.up()
+        return stack
+
+    def _pulumi(self, stack: Stack, *words: str) -> Command:
+        return Command([stack.cli, "--non-interactive", *words], stack.folder, stack.env)
+
+    def _accelerators(self, content: object, *words: str) -> Command:
+        path = self._place() / "input.json"
+        path.write_text(json.dumps(content, indent=1))
+        return Command([SCRIPTS / "accelerators", *words, path])
+
+
+def _intent(target: str, workloads: Mapping[str, Mapping[str, object]]) -> Mapping[str, object]:
+    container = {"container": {"image": IMAGE}} if target == "sagemaker" else {}
+    return {
+        "workloads": {name: {**w, **container} for name, w in workloads.items()},
+        target: SECTIONS[target],
+    }
+
+
+def _against(name: str, ours: Usage, other: Usage, most: float, mebibytes: int | None = None) -> Row:
+    ratio = ours.seconds / other.seconds
+    measured, target = f"{ratio:.2f}x ({ours.seconds:.2f} s to {other.seconds:.2f} s)", f"{most}x"
+    if mebibytes:
+        measured, target = f"{measured}, {ours.mebibytes:.0f} MiB", f"{target}, {mebibytes} MiB"
+    return name, measured, target, verdict(ratio <= most and ours.mebibytes < (mebibytes or float("inf")))
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, Sandbox(polls=1) as sandbox:
+        yield from Bench(Path(folder), sandbox).rows()
