@@ -1,6 +1,7 @@
 """Every folder of examples/ deploys as the README says."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -12,10 +13,10 @@ pytestmark = [pytest.mark.engine, pytest.mark.slow]
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("examples/*/Pulumi.yaml")))
 def test_an_example_goes_up_stays_put_and_comes_down(name, sandbox, tmp_path):
-    shutil.copytree(
-        ROOT / "examples" / name, tmp_path / name, ignore=shutil.ignore_patterns(".*", "Pulumi.*.yaml")
-    )
-    stack = Stack(tmp_path / name, sandbox)
+    folder = tmp_path / "examples" / name
+    shutil.copytree(ROOT / "examples" / name, folder, ignore=shutil.ignore_patterns(".*", "Pulumi.*.yaml"))
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    stack = Stack(folder, sandbox)
     stack.up()
     assert stack.outputs()
     assert stack.changes() == []

@@ -20,6 +20,7 @@ class Adoption(Model):
     offer: Offer
     count: Count
     workloads: Annotated[Many[str], AfterValidator(lambda names: tuple(sorted(names)))]
+    partitions: dict[str, str] = Field({}, description="By workload: the one that it already runs on.")
 
 
 class Request(Model):

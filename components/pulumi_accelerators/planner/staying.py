@@ -33,7 +33,7 @@ class Known:
         self.adopted = {
             id: pool.adopted for id, pool in pools.items() if pool.adopted and exists.get(pool.adopted)
         }
-        self._seeds: dict[str, str] = {}
+        self._seeds: dict[str, tuple[str, str | None]] = {}
         refuse(self._adopt())
         self._restore_carvings()
 
@@ -70,8 +70,7 @@ class Known:
     def _home(self, name: str) -> tuple[str, str | None] | None:
         digest, now = self.digests[name], self._previous.placements.get(name)
         if name in self._seeds:
-            id = self._seeds[name]
-            return id, self._nearest(name, self.offers[id], None).partition
+            return self._seeds[name]
         if now and now.need == digest:
             return now.pool, now.partition
         if (earlier := self._reverted(name)) and self._meets(
@@ -137,9 +136,8 @@ class Known:
                     yield Problem(place, f"{name!r} is not a workload. {choices(name, workloads)}")
                 elif name in self._seeds:
                     yield Problem(place, f"{name!r} is named twice, and a workload lives in one pool")
-                elif lacks := unmet(
-                    self.needs[name], offer, slot := self._nearest(name, offer, None), self._catalog
-                ):
-                    yield Problem(place, f"does not meet {name!r}: it gives {gives(lacks, offer, slot)}")
                 else:
-                    self._seeds[name] = ids[cloud_id]
+                    slot = self._nearest(name, offer, adoption.partitions.get(name))
+                    if lacks := unmet(self.needs[name], offer, slot, self._catalog):
+                        yield Problem(place, f"does not meet {name!r}: it gives {gives(lacks, offer, slot)}")
+                    self._seeds[name] = ids[cloud_id], slot.partition

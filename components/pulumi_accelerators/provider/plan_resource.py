@@ -76,9 +76,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
 
         # Planning afresh is the slow part of a preview, and its answer changes only with these.
         intent = new.model_dump(mode="json", include=set(Intent.model_fields))
-        basis = hashlib.sha256(json.dumps([__version__, intent, plan], sort_keys=True).encode()).hexdigest()[
-            :16
-        ]
+        rests_on = json.dumps([__version__, intent, plan], sort_keys=True)
+        basis = hashlib.sha256(rests_on.encode()).hexdigest()[:16]
         if old and old.saving_basis == basis:
             saving = old.saving
         else:
@@ -86,6 +85,12 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
 
         for warning in outcome.warnings:
             call.warn(str(warning))
+        kept = any(pool.superseded for pool in outcome.plan.pools.values())
+        if old and new.keep_superseded and not (old.keep_superseded or kept):
+            call.warn(
+                "keep_superseded holds only what workloads leave from now on. If an update that failed has "
+                "already moved one, revert that edit and run `pulumi up` first"
+            )
         if saving:
             call.warn(
                 f"a fresh plan would save ${saving:,.2f} an hour. Set replan to a new value to move workloads"
@@ -106,7 +111,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         # Advice is no change. `pools` says in a line what `plan` says in a screen.
         real = [change for change in changes if change.path[0] not in ("saving", "savingBasis")]
         # Nor is what was seen of an adopted pool, which our own last update may have resized.
-        real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] not in (("count",), ("offer",))]
+        real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
         return [change for change in real if change.path[0] != "plan"] or real
 
 

@@ -149,6 +149,12 @@ def test_a_changed_layout_is_in_service_before_the_old_endpoint_goes(stack, acco
     assert "InsufficientInstanceCapacity" in stack.up(fails=True)
     assert account.copies(old_component) == 2
 
+    # The plan has let go of the old endpoint by now, and takes it back with a revert.
+    declare(stack, quarters, keep_superseded=True)
+    assert "revert that edit" in json.dumps(stack.preview())
+    deploy(stack, {"embed": workload(replicas=2)})
+    assert address(stack, "embed") == (old, old_component)
+
     deploy(stack, quarters, keep_superseded=True)
     outputs = stack.outputs()
     new = outputs["endpoints"]["embed"]["EndpointName"]

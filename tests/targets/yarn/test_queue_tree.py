@@ -70,7 +70,7 @@ FAULTS = {
     "unconfirmed": Fault("PUT", 200, "<html>Please sign in</html>"),
     "401": Fault("PUT", 401),
     "5xx-on-validate": Fault("POST", 502),
-    "dropped-on-read": Fault("GET", skip=2),
+    "dropped-on-read": Fault("GET", skip=1),
 }
 
 

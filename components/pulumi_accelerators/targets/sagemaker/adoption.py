@@ -125,5 +125,8 @@ def adoption(
     # The driver that it has is known to carve its layout.
     traits |= {AMI: config.ami} if config.ami else {}
     return Adoption(
-        offer=replace(offer, traits=traits), count=running.endpoint.instances, workloads=tuple(workloads)
+        offer=replace(offer, traits=traits),
+        count=running.endpoint.instances,
+        workloads=tuple(workloads),
+        partitions={name: partition for name, partition in partitions.items() if partition},
     )

@@ -151,7 +151,7 @@ class Store:
                 given = self._given_back(path, back, keys)
                 writes |= {_whole(path, name): value for name, value in given.items()}
                 if path in wanted.queues:
-                    mark.was |= {name: None for name in back if k.capacity_label(name) and not back[name]}
+                    mark.was |= {n: None for n in back if k.capacity_label(n) and given[n] != back[n]}
             if not path:
                 writes |= self._mappings(wanted, old, mark)
             writes[self._mark_key(path)] = _text(mark)
@@ -180,7 +180,8 @@ class Store:
         for name in (name for name, value in back.items() if value is None):
             if name == "state" and stored.get(name) == "STOPPED":
                 given[name] = "RUNNING"
-            elif k.capacity_label(name):
+            # Root is the exception: it has all of any label that a key names, even with a capacity of 0.
+            elif k.capacity_label(name) and path != k.ROOT:
                 given[name] = NONE.spelt(None) if is_absolute(capacity) else "0"
         return given
 
