@@ -1,5 +1,6 @@
 """Time and memory of whole commands, each against another command of the same run."""
 
+import compileall
 import json
 import shlex
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import pulumi_accelerators
 from benchmarks.fleets import MIXES, SECTIONS, fleet
 from benchmarks.table import Row, verdict
 from benchmarks.timing import Command, Usage, in_turns, run
@@ -140,5 +142,7 @@ def _against(name: str, ours: Usage, other: Usage, most: float, mebibytes: int |
 
 
 def rows() -> Iterator[Row]:
+    # As pip does on install. An editable checkout may have no bytecode, and Pulumi's SDK has its own.
+    compileall.compile_dir(Path(pulumi_accelerators.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder, Sandbox(polls=1) as sandbox:
         yield from Bench(Path(folder), sandbox).rows()

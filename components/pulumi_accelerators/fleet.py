@@ -11,6 +11,7 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner.plan import total
 from pulumi_accelerators.planner.planner import budget_problems
 from pulumi_accelerators.provider import sdk
+from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.targets.component import Component, child_options, roll_out, without_traceback
 from pulumi_accelerators.targets.intent_file import Intent, read_intent
 from pulumi_accelerators.targets.lifecycles import component
@@ -77,7 +78,7 @@ class Fleet(pulumi.ComponentResource):
 
         cost = pulumi.Output.from_input(total(plan.hourly_cost for plan in plans))
         self.hourly_cost = cost if len(plans) == len(self.components) else sdk.unknown()
-        self.outputs = pulumi.Output.from_input(
+        self.outputs = gathered(
             {
                 target: {key: getattr(each, key) for key in each.outputs}
                 for target, each in self.components.items()

@@ -6,9 +6,9 @@ import numpy as np
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.workload import ComputeType, Pin, Workload
-from pulumi_accelerators.planner.fit import Fits, Shelf
 from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.plan import Request
+from pulumi_accelerators.planner.shelf import Fits, Shelf
 
 
 def alone_cost(request: Request, market: Market, catalog: Catalog) -> float | None:

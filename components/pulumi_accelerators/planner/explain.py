@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.planner.fit import REQUIREMENTS, Need, Shelf
+from pulumi_accelerators.planner.fit import REQUIREMENTS, Need
 from pulumi_accelerators.planner.offer import Market, Offer, Slot
 from pulumi_accelerators.planner.plan import Plan, Request
+from pulumi_accelerators.planner.shelf import Shelf
 
 MOST_OPTIONS = 5
 

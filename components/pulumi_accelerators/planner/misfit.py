@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pulumi_accelerators.intent.errors import Problem, choices
-from pulumi_accelerators.intent.quantities import about
-from pulumi_accelerators.intent.workload import Isolation, Workload
-from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.planner.fit import REQUIREMENTS, Mask, Need, Requirement, Shelf
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.planner.describe import describe, gives, spelt
+from pulumi_accelerators.planner.fit import REQUIREMENTS, Need, Requirement
 from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.planner.search.packing import Mask
+from pulumi_accelerators.planner.shelf import Shelf
 
 
 def why_nothing_fits(workload: Workload, shelf: Shelf) -> Problem:
@@ -57,11 +58,6 @@ def why_nothing_fits(workload: Workload, shelf: Shelf) -> Problem:
     return Problem(tuple(blamed.field.split(".")), message)
 
 
-def gives(requirements: Iterable[Requirement], offer: Offer, slot: Slot) -> str:
-    """What a slot has for these requirements, spelt as a workload would state it."""
-    return " and ".join(f"{each.field}: {_words(each, each.have(offer, slot))}" for each in requirements)
-
-
 def _distance(blamed: Requirement, offer: Offer, slot: Slot) -> tuple[float, float]:
     amount = 0 if blamed.met else blamed.have(offer, slot)
     return -amount, offer.price.usd if offer.price else np.inf
@@ -75,18 +71,4 @@ def _stated(requirement: Requirement, workload: Workload) -> str:
         return ", ".join(value)
     if isinstance(value, str):
         return value
-    return _words(requirement, getattr(Need.of(workload), requirement.need))
-
-
-def _words(requirement: Requirement, value: Any) -> str:
-    if requirement.need in ("memory", "gpu_memory"):
-        return about(value)
-    if requirement.need == "millicpus":
-        return f"{value / 1000:g}"
-    if requirement.need == "isolation":
-        return str(list(Isolation)[value])
-    if requirement.need == "machine":
-        return str(value[0])
-    if isinstance(value, tuple):
-        return ", ".join(value) or "none"
-    return str(value).lower() if isinstance(value, bool | None) else str(value)
+    return spelt(requirement, getattr(Need.of(workload), requirement.need))

@@ -15,7 +15,6 @@ from pulumi_accelerators.planner.assembly import assemble
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.fit import Need
 from pulumi_accelerators.planner.offer import Market
-from pulumi_accelerators.planner.placing import place
 from pulumi_accelerators.planner.plan import Memory, Plan, Pool, Request
 from pulumi_accelerators.planner.staying import Known
 from pulumi_accelerators.planner.warnings import plan_warnings
@@ -132,6 +131,9 @@ def _complete(
     problems = [problem.under("workloads", name) for name, found in refused.items() for problem in found]
     bound: float | None = 0.0
     if homeless := sorted(name for name in workloads if name not in homed and not refused[name]):
+        # Late, because a preview that places nothing needs neither NumPy nor the solver.
+        from pulumi_accelerators.planner.placing import place
+
         try:
             bound = place(homeless, workloads, drafts, market, catalog, quick=quick or bool(problems))
         except IntentError as error:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
 from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.planner.describe import gives
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.fit import Need, unmet
-from pulumi_accelerators.planner.misfit import gives
 from pulumi_accelerators.planner.naming import new_id
 from pulumi_accelerators.planner.offer import Market, Offer, Slot
 from pulumi_accelerators.planner.plan import Earlier, Plan, Request

@@ -16,6 +16,7 @@ from pulumi_accelerators.intent.model import Model, parse
 from pulumi_accelerators.intent.workload import Workload, Workloads, unused_field_warnings
 from pulumi_accelerators.planner.plan import Adoption, Plan, load_plan
 from pulumi_accelerators.provider import sdk
+from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.plan_resource import Intent
 from pulumi_accelerators.targets.planning import obtain_plan
 from pulumi_accelerators.targets.target import A, Planned, Target
@@ -198,9 +199,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         values = {}
         if grown and self.planned and not self._stale:
             values = {"hourly_cost": self.planned.plan.hourly_cost, **grown.outputs}
-        published = {
-            key: pulumi.Output.from_input(values[key]) if values else sdk.unknown() for key in self.outputs
-        }
+        published = {key: gathered(values[key]) if values else sdk.unknown() for key in self.outputs}
         self.__dict__.update(published)
         self.register_outputs(published if values else {})
 

@@ -42,7 +42,7 @@ class Programme:
         self._terms.append(tuple(np.broadcast_arrays(constraints, variables, factors)))
 
     def solver(self, *, integer: bool = False) -> "Solver":
-        # Late, because a preview that places nothing needs no solver.
+        # Late, because many plans are proven without the solver.
         import highspy
 
         rows, columns, factors = (np.concatenate(part) for part in zip(*self._terms, strict=True))
