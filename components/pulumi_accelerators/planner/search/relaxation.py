@@ -6,6 +6,7 @@ that makes this sum largest. The bound is worked out from the division, so it do
 """
 
 import random
+from functools import cached_property
 
 import numpy as np
 
@@ -24,11 +25,11 @@ class Relaxed:
 
     def __init__(self, packing: Packing) -> None:
         self._packing, weights = packing, np.ones(len(packing.slots))
-        self.divided = len(packing.slots) > len(packing.price)
-        """Whether some machine has several kinds of slot. Otherwise there is nothing to solve."""
-        if self.divided:
-            self._programme, self._bought, room = _network(packing)
-            weights = np.maximum(self._programme.solver().duals()[room], 0) + 1e-12
+        self._divided = len(packing.slots) > len(packing.price)
+        """Whether some machine has several kinds of slot. Otherwise the bound needs no solver."""
+        if self._divided:
+            programme, _, room = self._network
+            weights = np.maximum(programme.solver().duals()[room], 0) + 1e-12
         worth = np.add.reduceat(weights * packing.slots, packing.first_column[:-1])
         self.values = weights * (packing.price / worth)[packing.offer]
         order = np.argsort(self.values, kind="stable")
@@ -36,22 +37,27 @@ class Relaxed:
         self.least = self.values[self._cheapest]
         self.bound = float((self.least * packing.demand).sum())
 
+    @cached_property
+    def _network(self) -> tuple[Programme, Ints, Ints]:
+        return _network(self._packing)
+
     def machines(self, seed: int) -> Ints:
         """By offer: whole machines that the relaxation keeps busy. They may not hold everything.
 
         It commits to one machine at a time, and lets the rest adapt. Seed 0 takes the most used each time.
         """
-        if not self.divided:
+        if not (self._divided or seed):
             return self._packing.loads(self._cheapest[self._packing.row]) // self._packing.slots
-        solver, draw = self._programme.solver(), random.Random(seed)
+        programme, bought, _ = self._network
+        solver, draw = programme.solver(), random.Random(seed)
         while True:
-            machines = solver.values()[self._bought]
+            machines = solver.values()[bought]
             whole = np.floor(machines + _WHOLE).astype(np.int64)
             parts = machines - whole
             if parts.max() < 0.5:
                 return whole
             chosen = int((parts * [draw.random() if seed else 1 for _ in parts]).argmax())
-            solver.at_least(int(self._bought[chosen]), whole[chosen] + 1)
+            solver.at_least(int(bought[chosen]), whole[chosen] + 1)
 
 
 def _network(packing: Packing) -> tuple[Programme, Ints, Ints]:

@@ -13,8 +13,8 @@ EXACT_UP_TO = 30
 """Items with a choice of columns. Up to here the search aims at the optimum, and above at `GAP`."""
 GAP = 0.0095
 _ROUNDING_GAP = 0.003
-_MOST_STEPS = 8_000
-_DIVES = 6
+_MOST_STEPS = 4_000
+_DIVES = 8
 # The integer programme's limits, in variables and nodes.
 _EASY, _MOST_EXPLORED, _MOST_PROVEN = 500, 2_500, 20_000
 _NODES = 2_000_000
@@ -33,13 +33,12 @@ def _search(packing: Packing, quick: bool) -> Solution:
     relaxed = Relaxed(packing)
     free = int((packing.fit.sum(axis=1) > 1)[packing.row].sum())
     gap = 0 if free <= EXACT_UP_TO else GAP
-    enough = relaxed.bound * (1 + min(gap, _ROUNDING_GAP)) + EPSILON
 
-    def rounded(seed: int, steps: int) -> Ints:
-        start = fill(packing, relaxed, relaxed.machines(seed))
-        return improve(packing, relaxed, start, steps=steps, enough=enough)
+    def rounded(seed: int, steps_each: int, goal: float) -> Ints:
+        start, steps = fill(packing, relaxed, relaxed.machines(seed)), min(free * steps_each, _MOST_STEPS)
+        return improve(packing, relaxed, start, steps=steps, enough=relaxed.bound * (1 + goal) + EPSILON)
 
-    best = min(rounded(0, min(free * (50 if gap else 10), _MOST_STEPS)), packing.alone(), key=packing.cost)
+    best = min(rounded(0, 50 if gap else 10, min(gap, _ROUNDING_GAP)), packing.alone(), key=packing.cost)
     bound = relaxed.bound if free else packing.cost(best)
 
     def proven() -> bool:
@@ -49,19 +48,22 @@ def _search(packing: Packing, quick: bool) -> Solution:
         return Solution(best, min(bound, packing.cost(best)))
     branching = Branching(packing)
     size = int(branching.choices(relaxed, packing.cost(best)).sum())
-    if size > (_EASY if quick else _MOST_PROVEN):
+    if quick and size > _EASY:
         return Solution(best, bound)
 
-    if size > _EASY:
+    plans = [best]
+    # Which large machines a rounding commits to decides more than further steps would.
+    while size > _EASY and len(plans) < _DIVES and not proven():
+        plans.append(rounded(len(plans), 6, gap))
+        best = min(plans, key=packing.cost)
+    if _EASY < size <= _MOST_PROVEN and not proven():
         # Among the few offers that good plans use, the solver finds in seconds what it would miss among all.
-        others = [rounded(seed, free * 6) for seed in range(1, _DIVES)] if relaxed.divided else []
-        plans = sorted([best, *others], key=packing.cost)[:3]
-        best, used = plans[0], np.any([packing.machines(plan) for plan in plans], axis=0)
+        used = np.any([packing.machines(plan) for plan in sorted(plans, key=packing.cost)[:3]], axis=0)
         few = branching.choices(relaxed, packing.cost(best)) & used[packing.offer]
         if few.sum() <= _MOST_EXPLORED:
             best = branching.search(few, best, nodes=200, gap=gap / 3, explore=True).columns
 
-    if not proven():
+    if size <= _MOST_PROVEN and not proven():
         choices = branching.choices(relaxed, packing.cost(best))
         # The solver's gap is a part of the cost, and ours a part of the bound.
         found = branching.search(choices, best, nodes=_NODES // size, gap=gap / (1 + gap), explore=False)
