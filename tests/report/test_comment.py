@@ -299,3 +299,12 @@ def test_a_failed_preview_gives_its_error_and_no_figures(preview):
     assert "max_hourly_cost" in result.err
     assert "No changes" not in result.out
     assert report(failed, "--json").json.keys() == {"format", "stack", "failed", "errors"}
+
+
+def test_an_operation_that_a_later_cli_brings_is_not_called_no_change(preview):
+    renamed = json.loads(preview("growth"))
+    for step in renamed["steps"]:
+        step["op"] = "same" if step["op"] == "same" else "migrate"
+    result = report(json.dumps(renamed).encode())
+    assert "to migrate" in result.out
+    assert "No changes" not in result.out

@@ -144,3 +144,19 @@ def test_for_comparing_every_target_gets_every_workload_and_the_files_own_argume
         name: ["a"] for name in registry.NAMES
     }
     assert intent.parts["sagemaker"].args.region == "eu-west-1"
+
+
+def test_replicas_or_a_budget_left_empty_is_refused_and_other_fields_take_their_default(write):
+    path = write("""
+        workloads:
+          a:
+            Replicas:
+            gpu_memory:
+        max_hourly_cost:
+        runpod: {max_hourly_cost: null}
+    """)
+    assert sorted(problem.partition(": has no value")[0] for problem in problems(path)) == [
+        "a.yaml:3: workloads.a.replicas",
+        "a.yaml:5: max_hourly_cost",
+        "a.yaml:6: runpod.max_hourly_cost",
+    ]

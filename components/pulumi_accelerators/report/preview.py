@@ -18,6 +18,8 @@ PACKAGE = "accelerators:"
 
 _MAKE_ONE = "Make one with `pulumi preview --json --show-sames`"
 _URN = r"(?s)^urn:pulumi:.*?::.*?::.+?::"
+_NO_CHANGE_OF_ITS_OWN = re.compile("refresh|read|discard|diff|output-change|.+-replace(d|ment)?")
+"""Any other operation counts as a change, also one that a later CLI brings."""
 
 
 class _Printed(BaseModel):
@@ -123,11 +125,11 @@ class Preview(_Printed):
         replaced = {step.urn for step in self.steps if step.op == "replace"}
         steps = []
         for step in self.steps:
-            if step.op in ("same", "create", "update", "replace", "delete", "import"):
-                steps.append(step)
-            elif step.op == "delete-replaced" and step.urn not in replaced:
+            if step.op == "delete-replaced" and step.urn not in replaced:
                 # What an earlier `up` replaced, and failed to delete.
                 steps.append(step.model_copy(update={"op": "delete"}))
+            elif not _NO_CHANGE_OF_ITS_OWN.fullmatch(step.op):
+                steps.append(step)
         return sorted(steps, key=lambda step: step.urn)
 
 

@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from pulumi_accelerators.intent.args import Args, Buying
 from pulumi_accelerators.intent.document import Document, read_document
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, refuse
+from pulumi_accelerators.intent.errors import IntentError, Place, Place, Problem, choices, refuse
 from pulumi_accelerators.intent.model import Model, fold, parse
 from pulumi_accelerators.intent.workload import Workload, Workloads
 from pulumi_accelerators.targets import registry
@@ -75,10 +75,11 @@ def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None)
     """Reads and checks a file, with `overrides` merged deeply over it. Raises all problems at once."""
     document = read_document(Path(path))
     with document.locating():
-        data = _overridden(_fields(document), overrides or {})
+        stated = _fields(document)
+        data = _overridden(stated, overrides or {})
         sections = _sections(data)
         homes, problems = _homes(_get(data, "workloads"), list(sections))
-        return _checked(document, data, sections, homes, problems)
+        return _checked(document, data, sections, homes, [*_blanks(stated), *problems])
 
 
 def read_for_every_target(path: Path | str) -> Intent:
@@ -108,6 +109,20 @@ def _fields(document: Document) -> Fields:
         else value
         for key, value in _beside(folder, data, TopLevel).items()
     }
+
+
+def _blanks(data: Fields) -> Iterator[Problem]:
+    """Other fields take their default when left empty. Here that would scale down, or lift the budget."""
+    workloads = _get(data, "workloads")
+    named = workloads.items() if isinstance(workloads, Mapping) else ()
+    places: list[tuple[Place, object, str]] = [
+        ((), data, "max_hourly_cost"),
+        *(((name,), section, "max_hourly_cost") for name, section in _sections(data).items()),
+        *((("workloads", name), fields, "replicas") for name, fields in named),
+    ]
+    for place, fields, name in places:
+        if isinstance(fields, Mapping) and fields.get(_key(fields, name), "") is None:
+            yield Problem((*place, name), "has no value. Give it one, or remove it")
 
 
 def _beside(folder: Path, fields: Fields, args: type[Args]) -> Fields:
