@@ -1,9 +1,9 @@
 """Whole commands, timed in turns, so that a ratio of two is fair on a machine whose speed drifts."""
 
-import os
+import resource
 import statistics
 import subprocess
-import tempfile
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,17 +27,12 @@ class Usage:
 
 
 def run(command: Command) -> Usage:
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command.words, cwd=command.folder, env=command.env, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
-        if status:
-            output.seek(0)
-            raise SystemExit(f"{command.words} failed:\n{output.read().decode()[-2000:]}")
-    return Usage(seconds, usage.ru_maxrss / (2**20 if os.uname().sysname == "Darwin" else 2**10))
+    # A child's peak memory starts at its parent's, so a fresh, small process does the measuring.
+    words = [sys.executable, __file__, *command.words]
+    done = subprocess.run(words, cwd=command.folder, env=command.env, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command.words} failed:\n{done.stderr[-2000:]}")
+    return Usage(*map(float, done.stdout.split()))
 
 
 def in_turns(*commands: Command, rounds: int = ROUNDS) -> list[Usage]:
@@ -47,3 +42,11 @@ def in_turns(*commands: Command, rounds: int = ROUNDS) -> list[Usage]:
         Usage(statistics.median(each.seconds for each in runs), max(each.mebibytes for each in runs))
         for runs in zip(*turns, strict=True)
     ]
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(time.perf_counter() - started, peak / (2**20 if sys.platform == "darwin" else 2**10))
+    sys.exit(status)

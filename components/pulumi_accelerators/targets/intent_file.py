@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from pulumi_accelerators.intent.args import Args, Buying
 from pulumi_accelerators.intent.document import Document, read_document
-from pulumi_accelerators.intent.errors import IntentError, Place, Place, Problem, choices, refuse
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, refuse
 from pulumi_accelerators.intent.model import Model, fold, parse
 from pulumi_accelerators.intent.workload import Workload, Workloads
 from pulumi_accelerators.targets import registry
