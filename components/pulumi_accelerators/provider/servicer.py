@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import signal
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -29,6 +30,7 @@ _OPTIONS = [
     ("grpc.max_send_message_length", _MESSAGE_BYTES),
 ]
 _THREADS = 512
+_SECONDS_TO_ANSWER = 300
 
 
 def _bag(struct: struct_pb2.Struct) -> Bag:
@@ -196,16 +198,19 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
 
 def serve(servicer: Servicer) -> None:
-    """Prints the port for the engine, and serves for as long as the engine lives."""
+    """Prints the port for the engine, and serves until it is interrupted or the engine is gone."""
     engine = os.getppid()
     server = grpc.server(ThreadPoolExecutor(_THREADS), options=_OPTIONS)
     provider_pb2_grpc.add_ResourceProviderServicer_to_server(servicer, server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
-    # Dying on Ctrl-C would lose the ids of objects that are being created.
-    signal.signal(signal.SIGINT, lambda *_: servicer.operations.cancelled.set())
-    print(port, flush=True)
-    while os.getppid() == engine:
-        server.wait_for_termination(1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # An interrupt is also how later CLIs end a plugin. They wait five seconds for one that stays.
+    with suppress(KeyboardInterrupt):
+        print(port, flush=True)
+        while os.getppid() == engine:
+            time.sleep(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     servicer.operations.cancelled.set()
-    server.stop(0)
+    # Calls that are under way still answer, or the ids of objects that are being created would be lost.
+    server.stop(_SECONDS_TO_ANSWER).wait()

@@ -1,0 +1,39 @@
+"""The plugin as a process."""
+
+import signal
+import subprocess
+
+import grpc
+import pytest
+from google.protobuf.struct_pb2 import Struct
+
+from pulumi_accelerators.provider.sdk import provider_pb2, provider_pb2_grpc
+from pulumi_accelerators.sandbox import environment
+from tests.support.previews import GKE
+from tests.support.stack import SCRIPTS
+
+
+def test_an_interrupt_ends_the_plugin_once_a_create_has_told_its_id(sandbox, tmp_path):
+    # The sandbox stands in for the engine's address too: logs that are sent there are lost.
+    words = [SCRIPTS / "pulumi-resource-accelerators", sandbox.url.removeprefix("http://")]
+    inputs = Struct()
+    inputs.update({"cluster": GKE["cluster"], "zones": [GKE["zone"]], "machineType": "e2-standard-2"})
+    request = provider_pb2.CreateRequest(
+        urn="urn:pulumi:a::b::accelerators:gke:NodePool::c", properties=inputs
+    )
+    sandbox.hold("CreateNodePool")
+
+    with subprocess.Popen(words, env=environment(sandbox.url, tmp_path), stdout=subprocess.PIPE) as plugin:
+        try:
+            address = f"127.0.0.1:{int(plugin.stdout.readline())}"
+            with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+                creating = provider_pb2_grpc.ResourceProviderStub(channel).Create.future(request)
+                sandbox.wait_for("CreateNodePool")
+                plugin.send_signal(signal.SIGINT)
+                with pytest.raises(grpc.RpcError) as failed:
+                    creating.result(120)
+            [pool] = sandbox.existing()
+            assert f"{pool} is kept in the stack's state" in failed.value.details()
+            assert plugin.wait(120) == 0
+        finally:
+            plugin.kill()
