@@ -211,7 +211,8 @@ def test_a_one_line_edit_gives_a_short_diff_that_names_the_workload_and_the_cost
     deployed.edit(**EDITS["growth"])
     lines = [line.strip() for line in deployed.stack.pulumi("preview", "--diff").splitlines()]
     assert {"~ hourlyCost: 8 => 12", "~ chat: {", "~ replicas: 12 => 19", "~ nodeCount: 2 => 3"} <= set(lines)
-    assert len([line for line in lines if "=>" in line]) <= 5
+    # Later CLIs also show the change of the program's own export.
+    assert len([line for line in lines if "=>" in line and "~ hourly_cost:" not in line]) <= 5
     assert len(lines) <= 40
 
 

@@ -89,6 +89,23 @@ def test_a_failed_dependency_deletes_nothing_when_the_update_goes_on(stack, sand
     assert len(stack.resources(":Plan")) == 1
 
 
+def test_a_failed_move_keeps_the_old_pool_when_the_update_goes_on(stack, sandbox):
+    stack.program(program(chat(2)))
+    stack.up()
+    [pool] = sandbox.existing()
+    sandbox.inject("CreateNodePool", STOCKOUT, match="nvidia-l4")
+    stack.program(program({"chat": {"accelerators": "l4"}}) + plain_pool("other"))
+    output = stack.up("--continue-on-error", fails=True)
+    assert "so this update deletes nothing" in output
+    assert "Traceback" not in output
+    assert pool in sandbox.existing()
+    assert len(sandbox.existing()) == 3
+
+    sandbox.release()
+    stack.up()
+    assert pool not in sandbox.existing()
+
+
 def test_a_refusal_reads_as_a_message_and_buys_nothing(stack, sandbox):
     stack.program(program({"huge": {"gpu_memory": "900GB"}, "odd": {"accelerators": "h10"}}))
     output = stack.up(fails=True)

@@ -1,6 +1,6 @@
 """The program's side of a resource: what a Python program constructs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pulumi
@@ -53,12 +53,36 @@ class Resource(pulumi.CustomResource):
     def output(self, name: str) -> pulumi.Output[Any]:
         return pulumi.Output.apply(self._outputs[to_camel(name)], reveal)
 
+    async def has_failed(self) -> bool:
+        """In an update. The SDK then calls all of it unknown, while `--target` leaves the inputs known."""
+        for output in self._outputs.values():
+            if await output.is_known():
+                return False
+        return True
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             if to_camel(name) in self.__dict__.get("_outputs", ()):
                 return self.output(name)
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+def delete_nothing_unless_ready(resources: Sequence[Resource]) -> None:
+    """Fails the program, once it has run, if one of these failed or was skipped after a failure.
+
+    Under `--continue-on-error` nothing else keeps the engine from deleting the pools that they replace.
+    """
+
+    async def check() -> None:
+        for resource in resources:
+            if await resource.has_failed():
+                raise pulumi.RunError(
+                    f"{resource.pulumi_resource_name} is not ready, so this update deletes nothing"
+                )
+
+    if not pulumi.runtime.is_dry_run():
+        pulumi.Output.from_input(check())
 
 
 class Provider(pulumi.ProviderResource):

@@ -18,13 +18,14 @@ from pulumi_accelerators.planner.plan import Adoption, Plan, load_plan
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.plan_resource import Intent
+from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
 from pulumi_accelerators.targets.planning import obtain_plan
 from pulumi_accelerators.targets.target import A, Planned, Target
 
 
 @dataclass(frozen=True)
 class Grown:
-    resources: Sequence[pulumi.Resource]
+    resources: Sequence[Resource]
     """All that must be ready before anything, on any target, is trimmed."""
     outputs: Mapping[str, pulumi.Input[Any]] = field(default_factory=dict)
     """A value for each name in the component's `outputs`, but for `hourly_cost`."""
@@ -208,11 +209,12 @@ def roll_out(components: Sequence[Component[Any]]) -> None:
     """Every component grows before any trims, so a workload that moves is never without capacity."""
     components = sorted(components, key=lambda each: each.trims_as_it_grows)
     grown: list[Grown | None] = []
-    after: list[pulumi.Resource] = []
+    after: list[Resource] = []
     for each in components:
         each.grown_before = tuple(after)
         grown.append(step := each.grow(each.planned) if each.planned else None)
         after += step.resources if step else ()
+    delete_nothing_unless_ready(after)
     for component, step in zip(components, grown, strict=True):
         if component.planned and all(grown):
             component.trim(component.planned, after)

@@ -14,7 +14,7 @@ from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.operations import FailedError, Operations
 from pulumi_accelerators.provider.plan_resource import Intent, PlanInputs, PlanLifecycle, PlanResource
 from pulumi_accelerators.provider.properties import stored
-from pulumi_accelerators.provider.resource import Provider
+from pulumi_accelerators.provider.resource import Provider, delete_nothing_unless_ready
 from pulumi_accelerators.targets import registry
 
 
@@ -51,6 +51,7 @@ def obtain_plan(name: str, parent: pulumi.Resource, intent: Intent) -> PlanInput
     """Registers the plan and waits for it. None if the engine skipped it."""
     options = pulumi.ResourceOptions(parent=parent, provider=_private_provider(name, parent))
     resource = PlanResource(f"{name}-plan", options, **dict(intent))
+    delete_nothing_unless_ready([resource])
     try:
         # One by one, because a preview calls an absent property unknown, and that would hide the rest.
         state = {key: sdk.wait_for(resource.output(key)) for key in PlanInputs.model_fields}
