@@ -53,12 +53,11 @@ class Resource(pulumi.CustomResource):
     def output(self, name: str) -> pulumi.Output[Any]:
         return pulumi.Output.apply(self._outputs[to_camel(name)], reveal)
 
-    async def has_failed(self) -> bool:
-        """In an update. The SDK then calls all of it unknown, while `--target` leaves the inputs known."""
-        for output in self._outputs.values():
-            if await output.is_known():
-                return False
-        return True
+    async def is_missing(self, skipped_too: bool) -> bool:
+        """In an update. All of a failed resource is unknown. Recent CLIs answer for a skipped one with its
+        inputs alone, whether `--target` left it out or its dependency failed."""
+        known = [await output.is_known() for output in self._outputs.values()]
+        return not all(known) if skipped_too else not any(known)
 
     if not TYPE_CHECKING:
 
@@ -68,21 +67,21 @@ class Resource(pulumi.CustomResource):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
 
-def delete_nothing_unless_ready(resources: Sequence[Resource]) -> None:
-    """Fails the program, once it has run, if one of these failed or was skipped after a failure.
+def delete_nothing_unless_ready(resources: Sequence[Resource], skipped_too: bool = True) -> None:
+    """Fails the program, once it has run, if one of these failed or was skipped.
 
     Under `--continue-on-error` nothing else keeps the engine from deleting the pools that they replace.
     """
 
     async def check() -> None:
         for resource in resources:
-            if await resource.has_failed():
+            if await resource.is_missing(skipped_too):
                 raise pulumi.RunError(
                     f"{resource.pulumi_resource_name} is not ready, so this update deletes nothing"
                 )
 
     if not pulumi.runtime.is_dry_run():
-        pulumi.Output.from_input(check())
+        pulumi.Output.all(check())
 
 
 class Provider(pulumi.ProviderResource):

@@ -51,6 +51,12 @@ def child_options(parent: pulumi.Resource, own: pulumi.ResourceOptions) -> pulum
     )
 
 
+def is_independent(options: pulumi.ResourceOptions) -> bool:
+    """Whether it is certain that no other resource's failure can make the engine skip this one."""
+    parent = options.parent
+    return not options.depends_on and (parent is None or getattr(parent, "_is_independent", False))
+
+
 class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """A subclass has an `__init__` with typed keywords that calls this one, `grow`, and maybe `trim`.
 
@@ -173,7 +179,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             },
             keep_superseded=getattr(args, "keep_superseded", False),
         )
-        kept = obtain_plan(self.component_name, self, intent)
+        kept = obtain_plan(self.component_name, self, intent, is_independent(self._options))
         if kept is None or kept.plan is None or kept.owner is None:
             self.warn(
                 "the engine gave no plan, so nothing here is deployed. Include this component in the update"

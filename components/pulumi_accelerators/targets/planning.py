@@ -47,11 +47,14 @@ def _private_provider(name: str, component: pulumi.Resource) -> Provider | None:
     return _planners[stack]
 
 
-def obtain_plan(name: str, parent: pulumi.Resource, intent: Intent) -> PlanInputs | None:
-    """Registers the plan and waits for it. None if the engine skipped it."""
+def obtain_plan(name: str, parent: pulumi.Resource, intent: Intent, independent: bool) -> PlanInputs | None:
+    """Registers the plan and waits for it. None if the engine skipped it.
+
+    Only `--target` skips the plan of an `independent` component, and that is no failure.
+    """
     options = pulumi.ResourceOptions(parent=parent, provider=_private_provider(name, parent))
     resource = PlanResource(f"{name}-plan", options, **dict(intent))
-    delete_nothing_unless_ready([resource])
+    delete_nothing_unless_ready([resource], skipped_too=not independent)
     try:
         # One by one, because a preview calls an absent property unknown, and that would hide the rest.
         state = {key: sdk.wait_for(resource.output(key)) for key in PlanInputs.model_fields}
