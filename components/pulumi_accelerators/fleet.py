@@ -12,7 +12,13 @@ from pulumi_accelerators.planner.plan import total
 from pulumi_accelerators.planner.planner import budget_problems
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
-from pulumi_accelerators.targets.component import Component, child_options, roll_out, without_traceback
+from pulumi_accelerators.targets.component import (
+    Component,
+    child_options,
+    is_independent,
+    roll_out,
+    without_traceback,
+)
 from pulumi_accelerators.targets.intent_file import Intent, read_intent
 from pulumi_accelerators.targets.lifecycles import component
 
@@ -69,7 +75,9 @@ class Fleet(pulumi.ComponentResource):
     def __init__(self, name: str, intent: Intent, opts: pulumi.ResourceOptions | None = None) -> None:
         """Use `from_file`."""
         super().__init__("accelerators:index:Fleet", name, None, opts)
-        self.components = self._plan(name, intent, opts or pulumi.ResourceOptions())
+        opts = opts or pulumi.ResourceOptions()
+        self._is_independent = is_independent(opts)
+        self.components = self._plan(name, intent, opts)
         plans = [each.planned.plan for each in self.components.values() if each.planned]
         if intent.max_hourly_cost is not None:
             with intent.document.locating():

@@ -106,6 +106,17 @@ def test_a_failed_move_keeps_the_old_pool_when_the_update_goes_on(stack, sandbox
     assert pool not in sandbox.existing()
 
 
+def test_a_move_that_waits_for_a_failed_resource_keeps_the_old_pool(stack, sandbox):
+    stack.program(program(chat(2)))
+    stack.up()
+    [pool] = sandbox.existing()
+    sandbox.inject("CreateNodePool", STOCKOUT, match="e2-standard-2")
+    moved = {"chat": {"accelerators": "l4"}}
+    stack.program(program(moved, before=f"other = {plain_pool('other')}", extra="labels={'by': other.name}"))
+    assert "so this update deletes nothing" in stack.up("--continue-on-error", fails=True)
+    assert pool in sandbox.existing()
+
+
 def test_a_refusal_reads_as_a_message_and_buys_nothing(stack, sandbox):
     stack.program(program({"huge": {"gpu_memory": "900GB"}, "odd": {"accelerators": "h10"}}))
     output = stack.up(fails=True)
