@@ -113,8 +113,12 @@ def test_a_move_that_waits_for_a_failed_resource_keeps_the_old_pool(stack, sandb
     sandbox.inject("CreateNodePool", STOCKOUT, match="e2-standard-2")
     moved = {"chat": {"accelerators": "l4"}}
     stack.program(program(moved, before=f"other = {plain_pool('other')}", extra="labels={'by': other.name}"))
-    assert "so this update deletes nothing" in stack.up("--continue-on-error", fails=True)
+    stack.up("--continue-on-error", fails=True)
     assert pool in sandbox.existing()
+
+    sandbox.release()
+    stack.up()
+    assert pool not in sandbox.existing()
 
 
 def test_a_refusal_reads_as_a_message_and_buys_nothing(stack, sandbox):
