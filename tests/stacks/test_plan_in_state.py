@@ -1,5 +1,7 @@
 """The ways in which the engine can lose, hide or withhold a plan that is kept in state."""
 
+import json
+
 import pytest
 
 from pulumi_accelerators.sandbox.gke import STOCKOUT
@@ -76,6 +78,18 @@ def test_a_targeted_update_that_leaves_the_plan_out_warns_and_deletes_nothing(st
 
     stack.up("--target", "**GkeNodePools::ml", "--target-dependents")
     assert set(stack.outputs()["pools"]) == {"chat", "new"}
+
+
+def test_a_targeted_update_may_leave_out_a_new_fleet(stack, sandbox):
+    gke = {"cluster": CLUSTER, "zone": "us-central1-a"}
+    stack.write("intent.json", json.dumps({"workloads": chat(2), "gke": gke}))
+    stack.program(f"""
+        from pulumi_accelerators import Fleet, NodePool
+        {plain_pool("other")}
+        Fleet.from_file("ml", "intent.json")
+    """)
+    assert "the engine gave no plan" in stack.up("--target", "**::other")
+    assert len(sandbox.existing()) == 1
 
 
 def test_a_failed_dependency_deletes_nothing_when_the_update_goes_on(stack, sandbox):

@@ -52,7 +52,10 @@ def child_options(parent: pulumi.Resource, own: pulumi.ResourceOptions) -> pulum
 
 
 def is_independent(options: pulumi.ResourceOptions) -> bool:
-    """Whether it is certain that no other resource's failure can make the engine skip this one."""
+    """Whether it is certain that no other resource's failure can make the engine skip this one.
+
+    A parent's options cannot be read. Only `Fleet` answers for its own, in `_is_independent`.
+    """
     parent = options.parent
     return not options.depends_on and (parent is None or getattr(parent, "_is_independent", False))
 
