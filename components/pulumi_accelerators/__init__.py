@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     )
     from pulumi_accelerators.provider.resource import Provider
     from pulumi_accelerators.targets.gke.component import GkeNodePools
-    from pulumi_accelerators.targets.gke.gcp_pools import gcp_node_pools
+    from pulumi_accelerators.targets.gke.exports.pulumi_gcp import gcp_node_pools
     from pulumi_accelerators.targets.gke.resources import NodePool
     from pulumi_accelerators.targets.runpod.component import RunPodPods
     from pulumi_accelerators.targets.runpod.resources import Pod
@@ -43,7 +43,7 @@ else:
         ],
         "provider.resource": ["Provider"],
         "targets.gke.component": ["GkeNodePools"],
-        "targets.gke.gcp_pools": ["gcp_node_pools"],
+        "targets.gke.exports.pulumi_gcp": ["gcp_node_pools"],
         "targets.gke.resources": ["NodePool"],
         "targets.runpod.component": ["RunPodPods"],
         "targets.runpod.resources": ["Pod"],

@@ -19,7 +19,7 @@ from pulumi_accelerators.targets.component import (
     roll_out,
     without_traceback,
 )
-from pulumi_accelerators.targets.intent_file import Intent, read_intent
+from pulumi_accelerators.targets.intent_file import IntentFile, read_intent
 from pulumi_accelerators.targets.lifecycles import component
 
 Section = Mapping[str, Any]
@@ -72,7 +72,7 @@ class Fleet(pulumi.ComponentResource):
             intent = read_intent(path, {key: value for key, value in overrides.items() if value is not None})
             return cls(name, intent, opts)
 
-    def __init__(self, name: str, intent: Intent, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(self, name: str, intent: IntentFile, opts: pulumi.ResourceOptions | None = None) -> None:
         """Use `from_file`."""
         super().__init__("accelerators:index:Fleet", name, None, opts)
         opts = opts or pulumi.ResourceOptions()
@@ -94,7 +94,7 @@ class Fleet(pulumi.ComponentResource):
         )
         self.register_outputs({"hourly_cost": self.hourly_cost})
 
-    def _plan(self, name: str, intent: Intent, opts: pulumi.ResourceOptions) -> dict[str, Component[Any]]:
+    def _plan(self, name: str, intent: IntentFile, opts: pulumi.ResourceOptions) -> dict[str, Component[Any]]:
         components, problems = {}, list[Problem]()
         for target, part in intent.parts.items():
             try:

@@ -9,13 +9,13 @@ from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators import __version__
 from pulumi_accelerators.provider.servicer import Servicer, serve
-from pulumi_accelerators.provider.values import Bag, reveal
+from pulumi_accelerators.provider.values import PropertyMap, reveal
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.component import Component
 from pulumi_accelerators.targets.lifecycles import component, lifecycle, lifecycles
 
 
-def schema() -> Bag:
+def schema() -> PropertyMap:
     from pulumi_accelerators.intent.workload import Workload
     from pulumi_accelerators.provider.schema import Schema
 

@@ -16,7 +16,7 @@ from pulumi.runtime import MockCallArgs, MockResourceArgs
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.operations import FailedError, Operations
 from pulumi_accelerators.provider.properties import fields_of
-from pulumi_accelerators.provider.values import Bag, reveal
+from pulumi_accelerators.provider.values import PropertyMap, reveal
 from pulumi_accelerators.targets.lifecycles import lifecycle
 
 __all__ = ["Mocks", "RefusedError", "Registered", "run"]
@@ -75,9 +75,9 @@ class Mocks(pulumi.runtime.Mocks):
         )
 
 
-def _placeholders(args: MockResourceArgs) -> Bag:
+def _placeholders(args: MockResourceArgs) -> PropertyMap:
     """Only a cloud knows a resource's outputs. Text is named after the resource, and the rest is empty."""
-    found: Bag = {}
+    found: PropertyMap = {}
     for key, (_, output) in fields_of(lifecycle(args.typ).outputs).items():
         kind = get_origin(output.annotation) or output.annotation
         if kind is str:

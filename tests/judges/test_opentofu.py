@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from pulumi_accelerators.sandbox.gke import Gke
-from pulumi_accelerators.targets.gke.bodies import planned_pools
-from pulumi_accelerators.targets.gke.exports import render_terraform
-from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.exports.bodies import planned_pools
+from pulumi_accelerators.targets.gke.exports.terraform import render_terraform
 from tests.support.driver import Driver
 from tests.support.gke_intents import EVERY_KIND, EXPORTS, SECTION, planned
 from tests.support.programs import missing, program

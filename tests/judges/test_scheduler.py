@@ -57,7 +57,7 @@ def cluster(api):
     def build(workloads, *, scaled_up=False, **section):
         plan = planned(workloads, **section)
         scheduling, *templates = yaml.safe_load_all(TARGET.formats["kubernetes"](plan))
-        pools = [(line.settings["nodePool"], line.workloads) for line in TARGET.lines(plan)]
+        pools = [(line.settings["nodePool"], line.workloads) for line in TARGET.pool_settings(plan)]
         home = {name: body["name"] for body, names in pools for name in names}
         return Cluster(api, [body for body, _ in pools], home, scheduling, templates, scaled_up)
 

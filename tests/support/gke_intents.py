@@ -5,7 +5,7 @@ from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
-from pulumi_accelerators.targets.gke.offers import GkeMarket
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
 from pulumi_accelerators.targets.target import Planned
 
 WHERE = {"cluster": "projects/acme-ml/locations/us-central1/clusters/prod", "zone": "us-central1-a"}

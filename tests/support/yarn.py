@@ -10,7 +10,7 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner.plan import Plan
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import YarnArgs
-from pulumi_accelerators.targets.yarn.settings import compile_queues
+from pulumi_accelerators.targets.yarn.planning.settings import compile_queues
 from tests.support.driver import Driver
 from tests.targets.yarn.hadoop.servers import ADMIN, NODE, VERSION, site_xml
 

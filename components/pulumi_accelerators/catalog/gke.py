@@ -8,7 +8,7 @@ from pydantic import Field
 from pulumi_accelerators.catalog.entry import Entry, Price
 from pulumi_accelerators.catalog.gpus import Positive
 from pulumi_accelerators.intent.model import Count, Many
-from pulumi_accelerators.intent.quantities import Share, Size
+from pulumi_accelerators.intent.quantities import Bytes, Share
 from pulumi_accelerators.intent.workload import Lower
 
 
@@ -19,7 +19,7 @@ class GkeMachine(Entry):
 
     machine_type: Lower
     vcpus: Positive
-    memory: Size
+    memory: Bytes
     price: Price | None = None
     gpu: Lower | None = Field(None, description="A row of `gpus`.")
     accelerator_type: Lower | None = Field(None, description="The GPU as the API spells it.")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pulumi_accelerators.catalog.entry import Entry
 from pulumi_accelerators.intent.model import Count, Many, Model
-from pulumi_accelerators.intent.quantities import GB, Size
+from pulumi_accelerators.intent.quantities import GB, Bytes
 from pulumi_accelerators.intent.workload import Lower
 
 Positive = Annotated[Count, Field(ge=1)]
@@ -24,14 +24,14 @@ class MigProfile(Model):
     memory_slices: Positive
     max_count: Positive = Field(description="The most of these on one GPU.")
     starts: Many[Count] = Field(description="The memory slices at which it may start.")
-    usable_memory: Size | None = Field(None, description="The lowest figure reported.")
+    usable_memory: Bytes | None = Field(None, description="The lowest figure reported.")
 
 
 class Gpu(Entry):
     table: ClassVar[str] = "gpus"
 
-    memory: Size = Field(description="Nominal memory.")
-    usable_memory: Size | None = Field(None, description="What the driver reports.")
+    memory: Bytes = Field(description="Nominal memory.")
+    usable_memory: Bytes | None = Field(None, description="What the driver reports.")
     aliases: Many[str] = Field((), description="Other spellings. Several GPUs may share one.")
     mig: dict[Annotated[Lower, Field(pattern=r"^\d+g\.\d+gb")], MigProfile] = Field(
         {}, description="MIG profiles by name."

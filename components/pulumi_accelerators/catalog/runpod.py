@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from pulumi_accelerators.catalog.entry import Entry, Price
 from pulumi_accelerators.catalog.gpus import Positive
 from pulumi_accelerators.intent.model import Count
-from pulumi_accelerators.intent.quantities import Size
+from pulumi_accelerators.intent.quantities import Bytes
 from pulumi_accelerators.intent.workload import Lower, Profile, Word
 
 
@@ -25,7 +25,7 @@ class RunPodType(Entry):
     cuda: bool = Field(True, description="A GPU that does not run CUDA is used only where it is pinned.")
     flavor: Word | None = Field(None, description="The CPU flavour as the API spells it.")
     vcpus: Positive | None = None
-    memory: Size | None = Field(None, description="Of a CPU pod.")
+    memory: Bytes | None = Field(None, description="Of a CPU pod.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

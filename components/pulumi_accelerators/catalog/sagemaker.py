@@ -7,7 +7,7 @@ from pydantic import Field
 from pulumi_accelerators.catalog.entry import Entry, Price
 from pulumi_accelerators.catalog.gpus import Positive
 from pulumi_accelerators.intent.model import Count, Many
-from pulumi_accelerators.intent.quantities import Size
+from pulumi_accelerators.intent.quantities import Bytes
 from pulumi_accelerators.intent.workload import Lower
 
 
@@ -17,7 +17,7 @@ class SageMakerInstance(Entry):
     table: ClassVar[str] = "sagemaker"
 
     vcpus: Positive
-    memory: Size
+    memory: Bytes
     price: Price | None = None
     gpu: Lower | None = Field(None, description="A row of `gpus`.")
     gpu_count: Count = 0

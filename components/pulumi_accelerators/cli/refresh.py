@@ -18,7 +18,7 @@ def refresh(
 ) -> None:
     """Write RunPod's current types and prices into your catalog file. Needs RUNPOD_API_KEY."""
     from pulumi_accelerators.provider.errors import CloudError
-    from pulumi_accelerators.targets.runpod.refresh import refresh as refresh_runpod
+    from pulumi_accelerators.targets.runpod.cloud.refresh import refresh as refresh_runpod
 
     if target.strip().lower() != "runpod":
         raise IntentError([Problem((), f"{target!r} cannot be refreshed. Allowed: runpod")])

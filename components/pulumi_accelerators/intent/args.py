@@ -15,7 +15,7 @@ class Args(Model):
     """Fields that name a file. In an intent file they are relative to that file."""
 
 
-class Buying(Args):
+class PurchaseArgs(Args):
     """The arguments of a component that buys machines."""
 
     paths: ClassVar[tuple[str, ...]] = ("catalog",)

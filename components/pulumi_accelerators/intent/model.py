@@ -180,20 +180,20 @@ FreeForm = Annotated[dict[str, Any], BeforeValidator(plain)]
 """Fields of a cloud's own API, which that API's types check."""
 
 if TYPE_CHECKING:
-    from pulumi import Input as Wired
+    from pulumi import Input
 else:
-    Wired = Annotated[T, WrapValidator(lambda value, check: value if is_pending(value) else check(value))]
+    Input = Annotated[T, WrapValidator(lambda value, check: value if is_pending(value) else check(value))]
     """A `T`, or an `Output` of one. The resource that receives it checks it once it is known."""
 
 __all__ = [
     "Count",
     "FreeForm",
+    "Input",
     "Keyword",
     "Many",
     "Model",
     "Text",
     "Unquoted",
-    "Wired",
     "fold",
     "is_pending",
     "listed",

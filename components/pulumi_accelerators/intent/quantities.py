@@ -87,7 +87,7 @@ def parse_dollars(value: object) -> float:
 
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
-Size = Annotated[
+Bytes = Annotated[
     int, PlainValidator(parse_size), PlainSerializer(format_size), WithJsonSchema({"type": "string"})
 ]
 Share = Annotated[Fraction, PlainValidator(parse_share), PlainSerializer(str), _NUMBER_OR_TEXT]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
 from pulumi_accelerators.intent.errors import Problem, refuse
-from pulumi_accelerators.intent.model import Count, Keyword, Many, Model, Text, Wired
-from pulumi_accelerators.intent.quantities import GIB, Cpus, Share, Size
+from pulumi_accelerators.intent.model import Count, Input, Keyword, Many, Model, Text
+from pulumi_accelerators.intent.quantities import GIB, Bytes, Cpus, Share
 
 MAX_WORKLOADS = 20_000
 MAX_REPLICAS = 100_000
@@ -103,13 +103,13 @@ def _words(command: object) -> object:
 class Container(Model):
     """What SageMaker and RunPod run. Any value may be an `Output`, and a secret stays one."""
 
-    image: Wired[Word] | None = Field(None, description="The image's address.")
-    env: Wired[dict[str, Wired[Text]]] | None = Field(None, description="Environment variables.", repr=False)
-    command: Wired[Annotated[tuple[Wired[Text], ...], BeforeValidator(_words)]] | None = Field(
+    image: Input[Word] | None = Field(None, description="The image's address.")
+    env: Input[dict[str, Input[Text]]] | None = Field(None, description="Environment variables.", repr=False)
+    command: Input[Annotated[tuple[Input[Text], ...], BeforeValidator(_words)]] | None = Field(
         None, description="The command's words. One string is split as a shell would split it."
     )
-    ports: Wired[Many[Wired[Text]]] | None = Field(None, description="Ports, such as 8000/http or 22/tcp.")
-    model_data: Wired[Annotated[str, Field(min_length=1)]] | None = Field(
+    ports: Input[Many[Input[Text]]] | None = Field(None, description="Ports, such as 8000/http or 22/tcp.")
+    model_data: Input[Annotated[str, Field(min_length=1)]] | None = Field(
         None, description="The S3 address of a model's artefacts."
     )
 
@@ -118,11 +118,11 @@ class Container(Model):
         def __init__(
             self,
             *,
-            image: Wired[str] | None = None,
-            env: Wired[Mapping[str, Wired[str]]] | None = None,
-            command: Wired[Sequence[Wired[str]]] | str | None = None,
-            ports: Wired[Sequence[Wired[str] | int]] | str | int | None = None,
-            model_data: Wired[str] | None = None,
+            image: Input[str] | None = None,
+            env: Input[Mapping[str, Input[str]]] | None = None,
+            command: Input[Sequence[Input[str]]] | str | None = None,
+            ports: Input[Sequence[Input[str] | int]] | str | int | None = None,
+            model_data: Input[str] | None = None,
         ) -> None: ...
 
 
@@ -138,7 +138,7 @@ class Workload(Model):
     )
     replicas: Replicas = Field(1, description="Replicas that are guaranteed room.")
     max_replicas: Replicas | None = Field(None, description="The ceiling for autoscaling or burst.")
-    gpu_memory: Size | None = Field(None, description="Least usable memory per GPU or slice, such as 10GB.")
+    gpu_memory: Bytes | None = Field(None, description="Least usable memory per GPU or slice, such as 10GB.")
     gpu_share: Share | None = Field(None, description="Least share of one GPU's compute: 0.25, 25% or 2/7.")
     gpus: Annotated[Count, Field(ge=0, le=1024)] | None = Field(None, description="Whole GPUs per replica.")
     isolation: Isolation = Field(Isolation.HARDWARE, description="The weakest isolation that will do.")
@@ -147,7 +147,7 @@ class Workload(Model):
     )
     gpu_direct: bool = Field(False, description="Replicas talk GPU to GPU, and each takes a whole node.")
     cpus: Cpus = Field(1.0, description="Host CPUs per replica.")
-    memory: Size = Field(2 * GIB, description="Host memory per replica.")
+    memory: Bytes = Field(2 * GIB, description="Host memory per replica.")
     capacity: Capacity = Field(Capacity.ON_DEMAND, description="How the machines are obtained.")
     reservation: Word | None = Field(None, description="The reservation that the machines come from.")
     container: Container | None = Field(None, description="What SageMaker and RunPod run.")

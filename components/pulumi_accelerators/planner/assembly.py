@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.planner.describe import describe
 from pulumi_accelerators.planner.draft import Draft, machines_for
+from pulumi_accelerators.planner.existing import Known
 from pulumi_accelerators.planner.naming import name_pools
 from pulumi_accelerators.planner.plan import Placement, Plan, Pool, Request
-from pulumi_accelerators.planner.staying import Known
 
 
 def assemble(request: Request, drafts: Sequence[Draft], known: Known, deployed: Plan) -> Plan:

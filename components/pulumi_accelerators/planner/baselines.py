@@ -8,7 +8,7 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.workload import ComputeType, Pin, Workload
 from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.plan import Request
-from pulumi_accelerators.planner.shelf import Fits, Shelf
+from pulumi_accelerators.planner.slot_table import Fits, Shelf
 
 
 def alone_cost(request: Request, market: Market, catalog: Catalog) -> float | None:

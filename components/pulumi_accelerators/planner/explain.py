@@ -9,7 +9,7 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.planner.fit import REQUIREMENTS, Need
 from pulumi_accelerators.planner.offer import Market, Offer, Slot
 from pulumi_accelerators.planner.plan import Plan, Request
-from pulumi_accelerators.planner.shelf import Shelf
+from pulumi_accelerators.planner.slot_table import Shelf
 
 MOST_OPTIONS = 5
 

@@ -9,12 +9,12 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner.draft import Draft
-from pulumi_accelerators.planner.misfit import why_nothing_fits
+from pulumi_accelerators.planner.no_fit import why_nothing_fits
 from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.preferences import settle
 from pulumi_accelerators.planner.search.packing import Packing
 from pulumi_accelerators.planner.search.solve import solve
-from pulumi_accelerators.planner.shelf import Fits, Shelf
+from pulumi_accelerators.planner.slot_table import Fits, Shelf
 
 
 def place(

@@ -13,10 +13,10 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner import history
 from pulumi_accelerators.planner.assembly import assemble
 from pulumi_accelerators.planner.draft import Draft
+from pulumi_accelerators.planner.existing import Known
 from pulumi_accelerators.planner.fit import Need
 from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.plan import Memory, Plan, Pool, Request
-from pulumi_accelerators.planner.staying import Known
 from pulumi_accelerators.planner.warnings import plan_warnings
 
 WORTH_TELLING = 0.05

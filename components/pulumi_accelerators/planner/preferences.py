@@ -6,7 +6,7 @@ import numpy as np
 
 from pulumi_accelerators.intent.workload import Isolation, Sharing, Workload
 from pulumi_accelerators.planner.draft import Draft
-from pulumi_accelerators.planner.shelf import Fits
+from pulumi_accelerators.planner.slot_table import Fits
 
 _SHARING = {None: 0, Sharing.TIME_SHARING: 1, Sharing.MPS: 2}
 

@@ -12,7 +12,7 @@ from pulumi_accelerators.provider.properties import REPLACES, Properties, fields
 
 
 @dataclass(frozen=True)
-class Change:
+class PropertyChange:
     path: tuple[str, ...]
     """Wire names and map keys. A list changes as a whole."""
     kind: Literal["add", "delete", "update"] = "update"
@@ -28,19 +28,19 @@ class Change:
         return "".join(steps).removeprefix(".")
 
 
-def changes(old: Properties, new: Properties) -> list[Change]:
+def changes(old: Properties, new: Properties) -> list[PropertyChange]:
     found = _between((), old.plain(), new.plain())
-    return [Change(change.path, change.kind, replaces(type(new), change.path)) for change in found]
+    return [PropertyChange(change.path, change.kind, replaces(type(new), change.path)) for change in found]
 
 
-def _between(path: tuple[str, ...], old: object, new: object) -> Iterator[Change]:
+def _between(path: tuple[str, ...], old: object, new: object) -> Iterator[PropertyChange]:
     if old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             yield from _between((*path, key), old.get(key), new.get(key))
     else:
-        yield Change(path, "add" if old is None else "delete" if new is None else "update")
+        yield PropertyChange(path, "add" if old is None else "delete" if new is None else "update")
 
 
 def replaces(model: type[BaseModel], path: tuple[str, ...]) -> bool:

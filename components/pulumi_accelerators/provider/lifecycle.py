@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from pulumi_accelerators.provider.call import Call
-from pulumi_accelerators.provider.diff import Change
+from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties
 
 In = TypeVar("In", bound=Properties)
@@ -50,11 +50,13 @@ class Lifecycle(ABC, Generic[In, Out]):
         """Adds computed inputs, once all are known. `old` is None on a create or a forced replacement."""
         return new
 
-    def review(self, call: Call, old: In, new: In, changes: Sequence[Change]) -> Sequence[Change]:
+    def review(
+        self, call: Call, old: In, new: In, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
         """Corrects the diff that the model gives, where a rule depends on values."""
         return changes
 
-    def disruptions(self, old: In, new: In | None, changes: Sequence[Change]) -> Sequence[str]:
+    def disruptions(self, old: In, new: In | None, changes: Sequence[PropertyChange]) -> Sequence[str]:
         """What running work suffers, in sentences that name the field that causes it. Pure.
 
         `new` is None for a deletion. Previews show these as warnings, and reports list them first.

@@ -10,11 +10,11 @@ from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.provider.call import Call, Level
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.creating import LeftBehindError, obtain
-from pulumi_accelerators.provider.diff import Change, changes, replaces
+from pulumi_accelerators.provider.diff import PropertyChange, changes, replaces
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.lifecycle import Lifecycle
 from pulumi_accelerators.provider.properties import SECRET, STABLE, fields_of, keys_with, stored, validate
-from pulumi_accelerators.provider.values import Bag, conceal, has_secret, scrub, secret
+from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, scrub, secret
 
 UNFINISHED = "unfinished"
 """In state: `create`, `update` or `broken`. The engine's own record of a failure is lost on refresh."""
@@ -22,13 +22,13 @@ UNFINISHED = "unfinished"
 _CHECK_SECONDS = 30
 _READ_SECONDS = 300
 
-Kind = Lifecycle[Any, Any]
+AnyLifecycle = Lifecycle[Any, Any]
 
 
 class FailedError(Exception):
     """An operation failed. The message holds no secret. With `id`, the object exists and has `state`."""
 
-    def __init__(self, message: str, id: str | None = None, state: Bag | None = None) -> None:
+    def __init__(self, message: str, id: str | None = None, state: PropertyMap | None = None) -> None:
         super().__init__(message)
         self.id = id
         self.state = state or {}
@@ -42,7 +42,7 @@ def type_of(urn: str) -> str:
 class Operations:
     """Serves one provider instance for one run of the engine."""
 
-    find: Callable[[str], Kind]
+    find: Callable[[str], AnyLifecycle]
     log: Callable[[str, Level, str], None]
     sandbox: str | None = None
     offline: bool = False
@@ -53,7 +53,7 @@ class Operations:
     _kept_by: dict[tuple[str, str], str] = field(default_factory=dict)
     _importing: set[str] = field(default_factory=set)
 
-    def check(self, urn: str, olds: Bag, news: Bag) -> Bag:
+    def check(self, urn: str, olds: PropertyMap, news: PropertyMap) -> PropertyMap:
         with self._calling(urn, _CHECK_SECONDS, news) as (kind, call):
             checked = validate(kind.inputs, news)
             unknown = frozenset(fields_of(kind.inputs)[key][0] for key in checked.unknown)
@@ -63,7 +63,7 @@ class Operations:
                 checked = replace(checked, inputs=kind.complete(call, old, checked.inputs))
             return conceal(checked.bag(), news)
 
-    def diff(self, urn: str, id: str, state: Bag, news: Bag) -> list[Change]:
+    def diff(self, urn: str, id: str, state: PropertyMap, news: PropertyMap) -> list[PropertyChange]:
         self._in_state.add((urn, id))
         with self._calling(urn, _CHECK_SECONDS, state, news) as (kind, call):
             old = stored(kind.inputs, state)
@@ -74,22 +74,26 @@ class Operations:
             found = list(kind.review(call, old, new.inputs, changes(old, new.inputs)))
             for sentence in kind.disruptions(old, new.inputs, found) if found else ():
                 call.warn(sentence)
-            found += [Change((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
+            found += [PropertyChange((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
             if UNFINISHED in state:
-                found.append(Change((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
+                found.append(PropertyChange((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
             if not any(change.replaces for change in found):
                 self._kept_by[kind.token, id] = urn
             if found or call.importing:
                 return found
             # Without an update, state would keep the plain copy of a value that has become a secret.
-            return [Change((k,)) for k in news if k in state and has_secret(news[k]) > has_secret(state[k])]
+            return [
+                PropertyChange((k,))
+                for k in news
+                if k in state and has_secret(news[k]) > has_secret(state[k])
+            ]
 
-    def preview(self, urn: str, state: Bag, news: Bag) -> Bag:
+    def preview(self, urn: str, state: PropertyMap, news: PropertyMap) -> PropertyMap:
         """What a create or update will give, as far as that is known."""
         stable = keys_with(self.find(type_of(urn)).outputs, STABLE)
         return news | {key: value for key, value in state.items() if key in stable}
 
-    def create(self, urn: str, news: Bag, timeout: float = 0) -> tuple[str, Bag]:
+    def create(self, urn: str, news: PropertyMap, timeout: float = 0) -> tuple[str, PropertyMap]:
         with self._calling(urn, timeout, news) as (kind, call):
             inputs = stored(kind.inputs, news)
             try:
@@ -103,7 +107,9 @@ class Operations:
             except Exception as error:
                 raise _halfway(error, id, news, "create") from error
 
-    def update(self, urn: str, id: str, state: Bag, news: Bag, timeout: float = 0) -> Bag:
+    def update(
+        self, urn: str, id: str, state: PropertyMap, news: PropertyMap, timeout: float = 0
+    ) -> PropertyMap:
         with self._calling(urn, timeout, state, news) as (kind, call):
             creating = state.get(UNFINISHED) == "create"
             old = None if creating else stored(kind.inputs, state)
@@ -113,7 +119,7 @@ class Operations:
                 # Some of it may have been applied, so even a reverted program must update again.
                 raise _halfway(error, id, conceal(state, news), "create" if creating else "update") from error
 
-    def read(self, urn: str, id: str, state: Bag) -> tuple[Bag, Bag] | None:
+    def read(self, urn: str, id: str, state: PropertyMap) -> tuple[PropertyMap, PropertyMap] | None:
         """The inputs and state of what the cloud has. An empty `state` means an import."""
         with self._calling(urn, _READ_SECONDS, state) as (kind, call):
             if not state:
@@ -124,7 +130,7 @@ class Operations:
             inputs = conceal(live.inputs.bag(), state)
             return inputs, inputs | live.outputs.bag() | {k: v for k, v in state.items() if k == UNFINISHED}
 
-    def delete(self, urn: str, id: str, state: Bag, timeout: float = 0) -> None:
+    def delete(self, urn: str, id: str, state: PropertyMap, timeout: float = 0) -> None:
         # `up --replace` of a partly created object finds it unfinished and carries on with it. The engine
         # then deletes "the old one", which is the same.
         if (urn, id) in self._created:
@@ -137,7 +143,7 @@ class Operations:
             kind.delete(call, id, stored(kind.inputs, state))
 
     @contextmanager
-    def _calling(self, urn: str, timeout: float, *bags: Bag) -> Iterator[tuple[Kind, Call]]:
+    def _calling(self, urn: str, timeout: float, *bags: PropertyMap) -> Iterator[tuple[AnyLifecycle, Call]]:
         kind = self.find(type_of(urn))
         always = keys_with(kind.inputs, SECRET)
         hidden = [self.config.bag(), *bags, *(secret(bag.get(key)) for bag in bags for key in always)]
@@ -157,11 +163,11 @@ class Operations:
         except Exception as error:
             raise FailedError(scrub(_explain(error), *hidden)) from error
 
-    def configure(self, bag: Bag) -> None:
+    def configure(self, bag: PropertyMap) -> None:
         self.config = checked_config(bag)
 
 
-def checked_config(bag: Bag) -> Config:
+def checked_config(bag: PropertyMap) -> Config:
     engines_own = ("version", "pluginDownloadURL")
     return validate(Config, {key: value for key, value in bag.items() if key not in engines_own}).inputs
 
@@ -170,7 +176,7 @@ def _explain(error: Exception) -> str:
     return str(error) if isinstance(error, CloudError | IntentError) else f"{type(error).__name__}: {error}"
 
 
-def _halfway(error: Exception, id: str, state: Bag, during: str) -> FailedError:
+def _halfway(error: Exception, id: str, state: PropertyMap, during: str) -> FailedError:
     broken = isinstance(error, BrokenError)
     then = "replaces it" if broken else "carries on with it"
     message = f"{_explain(error)}\n{id} is kept in the stack's state, and the next `pulumi up` {then}."

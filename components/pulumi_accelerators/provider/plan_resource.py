@@ -20,7 +20,7 @@ from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.plan import Plan, Request, dump_plan, load_plan
 from pulumi_accelerators.planner.planner import fresh_saving, make_plan
 from pulumi_accelerators.provider.call import Call
-from pulumi_accelerators.provider.diff import Change
+from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.provider.resource import Resource
@@ -106,8 +106,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         return new.model_copy(update=computed)
 
     def review(
-        self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[Change]
-    ) -> Sequence[Change]:
+        self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
         # Advice is no change. `pools` says in a line what `plan` says in a screen.
         real = [change for change in changes if change.path[0] not in ("saving", "savingBasis")]
         # Nor is what was seen of an adopted pool, which our own last update may have resized.

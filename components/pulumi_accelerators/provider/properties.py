@@ -12,10 +12,10 @@ from pydantic.fields import FieldInfo
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices, refuse
 from pulumi_accelerators.intent.model import problems_in
-from pulumi_accelerators.provider.values import Bag, has_secret, has_unknown, reveal, secret
+from pulumi_accelerators.provider.values import PropertyMap, has_secret, has_unknown, reveal, secret
 
 
-class Trait(Enum):
+class PropertyFlag(Enum):
     """Put in a field's `Annotated[...]`, outside any union: `Annotated[str | None, REPLACES]`."""
 
     REPLACES = "a change of this input makes a new object"
@@ -23,7 +23,7 @@ class Trait(Enum):
     STABLE = "an output that no update changes, so previews know it"
 
 
-REPLACES, SECRET, STABLE = Trait.REPLACES, Trait.SECRET, Trait.STABLE
+REPLACES, SECRET, STABLE = PropertyFlag.REPLACES, PropertyFlag.SECRET, PropertyFlag.STABLE
 
 
 class Properties(BaseModel):
@@ -36,10 +36,10 @@ class Properties(BaseModel):
         frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True, defer_build=True
     )
 
-    def plain(self) -> Bag:
+    def plain(self) -> PropertyMap:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
-    def bag(self) -> Bag:
+    def bag(self) -> PropertyMap:
         hidden = keys_with(type(self), SECRET)
         return {
             key: secret(value) if key in hidden and value else value for key, value in self.plain().items()
@@ -59,7 +59,7 @@ def _fields_of(model: type[BaseModel]) -> dict[str, tuple[str, FieldInfo]]:
     return {field.alias or name: (name, field) for name, field in model.model_fields.items()}
 
 
-def keys_with(model: type[BaseModel], trait: Trait) -> set[str]:
+def keys_with(model: type[BaseModel], trait: PropertyFlag) -> set[str]:
     return {key for key, (_, field) in fields_of(model).items() if trait in field.metadata}
 
 
@@ -76,11 +76,11 @@ class Checked(Generic[P]):
     unknown: Mapping[str, object]
     """The fields that a preview does not know yet, by wire name, as they were sent."""
 
-    def bag(self) -> Bag:
+    def bag(self) -> PropertyMap:
         return self.inputs.bag() | dict(self.unknown)
 
 
-def validate(model: type[P], bag: Bag, stand_in: Bag | None = None) -> Checked[P]:
+def validate(model: type[P], bag: PropertyMap, stand_in: PropertyMap | None = None) -> Checked[P]:
     """Checks all that is known. A field that is not has its value from `stand_in`, or else is None."""
     fields = fields_of(model)
     given = {
@@ -108,7 +108,7 @@ def _without_value(problem: Problem) -> Problem:
     return Problem(problem.place, rule) if quotes_value else problem
 
 
-def _complete(model: type[P], known: Bag, stand_ins: Bag) -> P:
+def _complete(model: type[P], known: PropertyMap, stand_ins: PropertyMap) -> P:
     try:
         if not stand_ins:
             return model.model_validate(known)
@@ -139,6 +139,6 @@ def _adapter(model: type[BaseModel], key: str) -> TypeAdapter[Any]:
     return TypeAdapter(annotation)
 
 
-def stored(model: type[P], state: Bag) -> P:
+def stored(model: type[P], state: PropertyMap) -> P:
     """The model's part of a resource's state."""
     return validate(model, {key: value for key, value in state.items() if key in fields_of(model)}).inputs

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators.provider.config import Config
-from pulumi_accelerators.provider.operations import Kind
+from pulumi_accelerators.provider.operations import AnyLifecycle
 from pulumi_accelerators.provider.properties import REPLACES, SECRET, keys_with
 from pulumi_accelerators.provider.resource import PACKAGE
-from pulumi_accelerators.provider.values import Bag
+from pulumi_accelerators.provider.values import PropertyMap
 
 _ANY = {"$ref": "pulumi.json#/Any"}
 
@@ -19,10 +19,10 @@ _ANY = {"$ref": "pulumi.json#/Any"}
 class Schema:
     def __init__(self, version: str) -> None:
         self.version = version
-        self.resources: Bag = {}
-        self.types: Bag = {}
+        self.resources: PropertyMap = {}
+        self.types: PropertyMap = {}
 
-    def add_resource(self, kind: Kind) -> None:
+    def add_resource(self, kind: AnyLifecycle) -> None:
         module = kind.token.split(":")[1]
         inputs, required = self._model(kind.inputs, module)
         outputs, always = self._model(kind.outputs, module)
@@ -64,7 +64,7 @@ class Schema:
             },
         }
 
-    def document(self) -> Bag:
+    def document(self) -> PropertyMap:
         config, _ = self._model(Config, "index")
         return {
             "name": PACKAGE,
@@ -79,13 +79,15 @@ class Schema:
             "language": {"python": {"packageName": "pulumi_accelerators_sdk"}},
         }
 
-    def _model(self, model: type[BaseModel], module: str) -> tuple[Bag, list[str]]:
+    def _model(self, model: type[BaseModel], module: str) -> tuple[PropertyMap, list[str]]:
         properties, required = self._fields(*_json_schema(model), module)
         for key in keys_with(model, SECRET):
             properties[key]["secret"] = True
         return properties, required
 
-    def _fields(self, schema: Bag, definitions: Bag, module: str) -> tuple[Bag, list[str]]:
+    def _fields(
+        self, schema: PropertyMap, definitions: PropertyMap, module: str
+    ) -> tuple[PropertyMap, list[str]]:
         properties = {
             _camel(key): self._type(field, definitions, module)
             | {"description": field.get("description", "")}
@@ -93,7 +95,7 @@ class Schema:
         }
         return properties, [_camel(key) for key in schema.get("required", ())]
 
-    def _object(self, name: str, schema: Bag, definitions: Bag, module: str) -> Bag:
+    def _object(self, name: str, schema: PropertyMap, definitions: PropertyMap, module: str) -> PropertyMap:
         token = f"{PACKAGE}:{module}:{name.lstrip('_')}"
         if token not in self.types:
             self.types[token] = {"type": "object", "description": schema.get("description", "")}
@@ -101,7 +103,7 @@ class Schema:
             self.types[token] |= {"properties": properties, "required": required}
         return {"$ref": f"#/types/{token}"}
 
-    def _type(self, schema: Any, definitions: Bag, module: str) -> Bag:
+    def _type(self, schema: Any, definitions: PropertyMap, module: str) -> PropertyMap:
         if not isinstance(schema, dict):
             return dict(_ANY)
         if "$ref" in schema:
@@ -126,7 +128,7 @@ class Schema:
         return {"type": kind} if kind else dict(_ANY)
 
 
-def _json_schema(model: type[BaseModel]) -> tuple[Bag, Bag]:
+def _json_schema(model: type[BaseModel]) -> tuple[PropertyMap, PropertyMap]:
     schema = model.model_json_schema()
     return schema, schema.get("$defs", {})
 

@@ -17,12 +17,12 @@ from google.protobuf import empty_pb2, json_format, struct_pb2
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.call import Level
-from pulumi_accelerators.provider.diff import Change, changes
+from pulumi_accelerators.provider.diff import PropertyChange, changes
 from pulumi_accelerators.provider.errors import CloudError
-from pulumi_accelerators.provider.operations import FailedError, Kind, Operations, checked_config
+from pulumi_accelerators.provider.operations import AnyLifecycle, FailedError, Operations, checked_config
 from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
 from pulumi_accelerators.provider.sdk import provider_pb2 as pb
-from pulumi_accelerators.provider.values import Bag, conceal, has_unknown
+from pulumi_accelerators.provider.values import PropertyMap, conceal, has_unknown
 
 _MESSAGE_BYTES = 400 * 2**20  # The engine's own limit.
 _OPTIONS = [
@@ -33,17 +33,17 @@ _THREADS = 512
 _SECONDS_TO_ANSWER = 300
 
 
-def _bag(struct: struct_pb2.Struct) -> Bag:
+def _bag(struct: struct_pb2.Struct) -> PropertyMap:
     return json_format.MessageToDict(struct)
 
 
-def _struct(bag: Bag) -> struct_pb2.Struct:
+def _struct(bag: PropertyMap) -> struct_pb2.Struct:
     struct = struct_pb2.Struct()
     struct.update(bag)
     return struct
 
 
-def _diff(found: list[Change]) -> pb.DiffResponse:
+def _diff(found: list[PropertyChange]) -> pb.DiffResponse:
     return pb.DiffResponse(
         changes=pb.DiffResponse.DIFF_SOME if found else pb.DiffResponse.DIFF_NONE,
         diffs=sorted({change.path[0] for change in found}),
@@ -89,8 +89,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self,
         engine: str,
         version: str,
-        find: Callable[[str], Kind],
-        schema: Callable[[], Bag],
+        find: Callable[[str], AnyLifecycle],
+        schema: Callable[[], PropertyMap],
         build: sdk.Build,
     ) -> None:
         self.address, self.version, self.schema, self.build = engine, version, schema, build
@@ -126,7 +126,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         # Nothing here replaces: an id names its own project or region, and a new key or release must not
         # cost anyone their GPUs.
         olds, news = _bag(request.olds), _bag(request.news)
-        unknown = [Change((key,)) for key in news if has_unknown(news[key])]
+        unknown = [PropertyChange((key,)) for key in news if has_unknown(news[key])]
         return _diff(changes(checked_config(olds), checked_config(news)) + unknown)
 
     @_rpc

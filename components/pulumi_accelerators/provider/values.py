@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-Bag = dict[str, Any]
+PropertyMap = dict[str, Any]
 """A resource's properties on the wire."""
 
 # Both are fixed by Pulumi's provider protocol.
@@ -20,7 +20,7 @@ def is_secret(value: object) -> bool:
     return isinstance(value, dict) and value.get(_SIGNATURE) == _SECRET
 
 
-def secret(value: object) -> Bag:
+def secret(value: object) -> PropertyMap:
     return {_SIGNATURE: _SECRET, "value": reveal(value)}
 
 
@@ -49,7 +49,7 @@ def has_secret(value: object) -> bool:
     return any(map(is_secret, _walk(value)))
 
 
-def conceal(values: Bag, like: Mapping[str, object]) -> Bag:
+def conceal(values: PropertyMap, like: Mapping[str, object]) -> PropertyMap:
     """`values`, secret wherever `like` is."""
     hidden = {key if key in values else to_camel(key): item for key, item in like.items() if has_secret(item)}
     return {key: _conceal(item, hidden[key]) if key in hidden else item for key, item in values.items()}

@@ -13,7 +13,7 @@ from pulumi_accelerators.report.fresh import PlannedPart, Shop, plan_part, shop_
 from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import counted, hourly, some
 from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.intent_file import Intent, Part
+from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
 
 FORMAT = 1
 MAX_WORKLOADS = 500
@@ -79,7 +79,7 @@ def _add(table: Table, label: Text, quotes: Mapping[str, Quote]) -> None:
     table.add_row()
 
 
-def compare(intent: Intent) -> Comparison:
+def compare(intent: IntentFile) -> Comparison:
     """`intent` gives every target every workload."""
     if (count := max(len(part.workloads) for part in intent.parts.values())) > MAX_WORKLOADS:
         message = f"has {count:,}, and compare takes up to {MAX_WORKLOADS}. Compare a part of them"
@@ -105,7 +105,7 @@ def compare(intent: Intent) -> Comparison:
     return Comparison(alone, together)
 
 
-def _quote(part: Part, shop: Shop | None, names: Sequence[str]) -> Quote:
+def _quote(part: TargetSection, shop: Shop | None, names: Sequence[str]) -> Quote:
     workloads = {name: part.workloads[name].model_copy(update={"target": None}) for name in names}
     args = part.args
     if own := getattr(args, "per_workload", None):

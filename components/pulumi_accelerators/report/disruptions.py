@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_snake
 
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.provider.diff import Change
+from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import PACKAGE, Step
@@ -21,7 +21,7 @@ from pulumi_accelerators.report.text import counted, some
 from pulumi_accelerators.targets import registry
 
 if TYPE_CHECKING:
-    from pulumi_accelerators.provider.operations import Kind
+    from pulumi_accelerators.provider.operations import AnyLifecycle
 
 _MASKED = "[secret]"
 
@@ -152,30 +152,32 @@ def _sentences(step: Step) -> Sequence[str]:
 
 
 @functools.cache
-def _kinds(target: str) -> dict[str, "Kind"]:
+def _kinds(target: str) -> dict[str, "AnyLifecycle"]:
     """They bring Pulumi's SDK with them, which a preview of creates has no need to wait for."""
     known = registry.module(target, "resources").LIFECYCLES if target in registry.NAMES else ()
     return {kind.token: kind for kind in known}
 
 
-def _as_typed(sentence: str, changes: Sequence[Change]) -> str:
+def _as_typed(sentence: str, changes: Sequence[PropertyChange]) -> str:
     """Pulumi says `diskSizeGb` where the user wrote `disk_size_gb`."""
     keys = {change.path[0] for change in changes}
     return re.sub(r"\w+", lambda word: to_snake(word[0]) if word[0] in keys else word[0], sentence)
 
 
-def _changes(step: Step) -> list[Change]:
+def _changes(step: Step) -> list[PropertyChange]:
     """From the engine's diff. The inputs would not do, since a masked secret looks unchanged."""
     if not step.detailed_diff:
         forcing = step.replace_reasons or []
-        return [Change((key,), replaces=key in forcing) for key in {*forcing, *(step.diff_reasons or ())}]
+        return [
+            PropertyChange((key,), replaces=key in forcing) for key in {*forcing, *(step.diff_reasons or ())}
+        ]
     found = []
     for field, diff in step.detailed_diff.items():
         parts = re.findall(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)', field)
         path = tuple(json.loads(quoted) if quoted else bare for quoted, bare in parts)
         kind, _, replace = str(diff.get("kind")).partition("-")
         how = "add" if kind == "add" else "delete" if kind == "delete" else "update"
-        found.append(Change(path, how, bool(replace)))  # type: ignore[arg-type]
+        found.append(PropertyChange(path, how, bool(replace)))  # type: ignore[arg-type]
     return found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
-from pulumi_accelerators.intent.args import Buying
+from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.workload import unused_field_warnings
 from pulumi_accelerators.planner.baselines import dedicated_cost
@@ -15,8 +15,8 @@ from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.planner.plan import Plan, Request, total
 from pulumi_accelerators.planner.planner import budget_problems, make_plan
 from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.intent_file import Intent, Part
-from pulumi_accelerators.targets.target import Line, Planned, Target
+from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
+from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ class Shop:
 class PlannedPart:
     target: Target[Any]
     planned: Planned[Any]
-    lines: Sequence[Line]
+    lines: Sequence[PoolSettings]
     warnings: Sequence[Problem]
     shop: Shop | None = None
     """None for a target that buys nothing."""
@@ -49,9 +49,9 @@ class PlannedPart:
         return dedicated_cost(self.shop.request, self.shop.market, self.shop.catalog) if self.shop else 0.0
 
 
-def shop_for(part: Part) -> Shop | None:
+def shop_for(part: TargetSection) -> Shop | None:
     target, args = registry.target(part.name), part.args
-    if target.market is None or not isinstance(args, Buying):
+    if target.market is None or not isinstance(args, PurchaseArgs):
         return None
     catalog = Catalog(read_own_rows(Path(args.catalog)) if args.catalog else {}, args.prices)
     refuse(catalog.price_problems())
@@ -61,12 +61,12 @@ def shop_for(part: Part) -> Shop | None:
     return Shop(request, target.market(options, catalog), catalog)
 
 
-def plan_part(part: Part, shop: Shop | None) -> PlannedPart:
+def plan_part(part: TargetSection, shop: Shop | None) -> PlannedPart:
     target = registry.target(part.name)
     outcome = make_plan(shop.request, shop.market, shop.catalog) if shop else None
     workloads = {name: workload.effective() for name, workload in part.workloads.items()}
     planned = Planned(part.args, workloads, outcome.plan if outcome else Plan())
-    lines = target.lines(planned)
+    lines = target.pool_settings(planned)
     warnings = [*unused_field_warnings(part.workloads), *(outcome.warnings if outcome else ())]
     warnings += target.warnings(planned)
     if getattr(part.args, "adopt", None):
@@ -121,7 +121,7 @@ def _pools(part: PlannedPart) -> Iterator[Mapping[str, object]]:
         }
 
 
-def plan_intent(intent: Intent) -> Fresh:
+def plan_intent(intent: IntentFile) -> Fresh:
     """Raises the problems of all targets at once."""
     parts, problems, warnings = [], list[Problem](), list[Problem]()
     for part in intent.parts.values():

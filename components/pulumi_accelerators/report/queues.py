@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.report.preview import State, Step
-from pulumi_accelerators.targets.yarn.keys import is_capacity
-from pulumi_accelerators.targets.yarn.words import capacity, setting, summary
+from pulumi_accelerators.targets.yarn.planning.describe import capacity, setting, summary
+from pulumi_accelerators.targets.yarn.planning.keys import is_capacity
 
 QUEUES_TYPE = "accelerators:yarn:QueueTree"
 

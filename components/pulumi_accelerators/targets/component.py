@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, Self
 import pulumi
 
 from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
-from pulumi_accelerators.intent.args import Buying
+from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import Model, parse
 from pulumi_accelerators.intent.workload import Workload, Workloads, unused_field_warnings
@@ -159,10 +159,12 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             self.warn(warning)
         workloads = {key: workload.effective() for key, workload in workloads.items()}
         self.planned = (
-            self._plan(args, workloads) if isinstance(args, Buying) else Planned(args, workloads, Plan())
+            self._plan(args, workloads)
+            if isinstance(args, PurchaseArgs)
+            else Planned(args, workloads, Plan())
         )
         if self.planned and not self._stale:
-            self.target.lines(self.planned)
+            self.target.pool_settings(self.planned)
             for warning in self.target.warnings(self.planned):
                 self.warn(warning)
 

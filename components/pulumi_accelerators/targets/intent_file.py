@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import create_model
 
-from pulumi_accelerators.intent.args import Args, Buying
+from pulumi_accelerators.intent.args import Args, PurchaseArgs
 from pulumi_accelerators.intent.document import Document, read_document
 from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, refuse
 from pulumi_accelerators.intent.model import Model, fold, parse
@@ -19,7 +19,7 @@ M = TypeVar("M", bound=Model)
 Fields = dict[str, object]
 
 
-class TopLevel(Buying):
+class TopLevel(PurchaseArgs):
     """What a file holds beside its sections."""
 
     workloads: Workloads
@@ -31,7 +31,7 @@ _File = create_model("File", __base__=TopLevel, **_SECTIONS)
 
 
 @dataclass(frozen=True)
-class Part:
+class TargetSection:
     """What one target deploys."""
 
     name: str
@@ -49,9 +49,9 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Intent:
+class IntentFile:
     document: Document
-    parts: Mapping[str, Part]
+    parts: Mapping[str, TargetSection]
     """By target, in the registry's order."""
     prices: Mapping[str, float]
     catalog: str | None
@@ -59,11 +59,11 @@ class Intent:
     """One budget over all parts."""
     replan: str | None
 
-    def locate(self, part: Part, problem: Problem) -> Problem:
+    def locate(self, part: TargetSection, problem: Problem) -> Problem:
         return self.document.locate(part.in_file(problem))
 
     @contextmanager
-    def locating(self, part: Part) -> Iterator[None]:
+    def locating(self, part: TargetSection) -> Iterator[None]:
         """Gives the problems that a part's target or component raises their place and line in the file."""
         try:
             yield
@@ -71,7 +71,7 @@ class Intent:
             raise IntentError(self.locate(part, problem) for problem in error.problems) from None
 
 
-def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None) -> Intent:
+def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None) -> IntentFile:
     """Reads and checks a file, with `overrides` merged deeply over it. Raises all problems at once."""
     document = read_document(Path(path))
     with document.locating():
@@ -82,7 +82,7 @@ def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None)
         return _checked(document, data, sections, homes, [*_blanks(stated), *problems])
 
 
-def read_for_every_target(path: Path | str) -> Intent:
+def read_for_every_target(path: Path | str) -> IntentFile:
     """Gives each target every workload, and example values for the arguments that the file leaves out."""
     document = read_document(Path(path))
     with document.locating():
@@ -227,7 +227,7 @@ def _homes(workloads: object, sections: list[str]) -> tuple[dict[str, str], list
 
 def _checked(
     document: Document, data: Fields, sections: Fields, homes: dict[str, str] | None, problems: list[Problem]
-) -> Intent:
+) -> IntentFile:
     def attempt(model: type[M], fields: object, *place: str) -> M | None:
         try:
             return parse(model, fields, place)
@@ -246,17 +246,17 @@ def _checked(
         for name, args in own.items()
         if args is not None
     }
-    return Intent(document, parts, top.prices, top.catalog, top.max_hourly_cost, top.replan)
+    return IntentFile(document, parts, top.prices, top.catalog, top.max_hourly_cost, top.replan)
 
 
-def _part(name: str, args: Args, top: TopLevel, workloads: Mapping[str, Workload]) -> Part:
-    if not isinstance(args, Buying):
-        return Part(name, args, workloads)
-    unset = [field for field in Buying.model_fields if getattr(args, field) is None]
+def _part(name: str, args: Args, top: TopLevel, workloads: Mapping[str, Workload]) -> TargetSection:
+    if not isinstance(args, PurchaseArgs):
+        return TargetSection(name, args, workloads)
+    unset = [field for field in PurchaseArgs.model_fields if getattr(args, field) is None]
     values = {field: value for field in unset if (value := getattr(top, field)) is not None}
     own_prices = set(map(fold, args.prices))
     prices = {key: usd for key, usd in top.prices.items() if fold(key) not in own_prices}
     places: list[Place] = [*((field,) for field in values), *(("prices", key) for key in prices)]
     if prices:
         values["prices"] = prices | args.prices
-    return Part(name, args.model_copy(update=values), workloads, frozenset(places))
+    return TargetSection(name, args.model_copy(update=values), workloads, frozenset(places))

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from pulumi_accelerators.provider.errors import CloudError
-from pulumi_accelerators.provider.operations import Kind
+from pulumi_accelerators.provider.operations import AnyLifecycle
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.component import Component
 from pulumi_accelerators.targets.planning import PLAN
 
 
-def lifecycles(*targets: str) -> Iterator[Kind]:
+def lifecycles(*targets: str) -> Iterator[AnyLifecycle]:
     yield PLAN
     for name in targets:
         yield from registry.module(name, "resources").LIFECYCLES
 
 
-def lifecycle(token: str) -> Kind:
+def lifecycle(token: str) -> AnyLifecycle:
     owner = [name for name in registry.NAMES if token.startswith(f"accelerators:{name}:")]
     for kind in lifecycles(*owner):
         if kind.token == token:

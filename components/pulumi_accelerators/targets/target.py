@@ -26,7 +26,7 @@ class Planned(Generic[A]):
 
 
 @dataclass(frozen=True)
-class Line:
+class PoolSettings:
     """One of the `pools` of `plan --json`: a node pool, an endpoint, a set of pods or a queue."""
 
     name: str
@@ -54,7 +54,7 @@ class Target(Generic[A]):
     """Made from the `planning` arguments as JSON. None for a target that buys nothing."""
     planning: tuple[str, ...] = ()
     """The arguments that offers depend on. They are plain values, kept in the plan's state."""
-    lines: Callable[[Planned[A]], Sequence[Line]]
+    pool_settings: Callable[[Planned[A]], Sequence[PoolSettings]]
     """Raises `IntentError` for what the cloud would refuse. Wiring that was left out gets a placeholder."""
     warnings: Callable[[Planned[A]], Sequence[Problem]] = _none
     """Those that the planner does not give."""

@@ -41,7 +41,7 @@ def planned(workload, **arguments):
 
 
 def body(workload, **arguments):
-    (line,) = TARGET.lines(planned(workload, **arguments))
+    (line,) = TARGET.pool_settings(planned(workload, **arguments))
     container_v1.CreateNodePoolRequest.from_json(json.dumps(line.settings))
     return line.settings["nodePool"]
 

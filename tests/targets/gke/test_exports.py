@@ -7,8 +7,8 @@ import pytest
 from pulumi import _types
 
 from pulumi_accelerators import IntentError, gcp_node_pools, testing
-from pulumi_accelerators.targets.gke.bodies import planned_bodies
-from pulumi_accelerators.targets.gke.export_fields import EXPORTED, leaves
+from pulumi_accelerators.targets.gke.exports.bodies import planned_bodies
+from pulumi_accelerators.targets.gke.exports.provider_fields import EXPORTED, leaves
 from pulumi_accelerators.targets.gke.target import TARGET
 from tests.support.gke_intents import EVERY_KIND, EXPORTS, SECTION, WHERE, planned
 

@@ -6,9 +6,9 @@ from pulumi_accelerators import Pin, Sharing, Workload
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.quantities import GIB
-from pulumi_accelerators.targets.gke import node
-from pulumi_accelerators.targets.gke.machines import max_clients, profiles
-from pulumi_accelerators.targets.gke.offers import GkeMarket, Terms
+from pulumi_accelerators.targets.gke.planning import allocatable
+from pulumi_accelerators.targets.gke.planning.machines import max_clients, profiles
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket, Terms
 
 CATALOG = Catalog()
 MACHINES = CATALOG.table(GkeMachine)
@@ -77,13 +77,13 @@ def test_the_slots_of_a_node_never_add_up_to_more_than_it_has(workloads):
 
 
 def test_allocatable_is_just_within_that_of_googles_example_node():
-    found = node.allocatable(MACHINES["e2-standard-4"], 110)
+    found = allocatable.allocatable(MACHINES["e2-standard-4"], 110)
     assert found.millicpus == 3920
     assert 0 <= 13498416 * 1024 - found.memory < GIB / 10
 
 
 def test_more_than_110_pods_cost_a_node_400_millicpus():
-    assert node.allocatable(MACHINES["e2-standard-4"], 111).millicpus == 3520
+    assert allocatable.allocatable(MACHINES["e2-standard-4"], 111).millicpus == 3520
 
 
 def test_the_daemonset_allowance_and_the_pod_limit_bound_the_slots():

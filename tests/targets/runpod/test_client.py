@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
-from pulumi_accelerators.targets.runpod.client import Client, RefusedError
+from pulumi_accelerators.targets.runpod.cloud.client import Client, RefusedError
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets.runpod.args import RunPodArgs
-from pulumi_accelerators.targets.runpod.fallbacks import fallbacks
+from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
 from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 from tests.support.runpod import request_violations
@@ -172,7 +172,9 @@ def test_scaling_changes_no_other_pod():
 def test_a_plans_settings_fit_runpods_schema_and_hold_no_env_value():
     container = {"image": "i", "env": {"TOKEN": "s3cret"}, "command": "serve --fast", "ports": 80}
     workloads = {"g": {"container": container, "gpus": 2}, "c": {"compute_type": "cpu"}}
-    bodies = [line.settings for line in TARGET.lines(planned(workloads, network_volume="v", start_ssh=True))]
+    bodies = [
+        line.settings for line in TARGET.pool_settings(planned(workloads, network_volume="v", start_ssh=True))
+    ]
     assert [("cpu" in body, "gpu" in body) for body in bodies] == [(True, False), (False, True)]
     assert "s3cret" not in json.dumps(bodies)
     assert [request_violations("POST", "/v2/pods", body) for body in bodies] == [[], []]

@@ -2,9 +2,9 @@ import pytest
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.sagemaker.adoption import Running, adoption, pair
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
-from pulumi_accelerators.targets.sagemaker.inputs import ComponentInputs, ConfigInputs, EndpointInputs
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, ConfigInputs, EndpointInputs
+from pulumi_accelerators.targets.sagemaker.planning.adoption import Running, adoption, pair
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 
 LAYOUT = ("1g.24gb", "2g.48gb")

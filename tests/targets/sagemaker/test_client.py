@@ -12,7 +12,7 @@ from pulumi_accelerators.provider.errors import CloudError, TransientError, Uncl
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.sagemaker import SERVICE
 from pulumi_accelerators.sandbox.sagemaker.region import ApiError
-from pulumi_accelerators.targets.sagemaker import client
+from pulumi_accelerators.targets.sagemaker.cloud import client
 from tests.targets.sagemaker.aws import ROLE
 
 GRANTED = b"""<AssumeRoleResponse><AssumeRoleResult><Credentials>

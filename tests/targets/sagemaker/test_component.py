@@ -3,9 +3,9 @@ import pytest
 
 from pulumi_accelerators import Container, SageMakerEndpoints, Workload, testing
 from pulumi_accelerators.provider.diff import changes
-from pulumi_accelerators.targets.sagemaker.inputs import ComponentInputs, Home, TrimInputs, Trimmed
-from pulumi_accelerators.targets.sagemaker.resources.inference_component import ComponentLifecycle
-from pulumi_accelerators.targets.sagemaker.resources.trim import TrimLifecycle
+from pulumi_accelerators.targets.sagemaker.cloud.inference_component import ComponentLifecycle
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, Home, TrimInputs, Trimmed
+from pulumi_accelerators.targets.sagemaker.cloud.trim import TrimLifecycle
 from tests.targets.sagemaker.aws import IMAGE, ROLE
 
 

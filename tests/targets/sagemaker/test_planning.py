@@ -18,7 +18,7 @@ from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.sandbox.sagemaker.shapes import service_model, violations
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
-from pulumi_accelerators.targets.sagemaker.layouts import maximal_layouts, misfit, profiles
+from pulumi_accelerators.targets.sagemaker.planning.layouts import maximal_layouts, misfit, profiles
 from pulumi_accelerators.targets.sagemaker.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 from tests.targets.sagemaker.aws import IMAGE
@@ -45,7 +45,7 @@ def planned(workloads, **args):
 
 
 def settings(workloads, **args):
-    (line,) = TARGET.lines(planned(workloads, **args))
+    (line,) = TARGET.pool_settings(planned(workloads, **args))
     return line.settings
 
 

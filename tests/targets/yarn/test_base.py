@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.targets.yarn.amounts import read_amounts
-from pulumi_accelerators.targets.yarn.base import MAX_BYTES, read_base
+from pulumi_accelerators.targets.yarn.planning.amounts import read_amounts
+from pulumi_accelerators.targets.yarn.planning.base import MAX_BYTES, read_base
 from tests.support.programs import outside_file
 from tests.support.yarn import P, base_file, compiled, refusal
 

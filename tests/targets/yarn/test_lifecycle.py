@@ -7,8 +7,8 @@ import pytest
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.operations import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
-from pulumi_accelerators.targets.yarn.client import Client
-from pulumi_accelerators.targets.yarn.inputs import Connection
+from pulumi_accelerators.targets.yarn.cloud.client import Client
+from pulumi_accelerators.targets.yarn.cloud.inputs import Connection
 from tests.support.yarn import tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import free_address
 from tests.targets.yarn.proxy import Fault, proxy

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pulumi_accelerators.targets.yarn.base import read_base
+from pulumi_accelerators.targets.yarn.planning.base import read_base
 from tests.support.programs import outside_file
 from tests.support.yarn import P, base_file, compiled, tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import SEED, amounts, capacity, wait_until

@@ -1,7 +1,7 @@
 import pytest
 
-from pulumi_accelerators.targets.yarn.amounts import read_amounts, total
-from pulumi_accelerators.targets.yarn.keys import by_queue, tree
+from pulumi_accelerators.targets.yarn.planning.amounts import read_amounts, total
+from pulumi_accelerators.targets.yarn.planning.keys import by_queue, tree
 from tests.support.yarn import P, base_file, compiled, refusal
 from tests.targets.yarn.trees import random_intent
 

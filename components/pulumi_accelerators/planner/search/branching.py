@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulumi_accelerators.planner.search.packing import EPSILON, Ints, Mask, Packing
-from pulumi_accelerators.planner.search.programme import Programme
-from pulumi_accelerators.planner.search.relaxation import Relaxed
+from pulumi_accelerators.planner.search.relaxation import Relaxation
+from pulumi_accelerators.planner.search.solver import LinearProgram
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Branching:
         groups, self._group, self._sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
         self._row, self._replicas = groups.T
 
-    def choices(self, relaxed: Relaxed, cost: float) -> Mask:
+    def choices(self, relaxed: Relaxation, cost: float) -> Mask:
         """By group and column: where an item can be in a plan that costs no more than `cost`."""
         packing, rows, replicas = self._packing, self._row, self._replicas[:, None]
         above_bound = (relaxed.values - relaxed.least[rows, None]) * replicas
@@ -38,7 +38,7 @@ class Branching:
         group, column = np.nonzero(choices)
         replicas, size, slots = self._replicas[group], self._sizes[group], packing.slots[column]
 
-        programme = Programme()
+        programme = LinearProgram()
         machines, placed = programme.variables(packing.price), programme.variables(np.zeros(len(group)), size)
         served, room = programme.constraints(self._sizes), programme.constraints(np.zeros(len(packing.slots)))
         programme.terms(served[group], placed, 1)

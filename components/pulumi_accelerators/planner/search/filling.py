@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pulumi_accelerators.planner.search.packing import Ints, Packing
-from pulumi_accelerators.planner.search.relaxation import Relaxed
+from pulumi_accelerators.planner.search.relaxation import Relaxation
 
 _CHOSEN_AMONG = 48
 
 
-def fill(packing: Packing, relaxed: Relaxed, machines: Ints) -> Ints:
+def fill(packing: Packing, relaxed: Relaxation, machines: Ints) -> Ints:
     """By item: its column, or -1 for one that those machines have no room for."""
     room = machines[packing.offer] * packing.slots
     bought = np.flatnonzero(room)

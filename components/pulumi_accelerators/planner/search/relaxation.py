@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from pulumi_accelerators.planner.search.packing import Floats, Ints, Packing
-from pulumi_accelerators.planner.search.programme import Programme
+from pulumi_accelerators.planner.search.solver import LinearProgram
 
 _WHOLE = 1e-6
 
 
-class Relaxed:
+class Relaxation:
     values: Floats
     """By column. The slots of one machine are worth its price."""
     least: Floats
@@ -38,7 +38,7 @@ class Relaxed:
         self.bound = float((self.least * packing.demand).sum())
 
     @cached_property
-    def _network(self) -> tuple[Programme, Ints, Ints]:
+    def _network(self) -> tuple[LinearProgram, Ints, Ints]:
         return _network(self._packing)
 
     def machines(self, seed: int) -> Ints:
@@ -60,7 +60,7 @@ class Relaxed:
             solver.at_least(int(bought[chosen]), whole[chosen] + 1)
 
 
-def _network(packing: Packing) -> tuple[Programme, Ints, Ints]:
+def _network(packing: Packing) -> tuple[LinearProgram, Ints, Ints]:
     """The programme, its variable for each offer's machines, and its constraint for each column's room.
 
     Replicas enter at the least slots that they fit, and pass on to slots that take all the same rows and
@@ -74,7 +74,7 @@ def _network(packing: Packing) -> tuple[Programme, Ints, Ints]:
     lower, upper = np.nonzero((below > 0) & (below @ below == 0))
     rows, entries = np.nonzero((fit > 0) & (fit @ below == 0))
 
-    programme = Programme()
+    programme = LinearProgram()
     bought = programme.variables(packing.price)
     entering, passing = programme.variables(np.zeros(len(rows))), programme.variables(np.zeros(len(lower)))
     served, room = programme.constraints(packing.demand), programme.constraints(np.zeros(len(numbers)))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints, Mask, Packing
-from pulumi_accelerators.planner.search.relaxation import Relaxed
+from pulumi_accelerators.planner.search.relaxation import Relaxation
 
 _MOST_FREED = 7
 _ROUND = 64
@@ -67,7 +67,7 @@ class _Pools:
             self.spare[kind] = machines * slots[kind] - load[kind]
 
 
-def improve(packing: Packing, relaxed: Relaxed, start: Ints, *, steps: int, enough: float) -> Ints:
+def improve(packing: Packing, relaxed: Relaxation, start: Ints, *, steps: int, enough: float) -> Ints:
     """Places the items that `start` has at -1, and then gets cheaper, until the cost is `enough`."""
     pools, draw, least = _Pools(packing, relaxed.values), random.Random(0), relaxed.least[packing.row]
     worth = (least * packing.replicas).tolist()

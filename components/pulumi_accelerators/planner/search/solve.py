@@ -6,7 +6,7 @@ from pulumi_accelerators.planner.search.branching import Branching, Solution
 from pulumi_accelerators.planner.search.dominance import undominated
 from pulumi_accelerators.planner.search.filling import fill
 from pulumi_accelerators.planner.search.packing import EPSILON, Ints, Packing
-from pulumi_accelerators.planner.search.relaxation import Relaxed
+from pulumi_accelerators.planner.search.relaxation import Relaxation
 from pulumi_accelerators.planner.search.rounding import improve
 
 EXACT_UP_TO = 30
@@ -30,7 +30,7 @@ def solve(packing: Packing, *, quick: bool = False) -> Solution:
 
 
 def _search(packing: Packing, quick: bool) -> Solution:
-    relaxed = Relaxed(packing)
+    relaxed = Relaxation(packing)
     free = int((packing.fit.sum(axis=1) > 1)[packing.row].sum())
     gap = 0 if free <= EXACT_UP_TO else GAP
 

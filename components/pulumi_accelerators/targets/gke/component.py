@@ -11,16 +11,21 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner.plan import Adoption
 from pulumi_accelerators.provider.resource import look_up
 from pulumi_accelerators.targets.component import Component, Grown
-from pulumi_accelerators.targets.gke.adoption import adoption
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs
+from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
+from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.cloud.trim import Trim
+from pulumi_accelerators.targets.gke.exports.scheduling import (
+    Scheduling,
+    claim_templates,
+    installers,
+    scheduling,
+)
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput, cluster_of, cluster_path, pool_path
-from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
-from pulumi_accelerators.targets.gke.pool import Size
+from pulumi_accelerators.targets.gke.planning.adoption import adoption
+from pulumi_accelerators.targets.gke.planning.settings import ADOPTED, own_zone, pool_arguments, size_of
 from pulumi_accelerators.targets.gke.resources import NodePool
-from pulumi_accelerators.targets.gke.scheduling import Scheduling, claim_templates, installers, scheduling
-from pulumi_accelerators.targets.gke.settings import ADOPTED, own_zone, pool_arguments, size_of
 from pulumi_accelerators.targets.gke.target import TARGET
-from pulumi_accelerators.targets.gke.trim import Trim
 from pulumi_accelerators.targets.target import Planned
 
 
@@ -98,7 +103,7 @@ class GkeNodePools(Component[GkeArgs]):
         cluster = args.cluster if isinstance(args.cluster, str) else None
         found: dict[str, Adoption | None] = {}
         problems: list[Problem] = []
-        self._found_sizes: dict[str, Size] = {}
+        self._found_sizes: dict[str, NodeRange] = {}
         for key, names in args.adopt.items():
             try:
                 id = pool_path(key, cluster)
@@ -173,7 +178,7 @@ class GkeNodePools(Component[GkeArgs]):
             raise pulumi.RunError(f"{self.component_name}:\n{error}") from error
 
 
-def _in_words(size: Size) -> str:
+def _in_words(size: NodeRange) -> str:
     return f"{size.node_count} to {size.max_node_count}" if size.max_node_count else str(size.node_count)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field, model_validator
 
-from pulumi_accelerators.intent.model import Keyword, Model, Text, Wired
+from pulumi_accelerators.intent.model import Input, Keyword, Model, Text
 from pulumi_accelerators.intent.workload import Lower, Word
 
 OWN_PREFIX = "pulumi-accelerators/"
@@ -128,12 +128,12 @@ class Taint(Model):
 class Network(Model):
     """One more network interface on each node."""
 
-    network: Wired[Word] = Field(description="The VPC's name.")
-    subnetwork: Wired[Word] = Field(description="The subnet's name.")
+    network: Input[Word] = Field(description="The VPC's name.")
+    subnetwork: Input[Word] = Field(description="The subnet's name.")
 
     if TYPE_CHECKING:
 
-        def __init__(self, *, network: Wired[str], subnetwork: Wired[str]) -> None: ...
+        def __init__(self, *, network: Input[str], subnetwork: Input[str]) -> None: ...
 
 
 TaintInput = Taint | Mapping[str, str] | str

@@ -6,9 +6,9 @@ from typing import Any
 from pulumi import Input, Output, ResourceOptions
 
 from pulumi_accelerators.provider.resource import Resource
+from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
+from pulumi_accelerators.targets.gke.cloud.trim import TrimLifecycle
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput
-from pulumi_accelerators.targets.gke.lifecycle import NodePoolLifecycle
-from pulumi_accelerators.targets.gke.trim import TrimLifecycle
 
 LIFECYCLES = (NodePoolLifecycle(), TrimLifecycle())
 

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 
 from pulumi_accelerators.intent.errors import Problem
-from pulumi_accelerators.targets.gke import exports, scheduling
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
-from pulumi_accelerators.targets.gke.bodies import planned_bodies
-from pulumi_accelerators.targets.gke.offers import GkeMarket
-from pulumi_accelerators.targets.target import Line, Planned, Target
+from pulumi_accelerators.targets.gke.exports import scheduling, terraform
+from pulumi_accelerators.targets.gke.exports.bodies import planned_bodies
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
+from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
 
 
-def _lines(planned: Planned[GkeArgs]) -> Sequence[Line]:
+def _pool_settings(planned: Planned[GkeArgs]) -> Sequence[PoolSettings]:
     residents = planned.plan.residents()
-    return [Line(id, residents[id], {"nodePool": body}) for id, body in planned_bodies(planned).items()]
+    return [
+        PoolSettings(id, residents[id], {"nodePool": body}) for id, body in planned_bodies(planned).items()
+    ]
 
 
 def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
@@ -35,7 +37,7 @@ TARGET = Target(
     example_args={"cluster": "projects/acme/locations/us-central1/clusters/prod", "zone": "us-central1-a"},
     market=GkeMarket,
     planning=PLANNING,
-    lines=_lines,
+    pool_settings=_pool_settings,
     warnings=_warnings,
-    formats={"kubernetes": scheduling.render, "terraform": exports.render_terraform},
+    formats={"kubernetes": scheduling.render, "terraform": terraform.render_terraform},
 )

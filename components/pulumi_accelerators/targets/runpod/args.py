@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from pulumi_accelerators.intent.args import Buying
-from pulumi_accelerators.intent.model import Count, Model, Wired
-from pulumi_accelerators.intent.quantities import Size
+from pulumi_accelerators.intent.args import PurchaseArgs
+from pulumi_accelerators.intent.model import Count, Input, Model
+from pulumi_accelerators.intent.quantities import Bytes
 from pulumi_accelerators.intent.workload import Word
 from pulumi_accelerators.targets.runpod.fields import Cloud, CudaVersion, CudaVersions, DataCenters, MountPath
 
@@ -17,13 +17,13 @@ PLANNING = ("cloud",)
 class PodOptions(Model):
     """What RunPod needs to know of a workload's pods, beyond its container."""
 
-    disk: Size | None = Field(None, description="The container disk: 50GB with GPUs and 20GB without.")
-    network_volume: Wired[Word] | None = Field(None, description="The id of a network volume to mount.")
+    disk: Bytes | None = Field(None, description="The container disk: 50GB with GPUs and 20GB without.")
+    network_volume: Input[Word] | None = Field(None, description="The id of a network volume to mount.")
     volume_path: MountPath | None = Field(None, description="Where it is mounted: /workspace by default.")
-    data_centers: Wired[DataCenters] | None = Field(None, description="Where pods may run, such as EU-RO-1.")
+    data_centers: Input[DataCenters] | None = Field(None, description="Where pods may run, such as EU-RO-1.")
     min_cuda_version: CudaVersion | None = Field(None, description="The oldest CUDA that the host may have.")
     allowed_cuda_versions: CudaVersions | None = Field(None, description="The host has exactly one of these.")
-    registry: Wired[Word] | None = Field(None, description="The id of RunPod's login to a private registry.")
+    registry: Input[Word] | None = Field(None, description="The id of RunPod's login to a private registry.")
     start_ssh: bool | None = Field(None, description="Gives pods the account's SSH keys.")
 
     if TYPE_CHECKING:
@@ -32,17 +32,17 @@ class PodOptions(Model):
             self,
             *,
             disk: str | None = None,
-            network_volume: Wired[str] | None = None,
+            network_volume: Input[str] | None = None,
             volume_path: str | None = None,
-            data_centers: Wired[Sequence[str]] | None = None,
+            data_centers: Input[Sequence[str]] | None = None,
             min_cuda_version: str | None = None,
             allowed_cuda_versions: Sequence[str] | None = None,
-            registry: Wired[str] | None = None,
+            registry: Input[str] | None = None,
             start_ssh: bool | None = None,
         ) -> None: ...
 
 
-class RunPodArgs(PodOptions, Buying):
+class RunPodArgs(PodOptions, PurchaseArgs):
     """Where the pods go, and what all of them have in common."""
 
     cloud: Cloud = Field(Cloud.SECURE, description="The tier. Each has its own types and prices.")

@@ -10,9 +10,9 @@ from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.targets.component import Component, Grown
 from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
-from pulumi_accelerators.targets.runpod.fallbacks import fallbacks
+from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
+from pulumi_accelerators.targets.runpod.planning.settings import missing_images, pod_arguments
 from pulumi_accelerators.targets.runpod.resources import Pod
-from pulumi_accelerators.targets.runpod.settings import missing_images, pod_arguments
 from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 

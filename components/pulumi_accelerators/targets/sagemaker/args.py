@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
-from pulumi_accelerators.intent.args import Buying
-from pulumi_accelerators.intent.model import Count, Many, Model, Text, Wired
-from pulumi_accelerators.intent.quantities import GIB, Cpus, Size
+from pulumi_accelerators.intent.args import PurchaseArgs
+from pulumi_accelerators.intent.model import Count, Input, Many, Model, Text
+from pulumi_accelerators.intent.quantities import GIB, Bytes, Cpus
 from pulumi_accelerators.intent.workload import Lower, Word
 
 OWN_TAGS = "accelerators:"
@@ -74,7 +74,7 @@ class HostAllowance(Model):
 
     cpus: Cpus = Field(1.0, description="vCPUs that copies cannot use.")
     # An ml.g5.xlarge, with 16 GiB, is reported to refuse a copy that asks for 4 GiB.
-    memory: Size = Field(13 * GIB, description="Memory that copies cannot use.")
+    memory: Bytes = Field(13 * GIB, description="Memory that copies cannot use.")
 
     if TYPE_CHECKING:
 
@@ -84,17 +84,17 @@ class HostAllowance(Model):
 class Vpc(Model):
     """The network that the models' containers join."""
 
-    subnets: Wired[Annotated[Many[Wired[NetworkId]], Field(min_length=1, max_length=16)]] = Field(
+    subnets: Input[Annotated[Many[Input[NetworkId]], Field(min_length=1, max_length=16)]] = Field(
         description="Subnet ids."
     )
-    security_groups: Wired[Annotated[Many[Wired[NetworkId]], Field(min_length=1, max_length=5)]] = Field(
+    security_groups: Input[Annotated[Many[Input[NetworkId]], Field(min_length=1, max_length=5)]] = Field(
         description="Security group ids."
     )
 
     if TYPE_CHECKING:
 
         def __init__(
-            self, *, subnets: Wired[Sequence[Wired[str]]], security_groups: Wired[Sequence[Wired[str]]]
+            self, *, subnets: Input[Sequence[Input[str]]], security_groups: Input[Sequence[Input[str]]]
         ) -> None: ...
 
 
@@ -107,15 +107,15 @@ class Planning(Model):
     )
 
 
-class SageMakerArgs(Planning, Buying):
+class SageMakerArgs(Planning, PurchaseArgs):
     """SageMaker endpoints, one for each instance type and partition layout in the plan."""
 
-    role_arn: Wired[RoleArn] | None = Field(
+    role_arn: Input[RoleArn] | None = Field(
         None, description="The role with which SageMaker pulls images and models. Needed to deploy."
     )
     vpc: Vpc | None = Field(None, description="The network that the models' containers join.")
-    kms_key: Wired[KmsKey] | None = Field(None, description="Encrypts the instances' storage volumes.")
-    tags: Wired[Annotated[dict[TagKey, Wired[TagValue]], Field(max_length=MAX_TAGS)]] = Field(
+    kms_key: Input[KmsKey] | None = Field(None, description="Encrypts the instances' storage volumes.")
+    tags: Input[Annotated[dict[TagKey, Input[TagValue]], Field(max_length=MAX_TAGS)]] = Field(
         {}, description="Put on everything that is created."
     )
     ami: Ami | None = Field(None, description="The InferenceAmiVersion of every endpoint.")

@@ -12,12 +12,17 @@ from pulumi_accelerators.intent.workload import Container, Workload
 from pulumi_accelerators.planner.plan import Adoption, Placement, Pool
 from pulumi_accelerators.targets.component import Component, Grown
 from pulumi_accelerators.targets.sagemaker import resources
-from pulumi_accelerators.targets.sagemaker.adoption import Running, adoption, component_trait, model_trait
 from pulumi_accelerators.targets.sagemaker.args import HostAllowance, SageMakerArgs, Vpc
-from pulumi_accelerators.targets.sagemaker.children import Children, missing_wiring, slot_counts
-from pulumi_accelerators.targets.sagemaker.importing import Importer
-from pulumi_accelerators.targets.sagemaker.inputs import Home
-from pulumi_accelerators.targets.sagemaker.layouts import in_words
+from pulumi_accelerators.targets.sagemaker.cloud.importing import Importer
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import Home
+from pulumi_accelerators.targets.sagemaker.planning.adoption import (
+    Running,
+    adoption,
+    component_trait,
+    model_trait,
+)
+from pulumi_accelerators.targets.sagemaker.planning.layouts import in_words
+from pulumi_accelerators.targets.sagemaker.planning.settings import Children, missing_wiring, slot_counts
 from pulumi_accelerators.targets.sagemaker.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 

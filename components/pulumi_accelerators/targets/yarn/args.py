@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 from pydantic import Field
 
 from pulumi_accelerators.intent.args import Args
-from pulumi_accelerators.intent.model import Count, Many, Model, Text, Wired
-from pulumi_accelerators.intent.quantities import GIB, MIB, Size
-from pulumi_accelerators.targets.yarn.amounts import GPU, NONE, Amounts
+from pulumi_accelerators.intent.model import Count, Input, Many, Model, Text
+from pulumi_accelerators.intent.quantities import GIB, MIB, Bytes
 from pulumi_accelerators.targets.yarn.fields import (
     HadoopVersion,
     KeyName,
@@ -20,6 +19,7 @@ from pulumi_accelerators.targets.yarn.fields import (
     Url,
     Value,
 )
+from pulumi_accelerators.targets.yarn.planning.amounts import GPU, NONE, Amounts
 
 # Hadoop keeps vcores in 32 bits.
 Whole = Annotated[Count, Field(ge=0, le=10**9)]
@@ -30,7 +30,7 @@ class Resources(Model):
 
     gpus: Whole | None = Field(None, description="Whole GPUs.")
     cpus: Whole | None = Field(None, description="Vcores.")
-    memory: Size | None = Field(None, description="Memory, such as 512GiB.")
+    memory: Bytes | None = Field(None, description="Memory, such as 512GiB.")
 
     def over(self, others: Amounts = NONE) -> Amounts:
         """What is stated, and `others` for the rest."""
@@ -93,12 +93,12 @@ class YarnArgs(Args):
     gpu_resource: ResourceName = Field(GPU, description="The name of the GPU resource type.")
     preemption: bool = Field(True, description="Takes borrowed room back when its owner needs it.")
     application_master: Resources | None = Field(None, description="The size of one: 1 vcore and 2GiB.")
-    minimum_allocation: Size = Field(GIB, description="YARN rounds containers up to a multiple of this.")
+    minimum_allocation: Bytes = Field(GIB, description="YARN rounds containers up to a multiple of this.")
     maximum_allocation: Resources | None = Field(None, description="The largest container that YARN allows.")
-    url: Wired[Url] | None = Field(None, description="The ResourceManager to apply the queues to.")
-    user: Wired[Principal] | None = Field(None, description="The YARN admin to act as, under simple auth.")
+    url: Input[Url] | None = Field(None, description="The ResourceManager to apply the queues to.")
+    user: Input[Principal] | None = Field(None, description="The YARN admin to act as, under simple auth.")
     kerberos: bool = Field(False, description="Authenticates with the ticket that kinit got.")
-    ca_certificate: Wired[str] | None = Field(None, description="The PEM text of the authority to trust.")
+    ca_certificate: Input[str] | None = Field(None, description="The PEM text of the authority to trust.")
 
     @cached_property
     def version(self) -> tuple[int, ...]:

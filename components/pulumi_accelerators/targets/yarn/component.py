@@ -9,10 +9,10 @@ from pulumi import Input, Output
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.targets.component import Component, Grown
 from pulumi_accelerators.targets.target import Planned
-from pulumi_accelerators.targets.yarn import exports
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
+from pulumi_accelerators.targets.yarn.exports import files
+from pulumi_accelerators.targets.yarn.planning.settings import compile_queues
 from pulumi_accelerators.targets.yarn.resources import QueueTree
-from pulumi_accelerators.targets.yarn.settings import compile_queues
 from pulumi_accelerators.targets.yarn.target import TARGET
 
 Sizes = Mapping[str, int | str]
@@ -81,13 +81,13 @@ class YarnQueues(Component[YarnArgs]):
             kerberos=args.kerberos,
             ca_certificate=args.ca_certificate,
         )
-        spark = exports.spark(compiled)
+        spark = files.spark(compiled)
         outputs = {
-            "capacity_scheduler_xml": exports.capacity_scheduler_xml(compiled),
-            "yarn_site": exports.yarn_site(compiled),
-            "resource_types": exports.resource_types(compiled),
-            "emr_configurations": exports.emr_configurations(compiled),
-            "dataproc_properties": exports.dataproc_properties(compiled),
+            "capacity_scheduler_xml": files.capacity_scheduler_xml(compiled),
+            "yarn_site": files.yarn_site(compiled),
+            "resource_types": files.resource_types(compiled),
+            "emr_configurations": files.emr_configurations(compiled),
+            "dataproc_properties": files.dataproc_properties(compiled),
             # A job waits for its queue. The files do not: the cluster at `url` may be made from them.
             "spark": tree.urn.apply(lambda _: spark),
         }

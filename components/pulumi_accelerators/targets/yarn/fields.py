@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from pulumi_accelerators.intent.model import Text
-from pulumi_accelerators.targets.yarn.keys import QUEUE_KEYS, ROOT
+from pulumi_accelerators.targets.yarn.planning.keys import QUEUE_KEYS, ROOT
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

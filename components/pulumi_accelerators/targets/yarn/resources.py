@@ -6,7 +6,7 @@ import pulumi
 from pulumi import Input, Output
 
 from pulumi_accelerators.provider.resource import Resource
-from pulumi_accelerators.targets.yarn.lifecycle import QueueTreeLifecycle
+from pulumi_accelerators.targets.yarn.cloud.lifecycle import QueueTreeLifecycle
 
 LIFECYCLES = (QueueTreeLifecycle(),)
 

@@ -2,8 +2,8 @@
 
 from pulumi_accelerators.targets.target import Target
 from pulumi_accelerators.targets.yarn.args import YarnArgs
-from pulumi_accelerators.targets.yarn.exports import FORMATS
-from pulumi_accelerators.targets.yarn.settings import lines, warnings
+from pulumi_accelerators.targets.yarn.exports.files import FORMATS
+from pulumi_accelerators.targets.yarn.planning.settings import pool_settings, warnings
 
 TARGET = Target(
     name="yarn",
@@ -11,7 +11,7 @@ TARGET = Target(
     args=YarnArgs,
     example_args={"hadoop_version": "3.4.2", "cluster": {"gpus": 64, "cpus": 1024, "memory": "4TiB"}},
     market=None,
-    lines=lines,
+    pool_settings=pool_settings,
     warnings=warnings,
     formats=FORMATS,
 )

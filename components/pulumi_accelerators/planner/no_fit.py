@@ -1,0 +1,74 @@
+"""Why a workload fits nothing: the fewest requirements that rule every offer out, and the nearest offer."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from pulumi_accelerators.intent.errors import Problem, choices
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.planner.describe import describe, gives, spelt
+from pulumi_accelerators.planner.fit import REQUIREMENTS, Need, Requirement
+from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.planner.search.packing import Mask
+from pulumi_accelerators.planner.slot_table import Shelf
+
+
+def why_nothing_fits(workload: Workload, shelf: Shelf) -> Problem:
+    """Its place is relative to the workload."""
+    need = Need.of(workload)
+    if not shelf.slots:
+        return Problem(("compute_type",), f"this target has no {workload.compute_type} machine to offer")
+    masks = {requirement: shelf.meeting(requirement, need) for requirement in REQUIREMENTS}
+
+    def left(requirements: Iterable[Requirement]) -> Mask:
+        return reduce(np.logical_and, (masks[each] for each in requirements), shelf.open_to(need))
+
+    if (fitting := left(REQUIREMENTS)).any():
+        most = int(shelf.most_replicas[fitting].max())
+        field = "replicas" if workload.max_replicas is None else "max_replicas"
+        return Problem((field,), f"one pool holds at most {most:,} of these. Divide the workload")
+    if workload.pin.machine and not masks[REQUIREMENTS[1]].any():
+        known = choices(workload.pin.machine, dict.fromkeys(offer.name for offer in shelf.offers))
+        return Problem(("pin", "machine"), f"{workload.pin.machine!r} is not on offer for it. {known}")
+
+    small_sets = (each for size in (1, 2, 3) for each in combinations(REQUIREMENTS, size))
+    conflict: Sequence[Requirement] | None = next((each for each in small_sets if not left(each).any()), None)
+    if conflict is None:
+        conflict = REQUIREMENTS
+        for each in REQUIREMENTS:
+            rest = [other for other in conflict if other is not each]
+            conflict = conflict if left(rest).any() else rest
+    *others, blamed = conflict
+
+    near = left(others)
+    for each in REQUIREMENTS:
+        near = near & masks[each] if (near & masks[each]).any() else near
+    message = f"{_stated(blamed, workload)} rules out every offer"
+    if others:
+        message += " that meets " + " and ".join(
+            f"{each.field}: {_stated(each, workload)}" for each in others
+        )
+    if near.any():
+        offer, slot = min((shelf.slots[c] for c in np.flatnonzero(near)), key=lambda c: _distance(blamed, *c))
+        lacks = [each for each in REQUIREMENTS if not masks[each][shelf.slots.index((offer, slot))]]
+        message += f". The nearest is {describe(offer)}, which gives {gives(lacks, offer, slot)}"
+    return Problem(tuple(blamed.field.split(".")), message)
+
+
+def _distance(blamed: Requirement, offer: Offer, slot: Slot) -> tuple[float, float]:
+    amount = 0 if blamed.met else blamed.have(offer, slot)
+    return -amount, offer.price.usd if offer.price else np.inf
+
+
+def _stated(requirement: Requirement, workload: Workload) -> str:
+    value: Any = workload.model_dump(mode="json", exclude={"container"})
+    for part in requirement.field.split("."):
+        value = value[part]
+    if isinstance(value, list):
+        return ", ".join(value)
+    if isinstance(value, str):
+        return value
+    return spelt(requirement, getattr(Need.of(workload), requirement.need))

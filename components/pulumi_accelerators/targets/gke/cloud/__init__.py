@@ -1,0 +1,1 @@
+"""What the plugin does with each resource: its inputs, its requests, and how it is read back."""

@@ -1,0 +1,208 @@
+"""Google's clients, with their errors turned into the provider's. Importing this loads the SDK."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import google.auth
+import requests
+from google.api_core import exceptions as api
+from google.auth import exceptions as auth
+from google.auth import impersonated_credentials
+from google.auth.credentials import Credentials
+from google.auth.transport.requests import AuthorizedSession
+from google.cloud import container_v1 as gke
+from google.cloud.container_v1.services.cluster_manager.transports import ClusterManagerRestTransport
+from google.oauth2 import service_account
+
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
+from pulumi_accelerators.targets.gke.cloud.requests import Body
+from pulumi_accelerators.targets.gke.cloud.rules import ClusterFacts
+from pulumi_accelerators.targets.gke.fields import cluster_of
+
+_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+_COMPUTE = "https://compute.googleapis.com"
+# The SDK's own timeouts for reads and for changes. Its retries are off, since `Call` has to see Ctrl-C.
+_READ: Mapping[str, Any] = {"retry": None, "timeout": 20}
+_WRITE: Mapping[str, Any] = {"retry": None, "timeout": 45}
+# Over REST a busy cluster is a plain 400, and older replies carry no reason.
+_BUSY = re.compile(r"incompatible operation|wait and try again|is currently \w+ing", re.IGNORECASE)
+# Compute throttles with a 403, which is also what a lack of permission or of GPU quota gives.
+_THROTTLED = re.compile(r"rate_?limit_?exceeded|quota exceeded .* per minute", re.IGNORECASE)
+_CHANGES: Mapping[str, Any] = {
+    "update_node_pool": gke.UpdateNodePoolRequest,
+    "set_node_pool_size": gke.SetNodePoolSizeRequest,
+    "set_node_pool_autoscaling": gke.SetNodePoolAutoscalingRequest,
+    "delete_node_pool": gke.DeleteNodePoolRequest,
+}
+
+
+class MissingError(CloudError):
+    """What the request names does not exist."""
+
+
+class NameTakenError(CloudError):
+    """A pool has that name already."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """A pool's managed instance group in one zone."""
+
+    target: int
+    running: int
+
+
+class _Dummy(Credentials):
+    def refresh(self, request: object) -> None:
+        self.token = "sandbox"
+
+
+@functools.cache
+def _credentials(key: str | None, impersonate: str | None) -> Any:
+    if key is None:
+        source = google.auth.default(scopes=_SCOPES)[0]
+    else:
+        try:
+            source = service_account.Credentials.from_service_account_info(json.loads(key), scopes=_SCOPES)  # type: ignore[no-untyped-call]
+        except (ValueError, AttributeError):
+            raise CloudError("googleCredentials is not the text of a service account's JSON key") from None
+    return impersonated_credentials.Credentials(source, impersonate, _SCOPES) if impersonate else source  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except api.GoogleAPICallError as error:
+        raise _from_reply(error) from error
+    except requests.RequestException as error:
+        raise UnclearError(f"no reply from Google Cloud ({type(error).__name__})") from error
+    except auth.GoogleAuthError as error:
+        if isinstance(error, auth.TransportError) or error.retryable:
+            raise TransientError(f"could not get a Google access token: {error}") from error
+        raise CloudError(
+            f"no usable Google credentials: {error}\nRun `gcloud auth application-default login`, "
+            "or set GOOGLE_APPLICATION_CREDENTIALS"
+        ) from error
+
+
+def _from_reply(error: api.GoogleAPICallError) -> CloudError:
+    code = error.code or 0
+    said = re.sub(r"^[A-Z]+ https?://\S+: ", "", error.message)
+    message = f"Google Cloud answered {int(code)}: {said}"
+    if code == 404:
+        return MissingError(message)
+    if code == 409 and "already exists" in said.lower():
+        return NameTakenError(message)
+    busy = code == 400 and (error.reason == "CLUSTER_ALREADY_HAS_OPERATION" or _BUSY.search(said))
+    throttled = code == 403 and _THROTTLED.search(f"{error.reason} {error.errors} {said}")
+    if busy or throttled or code in (409, 429):
+        return TransientError(message)
+    if code >= 500 or code in (408, 499):
+        return UnclearError(message)
+    if code == 401:
+        return CloudError(f"{message}\nRenew them, as with `gcloud auth application-default login`")
+    return CloudError(message)
+
+
+class Client:
+    """Each method but `create` retries by itself."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        key, account = call.config.google_credentials, call.config.google_impersonate_service_account
+        with _translated():
+            credentials = _Dummy() if call.sandbox else _credentials(key, account)  # type: ignore[no-untyped-call]
+        host = call.sandbox or gke.ClusterManagerClient.DEFAULT_ENDPOINT
+        transport = ClusterManagerRestTransport(host=host, credentials=credentials)
+        self._gke = gke.ClusterManagerClient(transport=transport)
+        self._compute = AuthorizedSession(credentials)  # type: ignore[no-untyped-call]
+
+    def _read(self, method: str, **request: str) -> Any:
+        def send() -> Any:
+            with _translated():
+                return getattr(self._gke, method)(request=request, **_READ)
+
+        try:
+            return self._call.retry(send)
+        except MissingError:
+            return None
+
+    def cluster(self, path: str) -> ClusterFacts | None:
+        if (cluster := self._read("get_cluster", name=path)) is None:
+            return None
+        # A project's number cannot be held against the id in the network's path.
+        project, network = path.split("/")[1], cluster.network_config.network
+        return ClusterFacts(
+            version=cluster.current_master_version,
+            dataplane_v2=cluster.network_config.datapath_provider == gke.DatapathProvider.ADVANCED_DATAPATH,
+            multi_networking=cluster.network_config.enable_multi_networking,
+            autopilot=cluster.autopilot.enabled,
+            vpc_native=cluster.ip_allocation_policy.use_ip_aliases,
+            shared_vpc=bool(network) and not project.isdigit() and f"projects/{project}/" not in network,
+        )
+
+    def pool(self, id: str) -> gke.NodePool | None:
+        found: gke.NodePool | None = self._read("get_node_pool", name=id)
+        return found
+
+    def pools(self, cluster: str) -> list[gke.NodePool]:
+        found = self._read("list_node_pools", parent=cluster)
+        return [] if found is None else list(found.node_pools)
+
+    def groups(self, pool: gke.NodePool) -> list[Group]:
+        """GKE does not tell a pool's size. Compute does."""
+        found = (self._call.retry(functools.partial(self._group, url)) for url in pool.instance_group_urls)
+        return [group for group in found if group]
+
+    def _group(self, url: str) -> Group | None:
+        # Only the path is taken from the reply, so that the token goes to no other host.
+        address = f"{self._call.sandbox or _COMPUTE}/compute/v1/projects/{url.partition('/projects/')[2]}"
+        with _translated():
+            reply = self._compute.get(address, timeout=_READ["timeout"])
+            if reply.status_code == 404:
+                return None
+            if not reply.ok:
+                raise api.from_http_response(reply)  # type: ignore[no-untyped-call]
+            manager = reply.json()
+        actions = manager.get("currentActions", {})
+        awaited = actions.get("creating", 0) + actions.get("creatingWithoutRetries", 0)
+        return Group(manager.get("targetSize", 0), manager.get("targetSize", 0) - awaited)
+
+    def create(self, cluster: str, body: Body) -> str:
+        """Sends the request once, and returns the operation's name."""
+        request = gke.CreateNodePoolRequest.from_json(json.dumps({"parent": cluster, "nodePool": body}))
+        with _translated():
+            return str(self._gke.create_node_pool(request=request, **_WRITE).name)
+
+    def change(self, method: str, id: str, fields: Body, doing: str) -> None:
+        """Sends a request that is safe to repeat, and waits for its operation."""
+        request = _CHANGES[method].from_json(json.dumps({"name": id, **fields}))
+
+        def send() -> str:
+            with _translated():
+                return str(getattr(self._gke, method)(request=request, **_WRITE).name)
+
+        if failure := self.outcome(id, self._call.retry(send), doing):
+            raise CloudError(f"GKE failed to {doing}: {failure}")
+
+    def outcome(self, id: str, operation: str, doing: str) -> str | None:
+        """Waits for an operation on the pool `id`, and returns why it failed. DONE includes failure."""
+        path = f"{cluster_of(id).partition('/clusters/')[0]}/operations/{operation}"
+
+        def poll() -> str | None:
+            found = self._read("get_operation", name=path)
+            if found is None:
+                raise CloudError(f"GKE no longer knows the operation {operation}")
+            if found.status != gke.Operation.Status.DONE:
+                return None
+            code = f"error code {found.error.code}" if found.error.code else ""
+            return str(found.error.message or found.status_message or code)
+
+        return self._call.wait(f"GKE to {doing}", poll) or None

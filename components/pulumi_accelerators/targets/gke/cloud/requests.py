@@ -1,0 +1,131 @@
+"""The request bodies for a node pool, in the API's own spelling."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import JsonValue
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.gke import GkeMachine
+from pulumi_accelerators.targets.gke.cloud.inputs import (
+    SCOPE_PREFIX,
+    NodeRange,
+    PoolInputs,
+    in_order,
+    with_gpu_taint,
+)
+from pulumi_accelerators.targets.gke.fields import Taint
+
+Body = dict[str, JsonValue]
+
+RESERVATION_KEY = "compute.googleapis.com/reservation-name"
+
+# gcloud's `gke-default`. The API adds no storage scope itself, and the driver's download needs one.
+_DEFAULT_ACCOUNT_SCOPES = (
+    "devstorage.read_only",
+    "logging.write",
+    "monitoring",
+    "service.management.readonly",
+    "servicecontrol",
+    "trace.append",
+)
+
+
+def request_body(pool: PoolInputs, name: str) -> Body:
+    """The API's NodePool. `pool.overrides` must be in the API's own spelling."""
+    scopes = _DEFAULT_ACCOUNT_SCOPES if pool.service_account == "default" else ("cloud-platform",)
+    config = {
+        "machineType": pool.machine_type,
+        "imageType": "COS_CONTAINERD",
+        "diskType": pool.disk_type or _usual_disk(pool.machine_type),
+        "diskSizeGb": pool.disk_size_gb,
+        "serviceAccount": pool.service_account,
+        "oauthScopes": list(pool.oauth_scopes or (SCOPE_PREFIX + scope for scope in scopes)),
+        "labels": pool.labels or None,
+        # GKE adds the GPU taint only if the cluster has a pool without GPUs at that moment.
+        "taints": taints_body(with_gpu_taint(pool.taints) if pool.accelerator_type else pool.taints) or None,
+        "accelerators": [accelerator_body(pool)] if pool.accelerator_type else None,
+        "gpuDirectConfig": pool.gpu_direct_strategy and {"gpuDirectStrategy": pool.gpu_direct_strategy},
+        "gvnic": None if pool.gvnic is None else {"enabled": pool.gvnic},
+        "spot": pool.spot or None,
+        "flexStart": pool.flex_start or None,
+        "reservationAffinity": _affinity(pool),
+    }
+    network = {
+        "acceleratorNetworkProfile": pool.accelerator_network_profile,
+        "additionalNodeNetworkConfigs": [nic.model_dump() for nic in pool.networks] or None,
+    }
+    body = {
+        "name": name,
+        "locations": list(pool.zones),
+        "initialNodeCount": pool.per_zone(len(pool.zones)),
+        "autoscaling": None
+        if pool.max_node_count is None
+        else autoscaling_body(pool, pool.spot or pool.flex_start),
+        "config": _given(config),
+        "networkConfig": _given(network) or None,
+        "management": {"autoUpgrade": True, "autoRepair": not pool.flex_start},
+        "maxPodsConstraint": pool.max_pods_per_node and {"maxPodsPerNode": pool.max_pods_per_node},
+        "placementPolicy": pool.placement_policy and {"policyName": pool.placement_policy},
+    }
+    return _overlaid(_given(body), pool.overrides)
+
+
+def accelerator_body(pool: PoolInputs) -> Body:
+    sharing = pool.gpu_sharing_strategy and {
+        "gpuSharingStrategy": pool.gpu_sharing_strategy.value,
+        "maxSharedClientsPerGpu": pool.max_shared_clients_per_gpu,
+    }
+    return _given(
+        {
+            "acceleratorType": pool.accelerator_type,
+            "acceleratorCount": pool.accelerator_count,
+            "gpuPartitionSize": pool.gpu_partition_size,
+            "gpuSharingConfig": sharing,
+            "gpuDriverInstallationConfig": {"gpuDriverVersion": pool.gpu_driver_version.value},
+        }
+    )
+
+
+def autoscaling_body(size: NodeRange, any_zone: bool) -> Body:
+    if size.max_node_count is None:
+        return {"enabled": False}
+    return {
+        "enabled": True,
+        "totalMinNodeCount": size.node_count,
+        "totalMaxNodeCount": size.max_node_count,
+        "locationPolicy": "ANY" if any_zone else "BALANCED",
+    }
+
+
+def taints_body(taints: Iterable[Taint]) -> list[JsonValue]:
+    return [{"key": t.key, "value": t.value, "effect": t.effect.name} for t in in_order(taints)]
+
+
+def _affinity(pool: PoolInputs) -> Body | None:
+    if pool.reservation:
+        return {
+            "consumeReservationType": "SPECIFIC_RESERVATION",
+            "key": RESERVATION_KEY,
+            "values": [pool.reservation],
+        }
+    return {"consumeReservationType": "NO_RESERVATION"} if pool.spot or pool.flex_start else None
+
+
+def _usual_disk(machine_type: str) -> str | None:
+    machines = Catalog().table(GkeMachine).values()
+    return next((machine.boot_disk for machine in machines if machine.machine_type == machine_type), None)
+
+
+def _given(fields: Mapping[str, Any]) -> Body:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _overlaid(body: Body, overrides: Mapping[str, JsonValue]) -> Body:
+    merged = dict(body)
+    for key, value in overrides.items():
+        below = merged.get(key)
+        merged[key] = (
+            _overlaid(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+        )
+    return merged

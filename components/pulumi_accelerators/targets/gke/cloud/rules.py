@@ -1,0 +1,224 @@
+"""What GKE would refuse, or accept and then fail to run. Each rule names the input to change."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.gke import GkeMachine
+from pulumi_accelerators.intent.errors import Problem, choices
+from pulumi_accelerators.intent.workload import Sharing
+from pulumi_accelerators.targets.gke.cloud.inputs import (
+    DRA_LABEL,
+    GVISOR_KEY,
+    MARK_LABEL,
+    UNFINISHED_LABEL,
+    PoolInputs,
+    Strategy,
+)
+from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS, location_of, region_of
+from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
+
+Finding = tuple[str, str]
+"""An input's Python name, and what is wrong with it."""
+
+_LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
+_WIRING = {"cluster", "zones", "service_account", "oauth_scopes", "labels", "taints", "networks", "overrides"}
+# Not the whole of these domains: GKE takes some keys in them, such as the DRA label.
+_REFUSED_LABELS = re.compile(
+    rf"(node-role\.)?kubernetes\.io/.*|{re.escape(GVISOR_KEY)}|cloud\.google\.com/gke-"
+    r"(nodepool|spot|accelerator|gpu-partition-size|gpu-sharing-strategy|max-shared-clients-per-gpu)"
+)
+_GPU_DIRECT = {
+    "a3-highgpu-8g": "TCPX",
+    "a3-edgegpu-8g": "TCPX",
+    "a3-megagpu-8g": "TCPXO",
+    "a3-ultragpu-8g": "RDMA on A3 Ultra",
+    "a4-highgpu-8g": "RDMA on A4",
+}
+
+# A floor holds within its own minor version, and the last one for all later versions too.
+_SINCE = {
+    "MIG": ("1.19.7-gke.2503",),
+    "MIG on nvidia-b200": ("1.32.2-gke.1586000",),
+    "a suffixed MIG profile": ("1.34.6-gke.1154000", "1.35.3-gke.1389000"),
+    "TIME_SHARING": ("1.23.7-gke.1400",),
+    "MPS": ("1.27.7-gke.1088000",),
+    "G4": ("1.34.0-gke.1662000",),
+    "a fractional G4": ("1.34.5-gke.1153000", "1.35.3-gke.1389000"),
+    "A4X": ("1.32.8-gke.1108000", "1.33.4-gke.1036000"),
+    "flex-start": ("1.32.2-gke.1652000",),
+    "TCPX": ("1.30.0", "1.31.0", "1.32.0", "1.33.0", "1.34.5-gke.1153000", "1.35.2-gke.1485000"),
+    "TCPXO": ("1.30.4-gke.1129000", "1.31.1-gke.2008000", "1.32.2-gke.1489001"),
+    "RDMA on A3 Ultra": ("1.31.4-gke.1183000",),
+    "RDMA on A4": ("1.32.2-gke.1475000",),
+    "the RDMA installer": ("1.36.2-gke.1368000",),
+    "the automatic network profile": ("1.34.1-gke.2037000",),
+    "DRANET": ("1.34.1-gke.1829001",),
+}
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    version: str
+    dataplane_v2: bool
+    multi_networking: bool
+    autopilot: bool
+    vpc_native: bool
+    shared_vpc: bool
+
+
+def problems(findings: Iterator[Finding]) -> list[Problem]:
+    return [Problem((field,), message) for field, message in findings]
+
+
+def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
+    """The rules that need no catalog. In a preview, an input that is not known yet is None."""
+    if pool.cluster and pool.zones:
+        region = region_of(location_of(pool.cluster))
+        for zone in (zone for zone in pool.zones if region_of(zone) != region):
+            yield "zones", f"{zone} is not in the cluster's region, {region}"
+        if pool.accelerator_network_profile and len(pool.zones) > 1:
+            yield "zones", "the automatic network profile needs a single zone"
+    labels = pool.labels or {}
+    if (length := sum(map(len, (*labels, *labels.values())))) > _LABEL_CHARACTERS:
+        yield "labels", f"they have {length} characters, and GKE leaves room for {_LABEL_CHARACTERS}"
+    for key in labels.keys() & {MARK_LABEL, UNFINISHED_LABEL}:
+        yield "labels", f"{key} is set by the resource itself"
+    for key in filter(_REFUSED_LABELS.fullmatch, labels):
+        yield "labels", f"GKE keeps the key {key} to itself. Use a key of your own"
+    taints = Counter((taint.key, taint.effect.value) for taint in pool.taints or ())
+    for (key, effect), count in taints.items():
+        if key == GVISOR_KEY:
+            yield "taints", f"GKE sets {key} itself. Remove it"
+        elif count > 1:
+            yield "taints", f"{count} have the key {key} and the effect {effect}, and GKE takes one"
+    strategy, clients = pool.gpu_sharing_strategy, pool.max_shared_clients_per_gpu
+    most = max_clients(pool.accelerator_type, Sharing[strategy.name] if strategy else None)
+    if clients is not None and not MIN_CLIENTS <= clients <= most:
+        yield "max_shared_clients_per_gpu", f"{clients} is out of range. GKE takes {MIN_CLIENTS} to {most}"
+    if strategy is Strategy.MPS and pool.gpu_partition_size:
+        yield "gpu_sharing_strategy", "GKE does not offer MPS on MIG slices. Write TIME_SHARING"
+    if _gpu_direct(pool) and (strategy or pool.gpu_partition_size):
+        field = "gpu_sharing_strategy" if strategy else "gpu_partition_size"
+        yield field, "GPUDirect needs whole GPUs, so they cannot be partitioned or shared"
+    if pool.accelerator_network_profile and pool.networks:
+        yield "networks", "the automatic network profile makes its own. Keep one of the two"
+    if sum(map(bool, (pool.spot, pool.flex_start, pool.reservation))) > 1:
+        yield "spot" if pool.spot else "flex_start", "keep one of spot, flex_start and reservation"
+
+
+def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterator[Finding]:
+    """The rules in which an input that is not known yet could pass for one that was left out."""
+    if unknown - _WIRING:
+        return
+    if (pool.gpu_sharing_strategy is None) != (pool.max_shared_clients_per_gpu is None):
+        yield "gpu_sharing_strategy", "and max_shared_clients_per_gpu go together. Give both or neither"
+    if not pool.accelerator_type and (pool.gpu_sharing_strategy or pool.gpu_partition_size):
+        yield "accelerator_type", "is required to share or partition GPUs"
+    if pool.max_node_count is not None and pool.max_node_count < max(pool.node_count, 1):
+        yield "max_node_count", f"{pool.max_node_count} is too few. Write {max(pool.node_count, 1)} or more"
+    if pool.zones and pool.max_node_count is None and pool.node_count % len(pool.zones):
+        yield "node_count", f"{pool.node_count} nodes cannot be spread evenly over {len(pool.zones)} zones"
+    if pool.flex_start and (pool.node_count or not pool.max_node_count):
+        yield "flex_start", "flex-start pools only autoscale. Write node_count 0, and a max_node_count"
+    if pool.disk_type and not pool.disk_type.startswith("hyperdisk"):
+        usual = next((m.boot_disk for m in _shapes(pool)), "")
+        no_standard = pool.disk_type == "pd-standard" and pool.machine_type.startswith(("g2-", "a3-"))
+        if no_standard or usual.startswith("hyperdisk"):
+            yield "disk_type", f"{pool.machine_type} cannot boot from {pool.disk_type}. Write {usual}"
+    if not pool.planned and (shapes := _shapes(pool)):
+        yield from _against_catalog(pool, shapes)
+
+
+def _shapes(pool: PoolInputs) -> list[GkeMachine]:
+    """One for each choice of GPUs. A machine type that the catalog lacks is taken on trust."""
+    return [m for m in Catalog().table(GkeMachine).values() if m.machine_type == pool.machine_type]
+
+
+def _against_catalog(pool: PoolInputs, shapes: list[GkeMachine]) -> Iterator[Finding]:
+    name = pool.machine_type
+    asked = (pool.accelerator_type, pool.accelerator_count if pool.accelerator_type else 0)
+    machine = next((m for m in shapes if (m.accelerator_type, m.gpu_count) == asked), None)
+    if machine is None:
+        # N1 runs without GPUs too, and with models that are no longer in the catalog.
+        if not name.startswith("n1-") or any(m.accelerator_type == asked[0] for m in shapes):
+            taken = " or ".join(f"{m.gpu_count} of {m.accelerator_type}" for m in shapes if m.gpu)
+            yield (
+                "accelerator_type",
+                f"{name} takes {taken or 'no GPU'}. Match this and accelerator_count to it",
+            )
+        return
+    if (size := pool.gpu_partition_size) and size not in machine.partitions:
+        hint = choices(size, machine.partitions) if machine.partitions else "It has no MIG"
+        yield "gpu_partition_size", f"GKE has no {size} partition on {name}. {hint}"
+    if pool.gpu_sharing_strategy and machine.gpu_fraction < 1:
+        yield "gpu_sharing_strategy", f"{name} has a part of a GPU, which cannot be shared"
+    if pool.gpu_direct_strategy and (machine.gpu_direct != "RDMA" or machine.arm):
+        yield "gpu_direct_strategy", f"GKE installs RDMA on A3 Ultra and A4, and not on {name}"
+    if pool.accelerator_network_profile and not machine.gpu_direct:
+        yield "accelerator_network_profile", f"there is no GPUDirect on {name}"
+    if pool.networks and machine.node_networks not in (None, len(pool.networks)):
+        yield (
+            "networks",
+            f"GPUDirect on {name} needs exactly {machine.node_networks}, not {len(pool.networks)}",
+        )
+    ways = {"spot": pool.spot, "flex-start": pool.flex_start, "reservation": pool.reservation}
+    if (way := next((way for way in ways if ways[way]), "on-demand")) not in machine.capacity:
+        yield "machine_type", f"{way} is not a way to get {name}. Allowed: {', '.join(machine.capacity)}"
+    nodes = pool.max_node_count or pool.node_count
+    if pool.zones and nodes > machine.max_nodes * len(pool.zones):
+        yield "node_count", f"{nodes} is too many. A pool of {name} has at most {machine.max_nodes} in a zone"
+    if name.startswith("a4x-") and not pool.placement_policy:
+        yield "placement_policy", f"is required for {name}"
+
+
+def _gpu_direct(pool: PoolInputs) -> bool:
+    own_networks = pool.networks and (pool.machine_type or "").startswith(("a3-", "a4"))
+    return bool(pool.gpu_direct_strategy or pool.accelerator_network_profile or own_networks)
+
+
+def features(pool: PoolInputs) -> dict[str, str]:
+    """What the pool uses that not every cluster has, with the input that asks for it."""
+    machine, size, strategy = pool.machine_type or "", pool.gpu_partition_size, pool.gpu_sharing_strategy
+    used = [
+        ("MIG", "gpu_partition_size", size),
+        ("MIG on nvidia-b200", "gpu_partition_size", size and pool.accelerator_type == "nvidia-b200"),
+        ("a suffixed MIG profile", "gpu_partition_size", size and not size.endswith("gb")),
+        (str(strategy), "gpu_sharing_strategy", strategy),
+        ("G4", "machine_type", machine.startswith("g4-")),
+        ("a fractional G4", "machine_type", re.fullmatch(r"g4-standard-(6|12|24)", machine)),
+        ("A4X", "machine_type", machine.startswith("a4x-")),
+        ("flex-start", "flex_start", pool.flex_start),
+        (_GPU_DIRECT.get(machine, ""), "machine_type", machine in _GPU_DIRECT and _gpu_direct(pool)),
+        ("the RDMA installer", "gpu_direct_strategy", pool.gpu_direct_strategy),
+        ("the automatic network profile", "accelerator_network_profile", pool.accelerator_network_profile),
+        ("DRANET", "labels", DRA_LABEL in (pool.labels or {})),
+    ]
+    return {feature: field for feature, field, on in used if on}
+
+
+def against_cluster(pool: PoolInputs, cluster: ClusterFacts) -> Iterator[Finding]:
+    if cluster.autopilot:
+        yield "cluster", "is an Autopilot cluster, whose nodes GKE manages. Use a Standard cluster"
+    if not cluster.vpc_native and pool.max_pods_per_node not in (None, USUAL_MAX_PODS):
+        yield "max_pods_per_node", f"is always {USUAL_MAX_PODS} in a cluster that is not VPC-native"
+    # New nodes get the control plane's version, unless the pool names one. An alias is left to GKE.
+    named = str((pool.overrides or {}).get("version"))
+    whose, release = ("the pool", named) if "-gke." in named else ("the cluster", cluster.version)
+    version = _numbers(release)
+    for feature, field in features(pool).items():
+        floor = next((floor for floor in _SINCE[feature] if _numbers(floor)[:2] >= version[:2]), None)
+        if floor and version < _numbers(floor):
+            yield field, f"{feature} needs GKE {floor} or later, and {whose} has {release}"
+    if pool.accelerator_network_profile and cluster.shared_vpc:
+        yield "networks", "are required, since GKE does not create GPUDirect's networks in a Shared VPC"
+    if (pool.accelerator_network_profile or pool.networks) and not cluster.dataplane_v2:
+        yield "cluster", "GPUDirect's networks need Dataplane V2, which only a new cluster can be given"
+    elif pool.networks and not cluster.multi_networking:
+        yield "networks", "additional node networks need multi-networking, and the cluster has it turned off"
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))

@@ -1,0 +1,138 @@
+"""The requests that take a live pool to what is wanted. They start from what the cloud has."""
+
+import re
+from typing import TYPE_CHECKING
+
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.targets.gke.cloud import observed
+from pulumi_accelerators.targets.gke.cloud.inputs import (
+    GPU_TAINT,
+    GVISOR_KEY,
+    MARK_LABEL,
+    NodeRange,
+    PoolInputs,
+    in_order,
+    with_gpu_taint,
+)
+from pulumi_accelerators.targets.gke.cloud.requests import (
+    Body,
+    accelerator_body,
+    autoscaling_body,
+    taints_body,
+)
+
+if TYPE_CHECKING:
+    from google.cloud import container_v1 as gke
+
+    from pulumi_accelerators.targets.gke.cloud.client import Client
+
+RECREATES_NODES = ("gpu_sharing_strategy", "max_shared_clients_per_gpu", "gpu_driver_version")
+"""Inputs that GKE changes in place, by replacing each node in turn."""
+
+_IN_MOTION = ("PROVISIONING", "RECONCILING", "STOPPING")
+_SHORTAGE = re.compile(r"STOCKOUT|QUOTA|RESOURCE_POOL_EXHAUSTED|enough resources", re.IGNORECASE)
+_EXHAUSTED = 8  # google.rpc.Code.RESOURCE_EXHAUSTED
+
+
+def connect(call: Call) -> "Client":
+    from pulumi_accelerators.targets.gke.cloud.client import Client
+
+    return Client(call)
+
+
+def in_motion(pool: "gke.NodePool") -> bool:
+    return pool.status.name in _IN_MOTION
+
+
+def at_rest(call: Call, client: "Client", id: str) -> "gke.NodePool | None":
+    """The pool once GKE is doing nothing to it. None if it is gone."""
+
+    def poll() -> "list[gke.NodePool | None] | None":
+        pool = client.pool(id)
+        return None if pool is not None and in_motion(pool) else [pool]
+
+    return call.wait("GKE to finish its work on the pool", poll)[0]
+
+
+def no_smaller(live: NodeRange, wanted: NodeRange) -> NodeRange:
+    """`wanted`, but with nothing taken away that the pool has or may grow to."""
+    fewest = max(live.node_count, wanted.node_count)
+    ceilings = [size.max_node_count for size in (live, wanted) if size.max_node_count is not None]
+    return NodeRange(node_count=fewest, max_node_count=max(fewest, *ceilings) if ceilings else None)
+
+
+def resize(client: "Client", id: str, pool: "gke.NodePool", wanted: NodeRange, *, shrink: bool) -> None:
+    groups = client.groups(pool)
+    live = observed.size_of(pool, groups)
+    size = NodeRange(node_count=wanted.node_count, max_node_count=wanted.max_node_count)
+    if not shrink:
+        size = no_smaller(live, size)
+    if size != live and (size.max_node_count or live.max_node_count):
+        any_zone = (
+            pool.autoscaling.location_policy.name == "ANY" or pool.config.spot or pool.config.flex_start
+        )
+        fields: Body = {"autoscaling": autoscaling_body(size, any_zone)}
+        client.change("set_node_pool_autoscaling", id, fields, "set the autoscaling bounds")
+        groups = client.groups(pool)
+    nodes, per_zone = sum(group.target for group in groups), size.per_zone(len(pool.locations))
+    if shrink and size.max_node_count is None:
+        needed = nodes != size.node_count
+    else:
+        # The autoscaler does not grow a pool to a raised minimum by itself. A resize sets every zone
+        # alike, so it is left out where it would take nodes from one.
+        short = nodes < min(size.node_count, per_zone * len(pool.locations))
+        needed = short and all(group.target <= per_zone for group in groups)
+    if needed:
+        client.change("set_node_pool_size", id, {"nodeCount": per_zone}, f"resize to {size.node_count} nodes")
+
+
+def require_nodes(
+    call: Call, client: "Client", pool: "gke.NodePool", wanted: NodeRange, *, creating: bool
+) -> None:
+    """Fails while a pool in error is short of nodes, so that nothing is trimmed on the strength of it."""
+    if pool.status.name not in ("ERROR", "RUNNING_WITH_ERROR"):
+        return
+    cause = (
+        "; ".join(c.message for c in pool.conditions if c.message) or pool.status_message or "no cause given"
+    )
+    shortage = _SHORTAGE.search(cause) or any(c.canonical_code == _EXHAUSTED for c in pool.conditions)
+    if creating and pool.status.name == "ERROR" and not shortage:
+        raise BrokenError(f"the pool is in ERROR: {cause}")
+    if (running := sum(group.running for group in client.groups(pool))) < wanted.node_count:
+        hint = "\nGKE keeps trying. Try again later, or choose another zone or machine" if shortage else ""
+        raise CloudError(f"the pool has {running} of {wanted.node_count} nodes: {cause}{hint}")
+    call.warn(f"the pool has its nodes, and GKE reports: {cause}")
+
+
+def reconfigure(
+    client: "Client", id: str, pool: "gke.NodePool", old: PoolInputs | None, new: PoolInputs
+) -> None:
+    """GKE takes one change in a request, and replaces labels and taints whole, its own among them."""
+    live = observed.inputs_of(id, pool, NodeRange(), new)
+    if new.accelerator_type and live.accelerator_type:
+        wanted = live.model_copy(update={name: getattr(new, name) for name in RECREATES_NODES})
+        if wanted != live:
+            fields: Body = {"accelerators": [accelerator_body(wanted)]}
+            client.change("update_node_pool", id, fields, "recreate the nodes with the new GPU settings")
+
+    before = in_order(taint for taint in observed.taints_of(pool) if taint.key != GVISOR_KEY)
+    dropped, stated = old.taints if old else (), {(taint.key, taint.effect) for taint in new.taints}
+    gkes = [t for t in before if observed.is_gkes(t.key) and t not in dropped]
+    taints = in_order([*(t for t in gkes if (t.key, t.effect) not in stated), *new.taints])
+    # Other Pods may be running on an imported pool that has no GPU taint, so none is added to it.
+    if new.accelerator_type and (MARK_LABEL in pool.config.labels or GPU_TAINT in before):
+        taints = with_gpu_taint(taints)
+    if taints != before:
+        client.change("update_node_pool", id, {"taints": {"taints": taints_body(taints)}}, "set the taints")
+
+    # Last, since this also clears the flag of an unfinished create.
+    present = {key: value for key, value in pool.config.labels.items() if key != GVISOR_KEY}
+    labels: Body = {
+        key: value
+        for key, value in present.items()
+        if key == MARK_LABEL or (observed.is_gkes(key) and not (old and key in old.labels))
+    }
+    labels.update(new.labels)
+    if labels != present:
+        client.change("update_node_pool", id, {"labels": {"labels": labels}}, "set the labels")

@@ -1,0 +1,99 @@
+"""`gcp_node_pools`: the planner, for programs that keep their pools in `pulumi-gcp`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pulumi
+
+from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.intent.model import is_pending, parse
+from pulumi_accelerators.intent.workload import Workload, unused_field_warnings
+from pulumi_accelerators.planner.plan import Request
+from pulumi_accelerators.planner.planner import make_plan
+from pulumi_accelerators.targets.component import without_traceback
+from pulumi_accelerators.targets.gke.args import PLANNING, DaemonSets, GkeArgs
+from pulumi_accelerators.targets.gke.exports import scheduling, terraform
+from pulumi_accelerators.targets.gke.fields import Network, TaintInput
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
+from pulumi_accelerators.targets.gke.target import TARGET
+from pulumi_accelerators.targets.target import Planned
+
+
+@dataclass(frozen=True)
+class GcpNodePools:
+    """A fresh plan. Nothing keeps it, so the next run may choose other hardware unless `pins` are set."""
+
+    pools: Mapping[str, Mapping[str, Any]]
+    """By pool id: the keywords of a `gcp.container.NodePool`."""
+    ignore_changes: Mapping[str, list[str]]
+    """By pool id: what GKE changes by itself, and `pulumi-gcp` would undo or replace the pool over."""
+    pins: Mapping[str, Mapping[str, Any]]
+    """By workload: the `Workload` fields that hold its hardware still."""
+    scheduling: Mapping[str, scheduling.Scheduling]
+    """By workload: what a Pod needs in order to land on its slot."""
+    claim_templates: Sequence[Mapping[str, Any]]
+    """The ResourceClaimTemplates that `scheduling` refers to."""
+    hourly_cost: float | None
+
+
+def gcp_node_pools(
+    *,
+    cluster: pulumi.Input[str],
+    workloads: Mapping[str, Workload | Mapping[str, Any]],
+    zone: str | None = None,
+    service_account: pulumi.Input[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    taints: Sequence[TaintInput] | None = None,
+    driver: str | None = None,
+    disk_type: str | None = None,
+    disk_size_gb: int | None = None,
+    networks: Sequence[Network | Mapping[str, str]] | None = None,
+    placement_policy: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    daemonsets: DaemonSets | Mapping[str, Any] | None = None,
+    max_pods_per_node: int | None = None,
+    prices: Mapping[str, float] | None = None,
+    catalog: str | None = None,
+    max_hourly_cost: float | None = None,
+) -> GcpNodePools:
+    """Plans as `GkeNodePools` does, from the same arguments, and registers nothing."""
+    section = {name: value for name, value in locals().items() if name != "workloads"}
+    if is_pending(service_account):
+        section["service_account"] = "pending"  # Any account but the default one gives the same scopes.
+    with without_traceback("gcp_node_pools"):
+        planned = _plan(parse(GkeArgs, section), workloads)
+        pools: dict[str, Any] = terraform.exported_pools(planned, "pulumi")
+    for pool in pools.values():
+        del pool["name"]  # Pulumi then adds a suffix, and can create a replacement before it deletes.
+        if is_pending(cluster):
+            pool |= {
+                "cluster": cluster,
+                "project": pulumi.Output.from_input(cluster).apply(terraform.project_of),
+            }
+        if is_pending(service_account):
+            pool["node_config"]["service_account"] = service_account
+    return GcpNodePools(
+        pools=pools,
+        ignore_changes={id: terraform.server_filled(pool, "pulumi") for id, pool in pools.items()},
+        pins=terraform.pins(planned),
+        scheduling={name: scheduling.scheduling(planned, name) for name in planned.plan.placements},
+        claim_templates=scheduling.claim_templates(planned),
+        hourly_cost=planned.plan.hourly_cost,
+    )
+
+
+def _plan(args: GkeArgs, workloads: Mapping[str, Workload | Mapping[str, Any]]) -> Planned[GkeArgs]:
+    if is_pending(args.zone) or (is_pending(args.cluster) and args.zone is None):
+        raise IntentError([Problem(("zone",), "is needed now, as a plain value such as us-central1-a")])
+    stated = parse(Request, {"workloads": workloads, "max_hourly_cost": args.max_hourly_cost})
+    effective = {name: workload.effective() for name, workload in stated.workloads.items()}
+    catalog = Catalog(read_own_rows(Path(args.catalog)) if args.catalog else {}, args.prices)
+    market = GkeMarket(args.model_dump(mode="json", include=set(PLANNING), exclude_defaults=True), catalog)
+    outcome = make_plan(stated.model_copy(update={"workloads": effective}), market, catalog)
+    planned = Planned(args, effective, outcome.plan)
+    for warning in (*unused_field_warnings(stated.workloads), *outcome.warnings, *TARGET.warnings(planned)):
+        pulumi.log.warn(str(warning))
+    return planned

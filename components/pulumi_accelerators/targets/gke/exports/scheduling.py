@@ -1,0 +1,138 @@
+"""What a Pod needs in order to land on its slot, in Kubernetes' own spelling."""
+
+from typing import NotRequired, TypedDict
+
+import yaml
+from pydantic import JsonValue
+
+from pulumi_accelerators.intent.workload import Capacity, Sharing
+from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.cloud.inputs import ARM_TAINT, GPU_TAINT, PROFILE_LABEL, in_order
+from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
+from pulumi_accelerators.targets.gke.planning.settings import adopted_settings, own_labels
+from pulumi_accelerators.targets.target import Planned
+
+POOL_NAME_LABEL = "cloud.google.com/gke-nodepool"
+
+_GPU = "nvidia.com/gpu"
+_CLAIM, _TEMPLATE = "rdma", "all-mrdma"
+_MANIFESTS = "https://raw.githubusercontent.com/GoogleCloudPlatform/container-engine-accelerators/master"
+_INSTALLERS = {
+    "TCPX": "gpudirect-tcpx/nccl-tcpx-installer.yaml",
+    "TCPXO": "gpudirect-tcpxo/nccl-tcpxo-installer.yaml",
+    "RDMA": "gpudirect-rdma/nccl-rdma-installer-a4x.yaml",
+}
+
+
+class Resources(TypedDict):
+    requests: dict[str, str]
+    limits: dict[str, str]
+    claims: NotRequired[list[dict[str, str]]]
+
+
+class Scheduling(TypedDict):
+    """`resources` goes into the container, and the rest into the Pod's spec."""
+
+    nodeSelector: dict[str, str]
+    tolerations: list[dict[str, str]]
+    resources: Resources
+    hostIPC: NotRequired[bool]
+    resourceClaims: NotRequired[list[dict[str, str]]]
+
+
+def scheduling(
+    planned: Planned[GkeArgs], name: str, owner: str | None = None, pool_name: str | None = None
+) -> Scheduling:
+    """An adopted pool has none of our labels, so Pods select it by `pool_name`, its name in the cluster."""
+    workload, id = planned.workloads[name], planned.plan.placements[name].pool
+    pool = planned.plan.pools[id]
+    offer, adopted = pool.offer, adopted_settings(pool.offer)
+    if pool_name:
+        selector = {POOL_NAME_LABEL: pool_name}
+    else:
+        selector = _gke_labels(offer, own_networks=bool(planned.args.networks)) | own_labels(id, owner)
+    taints = [
+        *(adopted or planned.args).taints,
+        *([GPU_TAINT] if offer.gpu else []),
+        *([ARM_TAINT] if "arch" in offer.traits else []),
+    ]
+    # A slice or a share is one unit too, and a node refuses a Pod that asks for more of those.
+    units = offer.gpu_count if offer.gpu_direct else workload.whole_gpus or 1
+    limits = {"memory": _bytes(workload.memory)} | ({_GPU: str(units)} if offer.gpu else {})
+    found = Scheduling(
+        nodeSelector=selector,
+        tolerations=[
+            {"key": taint.key, "operator": "Equal", "value": taint.value, "effect": taint.effect.value}
+            for taint in in_order(taints)
+        ],
+        resources=Resources(requests={"cpu": _cpus(workload.millicpus)} | limits, limits=limits),
+    )
+    if offer.sharing is Sharing.MPS:
+        found["hostIPC"] = True
+    if _claims_nics(offer):
+        found["resourceClaims"] = [{"name": _CLAIM, "resourceClaimTemplateName": _TEMPLATE}]
+        found["resources"]["claims"] = [{"name": _CLAIM}]
+    return found
+
+
+def _gke_labels(offer: Offer, *, own_networks: bool) -> dict[str, str]:
+    labels = {
+        "cloud.google.com/gke-accelerator": offer.traits.get("accelerator_type"),
+        "cloud.google.com/gke-gpu-partition-size": offer.layout and partition_size_of(offer.layout[0]),
+        "cloud.google.com/gke-gpu-sharing-strategy": offer.sharing,
+        "cloud.google.com/gke-max-shared-clients-per-gpu": offer.clients,
+        "cloud.google.com/gke-spot": offer.capacity is Capacity.SPOT and "true",
+        PROFILE_LABEL: offer.gpu_direct and not own_networks and "auto",
+    }
+    return {key: str(value) for key, value in labels.items() if value}
+
+
+def _cpus(millicpus: int) -> str:
+    return f"{millicpus}m" if millicpus % 1000 else str(millicpus // 1000)
+
+
+def _bytes(size: int) -> str:
+    units = {"Gi": 2**30, "G": 10**9, "Mi": 2**20, "M": 10**6, "Ki": 2**10, "k": 10**3, "": 1}
+    return next(f"{size // factor}{unit}" for unit, factor in units.items() if size % factor == 0)
+
+
+def _claims_nics(offer: Offer) -> bool:
+    return offer.traits.get("gpu_direct") == "RDMA" and "without_dra" not in offer.traits
+
+
+def claim_templates(planned: Planned[GkeArgs]) -> list[dict[str, JsonValue]]:
+    """The ResourceClaimTemplates that `scheduling` refers to. Each Pod's namespace needs them."""
+    if not any(_claims_nics(pool.offer) for pool in planned.plan.pools.values()):
+        return []
+    nics: JsonValue = {"deviceClassName": "mrdma.google.com", "allocationMode": "All"}
+    return [
+        {
+            "apiVersion": "resource.k8s.io/v1",
+            "kind": "ResourceClaimTemplate",
+            "metadata": {"name": _TEMPLATE},
+            "spec": {"spec": {"devices": {"requests": [{"name": "nics", "exactly": nics}]}}},
+        }
+    ]
+
+
+def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
+    """By workload: the NCCL installer that is still to be applied, where GKE has none of its own."""
+    found = {}
+    for name, placement in planned.plan.placements.items():
+        traits = planned.plan.pools[placement.pool].offer.traits
+        if (kind := traits.get("gpu_direct")) and (kind != "RDMA" or "arch" in traits):
+            found[name] = f"{_MANIFESTS}/{_INSTALLERS[kind]}"
+    return found
+
+
+def render(planned: Planned[GkeArgs]) -> str:
+    """One document with each workload's scheduling, then one for each claim template."""
+    notes = [
+        "Per workload: `resources` goes into the container, and the rest into the Pod's spec.",
+        "This is a fresh plan. For a deployed stack, use the component's `scheduling` output.",
+        *(f"Still to be applied: {url}" for url in sorted(set(installers(planned).values()))),
+    ]
+    by_workload = {name: scheduling(planned, name) for name in sorted(planned.plan.placements)}
+    documents = yaml.safe_dump_all([by_workload, *claim_templates(planned)], sort_keys=False)
+    return "".join(f"# {note}\n" for note in notes) + documents

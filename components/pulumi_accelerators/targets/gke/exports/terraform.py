@@ -1,0 +1,107 @@
+"""A plan's pools for teams that keep them in Terraform or `pulumi-gcp`."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import cast
+
+from pydantic import JsonValue
+from pydantic.alias_generators import to_camel
+
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.cloud.inputs import PROFILE_LABEL
+from pulumi_accelerators.targets.gke.exports import scheduling
+from pulumi_accelerators.targets.gke.exports.bodies import located, planned_bodies
+from pulumi_accelerators.targets.gke.exports.provider_fields import Dialect, Fields, provider_arguments
+from pulumi_accelerators.targets.gke.fields import cluster_path
+from pulumi_accelerators.targets.target import Planned
+
+_FRESH = (
+    "This is a fresh plan: after any edit of the intent, the prices or this package, another render may "
+    "choose other hardware and so replace pools. To hold a workload's hardware still, add its entry under "
+    "pins to that workload."
+)
+
+
+def exported_pools(planned: Planned[GkeArgs], dialect: Dialect) -> dict[str, Fields]:
+    """The provider's arguments for each pool, by pool id."""
+    if planned.args.cluster is None:
+        raise IntentError([Problem(("cluster",), "is required to export")])
+    if planned.args.adopt:
+        message = "cannot be exported: a fresh plan would buy those pools a second time. Remove it"
+        raise IntentError([Problem(("adopt",), message)])
+    cluster, _ = located(planned.args)
+    return {
+        id: {"project": project_of(cluster), "cluster": cluster, **provider_arguments(body, dialect)}
+        for id, body in planned_bodies(planned).items()
+    }
+
+
+def project_of(cluster: str) -> str:
+    """Google's provider insists on a project, although the cluster's path has one."""
+    return cluster_path(cluster).split("/")[1]
+
+
+def pins(planned: Planned[GkeArgs]) -> dict[str, Fields]:
+    """By workload: the fields that keep it on this machine, carved this way."""
+    found: dict[str, Fields] = {}
+    for name, placement in sorted(planned.plan.placements.items()):
+        offer, slot = planned.plan.pools[placement.pool].offer, planned.plan.slot(placement)
+        pin = {
+            "machine": offer.name,
+            "partition": slot.partition,
+            "sharing": offer.sharing and offer.sharing.value,
+            "clients": offer.clients,
+        }
+        found[name] = {"pin": {key: value for key, value in pin.items() if value}}
+        if slot.gpus and not planned.workloads[name].whole_gpus:
+            found[name]["gpus"] = 1  # No pin says "not carved".
+    return found
+
+
+def render_terraform(planned: Planned[GkeArgs]) -> str:
+    """One `.tf.json` file. It configures no provider, so it can be dropped into an existing module."""
+    pools = exported_pools(planned, "terraform")
+    notes = [_FRESH]
+    notes += [f"Still to be applied: {url}" for url in sorted(set(scheduling.installers(planned).values()))]
+    if any("gpudirect_strategy" in cast(Fields, pool["node_config"]) for pool in pools.values()):
+        notes.append("gpudirect_strategy needs hashicorp/google 7.34 or later.")
+    document: dict[str, object] = {"//": {"notes": notes, "pins": pins(planned)}}
+    if pools:
+        blocks = {id: _literal(pool) | {"lifecycle": _lifecycle(pool)} for id, pool in pools.items()}
+        document["resource"] = {"google_container_node_pool": blocks}
+    return json.dumps(document, indent=2) + "\n"
+
+
+def server_filled(pool: Fields, dialect: Dialect) -> list[str]:
+    """The paths of what GKE changes by itself, and Google's provider would undo or replace the pool over."""
+    spell: Callable[[str], str] = str if dialect == "terraform" else to_camel
+    config = "node_config[0]" if dialect == "terraform" else "nodeConfig"
+    ssds, network = "ephemeral_storage_local_ssd_config", cast(Fields, pool.get("network_config", {}))
+    paths = {
+        spell("initial_node_count"): "initial_node_count" in pool,
+        f"{config}.{spell(ssds)}": ssds not in cast(Fields, pool["node_config"]),
+        f'{config}.labels["{PROFILE_LABEL}"]': "accelerator_network_profile" in network,
+    }
+    return [path for path, filled in paths.items() if filled]
+
+
+def _lifecycle(pool: Fields) -> JsonValue:
+    return {"ignore_changes": list(server_filled(pool, "terraform"))}
+
+
+def _literal(fields: Mapping[str, JsonValue]) -> Fields:
+    """Terraform reads every string as a template, keys too."""
+    return {_escaped(key): _literal_value(value) for key, value in fields.items()}
+
+
+def _literal_value(value: JsonValue) -> JsonValue:
+    if isinstance(value, dict):
+        return _literal(value)
+    if isinstance(value, list):
+        return [_literal_value(item) for item in value]
+    return _escaped(value) if isinstance(value, str) else value
+
+
+def _escaped(text: str) -> str:
+    return text.replace("${", "$${").replace("%{", "%%{")

@@ -1,0 +1,255 @@
+"""What GKE sells: a machine, a way to carve its GPUs, and a number of slots on each node."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from pydantic import JsonValue
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.entry import Price
+from pulumi_accelerators.catalog.gke import GkeMachine
+from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.model import parse
+from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Sharing, Workload
+from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.planning import allocatable, machines
+from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
+
+_ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
+_ANY = 2**40
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How machines are bought and wired. Workloads that differ in this never share a pool."""
+
+    capacity: Capacity = Capacity.ON_DEMAND
+    reservation: str | None = None
+    gpu_direct: bool = False
+
+
+@dataclass(frozen=True)
+class Devices:
+    """The GPUs or MIG slices of one node, before any sharing."""
+
+    count: int
+    memory: int
+    share: Fraction
+
+
+class _Needs:
+    """Workloads as columns, so that ten thousand cost little more than ten."""
+
+    def __init__(self, workloads: Sequence[Workload], catalog: Catalog) -> None:
+        rows = {
+            (
+                w.millicpus,
+                w.memory,
+                w.whole_gpus,
+                w.gpu_memory or 1,
+                w.gpu_share or Fraction(1, _ANY),
+                w.isolation.strength,
+            )
+            for w in workloads
+        }
+        millicpus, memory, gpus, gpu_memory, self._shares, strength = zip(*rows, strict=True)
+        self.millicpus, self.memory, self.gpus, self.gpu_memory, self.strength = (
+            np.array(column, dtype=np.int64) for column in (millicpus, memory, gpus, gpu_memory, strength)
+        )
+        self._by_share: dict[Fraction, np.ndarray] = {}
+        pins = {workload.pin for workload in workloads}
+        self.pinned_profiles = {p for pin in pins for p in (pin.partition, *(pin.layout or ())) if p}
+        self.pinned_clients = {pin.clients for pin in pins if pin.clients}
+        self.pins_sharing = any(pin.sharing for pin in pins)
+        spellings = {name for workload in workloads for name in workload.accelerators}
+        self.named_gpus = {gpu for name in spellings for gpu in catalog.gpus_called(name)}
+
+    def per_host(self, room: allocatable.NodeResources) -> np.ndarray:
+        most = np.minimum(room.millicpus // self.millicpus, room.memory // self.memory)
+        return np.asarray(np.minimum(most, room.pods))
+
+    def per_device(self, devices: Devices) -> np.ndarray:
+        if devices.share not in self._by_share:
+            # Python's integers, since shares are exact and their terms can pass 64 bits.
+            top, bottom = devices.share.as_integer_ratio()
+            self._by_share[devices.share] = np.array(
+                [min(top * s.denominator // (bottom * s.numerator), _ANY) for s in self._shares]
+            )
+        return np.asarray(np.minimum(devices.memory // self.gpu_memory, self._by_share[devices.share]))
+
+
+class GkeMarket:
+    def __init__(self, planning: Mapping[str, JsonValue], catalog: Catalog) -> None:
+        self._args = parse(GkeArgs, planning)
+        self._catalog = catalog
+        self._refusals: dict[object, list[Problem]] = {}
+
+    def refusals(self, workload: Workload) -> Sequence[Problem]:
+        w = workload
+        key = (w.compute_type, w.accelerators, w.pin, w.gpu_direct, machines.sold_as(w), w.ceiling == 0)
+        if key not in self._refusals:
+            self._refusals[key] = machines.refusals(workload, self._catalog)
+        return self._refusals[key]
+
+    def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        groups: dict[tuple[Terms, bool], list[Workload]] = defaultdict(list)
+        for w in workloads:
+            terms = Terms(w.capacity, w.reservation, w.gpu_direct)
+            groups[terms, w.compute_type is ComputeType.GPU].append(w)
+        offers: list[Offer] = []
+        for (terms, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
+            needs, way = _Needs(group, self._catalog), machines.sold_as(group[0])
+            for name, machine in self._catalog.table(GkeMachine).items():
+                if machine.unsupported or bool(machine.gpu) != on_gpus:
+                    continue
+                if terms.gpu_direct and not machine.gpu_direct:
+                    continue
+                if way in machine.capacity:
+                    offers += self._on_machine(name, machine, terms, needs)
+                elif other := next((c for c in Capacity if c in machine.capacity), None):
+                    # Lets the planner say that another capacity would do.
+                    offers.append(self.offer(name, Terms(other, None, terms.gpu_direct), slots=1))
+        return list(dict.fromkeys(offers))
+
+    def price(self, offer: Offer) -> Price | None:
+        machine = self._catalog.table(GkeMachine).get(offer.name)
+        return self._catalog.own_price(offer.name) or (machine.price if machine else offer.price)
+
+    def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
+        found = {}
+        if workload.gpu_direct and workload.gpus and workload.gpus < slot.gpus:
+            found["gpus"] = f"a GPUDirect replica takes the whole node, so it gets {slot.gpus} GPUs"
+        if workload.reservation and not workload.pin.machine:
+            found["reservation"] = (
+                f"a reservation holds one machine type, and the plan chose {offer.machine}. "
+                "Write the reserved type as pin.machine"
+            )
+        if workload.capacity is Capacity.FLEX_START and workload.replicas:
+            found["capacity"] = "flex-start nodes are not held ready: they start once Pods wait for them"
+        if workload.queue:
+            found["queue"] = "is for YARN, and is not used on GKE"
+        return [Problem((field,), message) for field, message in found.items()]
+
+    def offer(
+        self,
+        name: str,
+        terms: Terms,
+        slots: int,
+        profile: str | None = None,
+        sharing: Sharing | None = None,
+        clients: int | None = None,
+    ) -> Offer:
+        machine = self._catalog.table(GkeMachine)[name]
+        room = self.room(machine)
+        slot = Slot(count=slots, millicpus=room.millicpus // slots, memory=room.memory // slots)
+        layout: tuple[str, ...] = ()
+        if machine.gpu:
+            devices = self.devices(machine, profile)
+            layout = (profile,) * (devices.count // machine.gpu_count) if profile else ()
+            slot = replace(
+                slot,
+                partition=profile,
+                gpus=devices.count // slots if devices.share == 1 and not (profile or sharing) else 0,
+                gpu_memory=devices.memory // (clients or 1),
+                gpu_share=devices.share / (clients or 1),
+                # A vGPU has memory of its own, but is neither a MIG slice nor a whole GPU.
+                isolation=_ISOLATION[sharing] if machine.gpu_fraction == 1 else Isolation.PROCESS,
+            )
+        return Offer(
+            name=name,
+            machine=machine.machine_type,
+            price=self._catalog.own_price(name) or machine.price,
+            slots=(slot,),
+            gpu=machine.gpu,
+            gpu_count=machine.gpu_count,
+            layout=layout,
+            sharing=sharing,
+            clients=clients,
+            capacity=terms.capacity,
+            reservation=terms.reservation,
+            gpu_direct=terms.gpu_direct,
+            max_machines=machine.max_nodes,
+            # Arm needs its own images, and a suffixed profile gives up or takes media engines.
+            pinned_only=machine.arm or not (profile or "gb").endswith("gb"),
+            traits=_traits(machine, terms),
+        )
+
+    def room(self, machine: GkeMachine) -> allocatable.NodeResources:
+        return allocatable.room(machine, self._args.max_pods_per_node, self._args.daemonsets)
+
+    def devices(self, machine: GkeMachine, profile: str | None) -> Devices:
+        gpu = self._catalog.gpus[machine.gpu or ""]
+        if profile is None:
+            return Devices(machine.gpu_count, int(gpu.usable * machine.gpu_fraction), machine.gpu_fraction)
+        count = machine.gpu_count * gpu.mig[profile].max_count
+        return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))
+
+    def _on_machine(self, name: str, machine: GkeMachine, terms: Terms, needs: _Needs) -> Iterator[Offer]:
+        for carving in self._carvings(machine, terms, needs):
+            offer = self.offer(name, terms, *carving)
+            yield (
+                replace(offer, pinned_only=False)
+                if machine.arm and machine.gpu in needs.named_gpus
+                else offer
+            )
+
+    def _carvings(
+        self, machine: GkeMachine, terms: Terms, needs: _Needs
+    ) -> Iterator[tuple[int, str | None, Sharing | None, int | None]]:
+        """A pool is best with as many slots as its neediest workload allows, so only those counts matter.
+
+        A workload that fits no node counts as one slot, which is the nearest that the machine comes.
+        """
+        per_host = np.maximum(needs.per_host(self.room(machine)), 1)
+        if terms.gpu_direct or not machine.gpu:
+            yield from ((slots, None, None, None) for slots in ([1] if machine.gpu else _distinct(per_host)))
+            return
+        whole = np.clip(machine.gpu_count // np.maximum(needs.gpus, 1), 1, per_host)
+        yield from ((slots, None, None, None) for slots in _distinct(whole))
+        if machine.gpu_fraction < 1:
+            return
+        for profile in (None, *machines.profiles(machine, self._catalog)):
+            pinned = profile in needs.pinned_profiles
+            if profile and not (pinned or profile.endswith("gb")):
+                continue
+            devices = self.devices(machine, profile)
+            per_device = needs.per_device(devices)
+            fits = (needs.gpus == 0) & ((per_device > 0) | pinned)
+            if profile:
+                yield from (
+                    (n, profile, None, None) for n in _distinct(np.minimum(per_host, devices.count)[fits])
+                )
+            for sharing in (Sharing.TIME_SHARING,) if profile else Sharing:
+                most = max_clients(machine.accelerator_type, sharing)
+                willing = (needs.gpus == 0) & (needs.strength <= _ISOLATION[sharing].strength)
+                counts = _distinct(
+                    np.minimum(per_host, devices.count * np.clip(per_device, 1, most))[willing]
+                )
+                yield from ((n, profile, sharing, c) for n, c in _shared(counts, devices.count, most, needs))
+
+
+def _shared(counts: Sequence[int], devices: int, most: int, needs: _Needs) -> list[tuple[int, int]]:
+    """Slots per node and clients per device: the fewest clients that give the slots, or those pinned."""
+    fewest = {(n, max(-(-n // devices), MIN_CLIENTS)) for n in counts if n > devices or needs.pins_sharing}
+    pinned = {(min(n, devices * c), c) for n in counts for c in needs.pinned_clients if c <= most}
+    return sorted(fewest | pinned)
+
+
+def _distinct(counts: np.ndarray) -> list[int]:
+    return [int(count) for count in np.flatnonzero(np.bincount(counts))]
+
+
+def _traits(machine: GkeMachine, terms: Terms) -> dict[str, str]:
+    traits = {
+        "disk_type": machine.boot_disk,
+        "accelerator_type": machine.accelerator_type,
+        "driver": machine.gpu and ("latest" if terms.gpu_direct else machine.driver),
+        "arch": machine.arm and "arm64",
+        "gpu_direct": terms.gpu_direct and machine.gpu_direct,
+        "node_networks": terms.gpu_direct and machine.node_networks,
+    }
+    return {name: str(value) for name, value in traits.items() if value}

@@ -1,0 +1,60 @@
+"""The request bodies of a whole plan, for the command line, where no stack exists."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pulumi_accelerators.intent.errors import IntentError, Problem, choices, refuse
+from pulumi_accelerators.intent.model import is_pending, parse
+from pulumi_accelerators.targets.runpod.args import RunPodArgs
+from pulumi_accelerators.targets.runpod.cloud.inputs import PodInputs
+from pulumi_accelerators.targets.runpod.cloud.requests import create_body, limit_problems
+from pulumi_accelerators.targets.runpod.planning.settings import CONTAINER_FIELDS, pod_arguments
+from pulumi_accelerators.targets.target import Planned, PoolSettings
+
+
+def _unknown(value: object) -> bool:
+    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else [value]
+    return any(map(is_pending, items))
+
+
+def _settings_of(planned: Planned[RunPodArgs], name: str) -> PoolSettings:
+    pool = planned.plan.placements[name].pool
+    arguments = pod_arguments(planned.args, name, planned.workloads[name], planned.plan.pools[pool].offer)
+    known = {key: value for key, value in arguments.items() if not _unknown(value)}
+    if "network_volume" in arguments:
+        known.setdefault("network_volume", "NETWORK_VOLUME")
+    pod = parse(PodInputs, {"image": "IMAGE"} | known)
+    refuse(limit_problems(pod))
+    shown = pod.model_copy(update={"env": dict.fromkeys(pod.env, "[secret]")})
+    return PoolSettings(pool, [name], create_body(shown, name, pod.wanted_type))
+
+
+def _placed(problem: Problem, args: RunPodArgs, name: str) -> Problem:
+    """Where the user wrote what a pod's problem is about."""
+    field = problem.place[0] if problem.place else None
+    if field in CONTAINER_FIELDS:
+        return replace(problem, place=("workloads", name, "container", field))
+    own = args.per_workload.get(name)
+    return problem.under("per_workload", name) if own and field in own.model_fields_set else problem
+
+
+def pool_settings(planned: Planned[RunPodArgs]) -> Sequence[PoolSettings]:
+    """One for each workload. Its pods differ only in name."""
+    found = []
+    problems = [
+        Problem(
+            ("per_workload", name), f"no RunPod workload has this name. {choices(name, planned.workloads)}"
+        )
+        for name in planned.args.per_workload
+        if name not in planned.workloads
+    ]
+    for name in sorted(planned.plan.placements.keys() & planned.workloads.keys()):
+        if (container := planned.workloads[name].container) and container.model_data is not None:
+            message = "RunPod does not fetch model data. Use the image or a network volume"
+            problems.append(Problem(("workloads", name, "container", "model_data"), message))
+        try:
+            found.append(_settings_of(planned, name))
+        except IntentError as error:
+            problems += [_placed(problem, planned.args, name) for problem in error.problems]
+    refuse(dict.fromkeys(problems))
+    return found

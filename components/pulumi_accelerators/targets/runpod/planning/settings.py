@@ -1,0 +1,68 @@
+"""A plan as the inputs of each workload's `Pod` resources."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.workload import ComputeType, Container, Workload
+from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.targets.runpod.args import CUDA_OPTIONS, RunPodArgs
+from pulumi_accelerators.targets.runpod.fields import whole_gb
+from pulumi_accelerators.targets.target import Planned
+
+CONTAINER_FIELDS = ("image", "env", "command", "ports")
+
+
+def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer) -> dict[str, Any]:
+    """The keywords of each of the workload's `Pod` resources. Wiring in them may be unknown."""
+    options, container = args.options(name), workload.container or Container()
+    hardware: dict[str, object]
+    if workload.compute_type is ComputeType.GPU:
+        # A floor narrows the choice of hosts, so the defaults, which any host has, send none.
+        vcpus, memory = workload.cpus / offer.gpu_count, workload.memory / offer.gpu_count
+        hardware = {
+            "gpu_type": offer.machine,
+            "gpu_count": offer.gpu_count,
+            "min_vcpus_per_gpu": math.ceil(vcpus) if vcpus > 1 else None,
+            "min_memory_gb_per_gpu": whole_gb(memory) if memory > Workload().memory else None,
+            "disk_gb": 50,
+            **{field: getattr(options, field) for field in CUDA_OPTIONS},
+        }
+    else:
+        hardware = {"cpu_flavor": offer.machine, "vcpus": int(offer.traits["vcpus"])}
+    shared = ("network_volume", "volume_path", "data_centers", "registry", "start_ssh")
+    arguments = {
+        "compute_type": workload.compute_type.value,
+        "cloud": offer.traits["cloud"],
+        **hardware,
+        **({"disk_gb": whole_gb(options.disk)} if options.disk else {}),
+        **{field: getattr(options, field) for field in shared},
+        **{field: getattr(container, field) for field in CONTAINER_FIELDS},
+    }
+    if options.network_volume is None:
+        del arguments["volume_path"]
+    return {key: value for key, value in arguments.items() if value is not None}
+
+
+def missing_images(workloads: Mapping[str, Workload]) -> list[Problem]:
+    return [
+        Problem(("workloads", name, "container", "image"), "is needed to deploy a RunPod pod")
+        for name, workload in workloads.items()
+        if workload.container is None or workload.container.image is None
+    ]
+
+
+def warnings(planned: Planned[RunPodArgs]) -> Sequence[Problem]:
+    args, workloads = planned.args, planned.workloads
+    found = missing_images(workloads)
+    scopes = [((), args, list(workloads))] + [
+        (("per_workload", name), own, [name]) for name, own in args.per_workload.items() if name in workloads
+    ]
+    for place, options, names in scopes:
+        unused = [field for field in CUDA_OPTIONS if getattr(options, field)]
+        if unused and all(workloads[name].compute_type is ComputeType.CPU for name in names):
+            found.append(Problem(place, f"compute_type is cpu, so these are not used: {', '.join(unused)}"))
+        if options.volume_path and all(args.options(name).network_volume is None for name in names):
+            found.append(Problem((*place, "volume_path"), "is not used, since there is no network_volume"))
+    return found

@@ -1,0 +1,103 @@
+"""Endpoint configs: the hardware of an endpoint."""
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
+from pulumi_accelerators.targets.sagemaker.cloud.config_copies import copies_of
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ConfigInputs, Named
+from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import (
+    NAME_LIMIT,
+    SageMakerLifecycle,
+    locate,
+    network_of,
+)
+from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, config_body, digest, layout_of
+from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical, misfit
+
+_SHIPPED = Catalog()
+_NOT_OURS = (
+    "AsyncInferenceConfig",
+    "CoreDumpConfig",
+    "CrossRegionTrafficConfig",
+    "DataCaptureConfig",
+    "EnableNetworkIsolation",
+    "EnableSSMAccess",
+    "ExplainerConfig",
+    "ShadowProductionVariants",
+    "TracingConfig",
+)
+
+
+class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
+    """An endpoint config for inference components: an instance type and a layout. It is immutable."""
+
+    token = "accelerators:sagemaker:EndpointConfig"
+    kind = Kind.CONFIG
+    inputs = ConfigInputs
+    outputs = Named
+    guidance = ("initialInstances",)
+
+    def check(self, call: Call, inputs: ConfigInputs) -> None:
+        row = _SHIPPED.table(SageMakerInstance).get(inputs.instance_type)
+        # Only warnings: the user's own catalog may know better, and SageMaker answers this one at once.
+        if row and row.gpu and inputs.layout and (why := misfit(_SHIPPED.gpus[row.gpu], inputs.layout)):
+            call.warn(f"layout: SageMaker is likely to refuse it, since the {row.gpu} {why}")
+        if row and row.partition_ami and inputs.layout and not inputs.ami and "ami" not in call.unknown:
+            call.warn(f"ami: the default driver cannot carve every layout. Set ami to {row.partition_ami}")
+
+    def stem(self, call: Call) -> str:
+        return call.cloud_name(NAME_LIMIT - len(f"{digest('')}-")).removesuffix(call.suffix)
+
+    def name(self, call: Call, inputs: ConfigInputs) -> str:
+        # The content alone would not do: after a revert, the new config would be the one awaiting deletion.
+        return f"{self.stem(call)}{digest(config_body(inputs))}-{call.suffix}"
+
+    def create(self, aws: Aws, name: str, inputs: ConfigInputs, tagged: list[Json]) -> None:
+        body = config_body(inputs) | {"EndpointConfigName": name, "Tags": tagged}
+        aws.send_with_role("CreateEndpointConfig", body)
+
+    def converge(self, aws: Aws, described: Json, old: ConfigInputs | None, new: ConfigInputs) -> None:
+        if canonical(layout_of(described["ProductionVariants"][0])) != new.layout:
+            raise BrokenError(
+                "SageMaker dropped the config's layout, so its endpoint would have whole GPUs. "
+                f"It does so where partitioning is not offered: check that it is in {aws.region}"
+            )
+
+    def interpret(self, aws: Aws, described: Json, known: ConfigInputs | None) -> Json:
+        variant, *others = described["ProductionVariants"]
+        if others or "ModelName" in variant or "InstanceType" not in variant:
+            raise CloudError(
+                f"{described['EndpointConfigName']} is not a config for inference components, "
+                "with one variant of one instance type and no ModelName"
+            )
+        if not known and (lost := [key for key in _NOT_OURS if described.get(key) or variant.get(key)]):
+            aws.call.warn(
+                f"{described['EndpointConfigName']} has {', '.join(lost)}, which a replacement would lack"
+            )
+        return {
+            "instance_type": variant["InstanceType"],
+            "layout": layout_of(variant),
+            "role_arn": described.get("ExecutionRoleArn"),
+            "ami": variant.get("InferenceAmiVersion") if not known or known.ami else None,
+            "vpc": network_of(described),
+            "kms_key": described.get("KmsKeyId"),
+            "reservation": variant.get("CapacityReservationConfig", {}).get("MlReservationArn"),
+            "initial_instances": known.initial_instances if known else variant.get("InitialInstanceCount", 1),
+        }
+
+    def delete(self, call: Call, id: str, inputs: ConfigInputs) -> None:
+        aws, name = locate(call, id)
+        doomed = [*copies_of(aws, name), name]
+        # SageMaker allows this under a live endpoint, which can then never be updated.
+        for summary in aws.listed(Kind.ENDPOINT):
+            endpoint = aws.describe(Kind.ENDPOINT, summary["EndpointName"]) or {}
+            pending = endpoint.get("PendingDeploymentSummary", {})
+            if {endpoint.get("EndpointConfigName"), pending.get("EndpointConfigName")} & set(doomed):
+                raise CloudError(
+                    f"endpoint {summary['EndpointName']} still uses config {name}, so it is kept. "
+                    "If a killed run made that endpoint, run `pulumi up` first. Else delete the endpoint"
+                )
+        for config in doomed:
+            aws.remove(Kind.CONFIG, config)

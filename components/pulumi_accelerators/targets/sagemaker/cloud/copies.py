@@ -1,0 +1,108 @@
+"""A component's number of copies, and the autoscaling that moves it."""
+
+from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.targets.sagemaker.cloud import requests
+from pulumi_accelerators.targets.sagemaker.cloud.capacity import EndpointCapacity, partition_of
+from pulumi_accelerators.targets.sagemaker.cloud.client import AUTOSCALING, CLOUDWATCH, Aws, Kind, reason
+from pulumi_accelerators.targets.sagemaker.cloud.requests import WAKING_POLICY, Copies, Json
+
+
+def serving(aws: Aws, name: str) -> Json:
+    """The component, once it is in service."""
+    component = aws.settled(Kind.COMPONENT, name)
+    if component is None:
+        raise BrokenError(f"inference component {name} no longer exists")
+    if component["InferenceComponentStatus"] != "InService":
+        raise BrokenError(f"inference component {name} failed: {reason(component)}")
+    return component
+
+
+def desired(component: Json) -> int:
+    count: int = component.get("RuntimeConfig", {}).get("DesiredCopyCount", 0)
+    return count
+
+
+def _target(aws: Aws, name: str) -> Json | None:
+    query = requests.scalable(name)
+    query["ResourceIds"] = [query.pop("ResourceId")]
+    return next(aws.pages("DescribeScalableTargets", query, "ScalableTargets", AUTOSCALING), None)
+
+
+def _policies(aws: Aws, name: str) -> list[Json]:
+    return list(aws.pages("DescribeScalingPolicies", requests.scalable(name), "ScalingPolicies", AUTOSCALING))
+
+
+def _tracking(policies: list[Json]) -> Json | None:
+    """The policy on our metric, whoever made it: a target can have only one."""
+    for policy in policies:
+        metric = policy.get("TargetTrackingScalingPolicyConfiguration", {}).get(
+            "PredefinedMetricSpecification"
+        )
+        if metric and metric["PredefinedMetricType"] == requests.TRACKED_METRIC:
+            return policy
+    return None
+
+
+def copies_of(aws: Aws, component: Json) -> Copies:
+    """Under autoscaling this is the range, so that what the autoscaler does is not drift."""
+    name = component["InferenceComponentName"]
+    target = _target(aws, name)
+    policies = _policies(aws, name) if target else []
+    if not (target and policies):
+        return Copies(desired(component), desired(component))
+    low, high = target["MinCapacity"], target["MaxCapacity"]
+    if tracking := _tracking(policies):
+        return Copies(low, high, tracking["TargetTrackingScalingPolicyConfiguration"]["TargetValue"])
+    return Copies(low, high)
+
+
+def set_copies(room: EndpointCapacity, name: str, copies: Copies) -> None:
+    aws = room.aws
+    if not copies.varies:
+        stop_autoscaling(aws, name)
+
+    def attempt() -> None:
+        component = serving(aws, name)
+        count = min(max(desired(component), copies.low), copies.high)
+        if count != desired(component):
+            with room.held(partition_of(component), count - desired(component), updating=name):
+                body = {"InferenceComponentName": name, "DesiredRuntimeConfig": {"CopyCount": count}}
+                aws.send("UpdateInferenceComponentRuntimeConfig", body)
+
+    aws.call.retry(attempt)
+    component = serving(aws, name)
+    running = component["RuntimeConfig"].get("CurrentCopyCount", 0)
+    if not copies.low <= running <= copies.high:
+        raise CloudError(
+            f"SageMaker left inference component {name} with {running} copies: {reason(component)}"
+        )
+    if copies.varies:
+        _autoscale(aws, name, copies)
+
+
+def _autoscale(aws: Aws, name: str, copies: Copies) -> None:
+    aws.ask("RegisterScalableTarget", requests.scalable_target(name, copies), AUTOSCALING)
+    policies, policy = _policies(aws, name), requests.tracking_policy(name, copies)
+    if tracking := _tracking(policies):
+        policy["PolicyName"] = tracking["PolicyName"]
+    aws.ask("PutScalingPolicy", policy, AUTOSCALING)
+    if copies.low == 0:
+        waking = aws.ask("PutScalingPolicy", requests.waking_policy(name), AUTOSCALING)
+        aws.ask("PutMetricAlarm", requests.waking_alarm(name, waking["PolicyARN"]), CLOUDWATCH)
+    else:
+        _stop_waking(aws, name, policies)
+
+
+def _stop_waking(aws: Aws, name: str, policies: list[Json]) -> None:
+    if any(policy["PolicyName"] == WAKING_POLICY for policy in policies):
+        # The alarm goes first, since the policy is how we know of it.
+        aws.ask_if_there("DeleteAlarms", {"AlarmNames": [requests.alarm_name(name)]}, CLOUDWATCH)
+        aws.ask_if_there(
+            "DeleteScalingPolicy", requests.scalable(name) | {"PolicyName": WAKING_POLICY}, AUTOSCALING
+        )
+
+
+def stop_autoscaling(aws: Aws, name: str) -> None:
+    if _target(aws, name):
+        _stop_waking(aws, name, _policies(aws, name))
+        aws.ask_if_there("DeregisterScalableTarget", requests.scalable(name), AUTOSCALING)

@@ -1,0 +1,204 @@
+"""What each SageMaker resource takes and gives. These are kept in stack state."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from pulumi_accelerators.intent.errors import Problem, refuse
+from pulumi_accelerators.intent.model import Count, Text
+from pulumi_accelerators.intent.workload import Lower, Profile, Word
+from pulumi_accelerators.provider.properties import REPLACES, SECRET, STABLE, Properties
+from pulumi_accelerators.targets.sagemaker.args import (
+    CONCURRENCY,
+    MAX_TAGS,
+    RESERVATION,
+    Ami,
+    Concurrency,
+    KmsKey,
+    NetworkId,
+    Region,
+    RoleArn,
+    Seconds,
+    TagKey,
+    TagValue,
+    matching,
+)
+from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical
+
+WHOLE = "whole"
+"""The kind of slot on an endpoint with no layout."""
+
+
+def _legal_env(env: dict[str, str]) -> dict[str, str]:
+    if len(env) > 100:
+        raise ValueError(f"has {len(env)} variables, and SageMaker takes at most 100")
+    if long := [key[:60] for key, value in env.items() if max(len(key), len(value)) > 1024]:
+        raise ValueError(f"{', '.join(long)}: a name or value is over SageMaker's limit of 1024 characters")
+    if odd := [key[:60] for key in env if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", key)]:
+        raise ValueError(f"{odd[0]!r}: SageMaker takes names of letters, digits and _, with no digit first")
+    return env
+
+
+Amount = Annotated[Count, Field(ge=0)]
+Partition = Annotated[
+    Profile, matching(r"[0-9]+g\.[0-9]+gb", "a MIG profile with no suffix, such as 1g.10gb")
+]
+# Sorted, so that another order is no change. What is sent to a running endpoint is the order that it has.
+Layout = Annotated[tuple[Partition, ...], Field(max_length=32), AfterValidator(canonical)]
+Image = Annotated[str, matching(r"\S{1,255}", "an image's address, of at most 255 characters")]
+ModelData = Annotated[
+    str, matching(r"(?=.{1,1024}$)(https|s3)://[^/]+/?.*", "an S3 address, as in s3://bucket/key")
+]
+Env = Annotated[dict[str, Text], AfterValidator(_legal_env)]
+Slots = dict[str, Annotated[Count, Field(ge=1)]]
+Reservation = Annotated[str, matching(RESERVATION, "the ARN of an ML capacity reservation")]
+
+
+class Network(Properties):
+    subnets: Annotated[
+        tuple[NetworkId, ...], Field(min_length=1, max_length=16), AfterValidator(canonical)
+    ] = Field(description="Subnet ids.")
+    security_groups: Annotated[
+        tuple[NetworkId, ...], Field(min_length=1, max_length=5), AfterValidator(canonical)
+    ] = Field(description="Security group ids.")
+
+
+class Regional(Properties):
+    region: Annotated[Region | None, REPLACES] = Field(
+        None, description="The AWS region. By default the provider's, or else the SDK's."
+    )
+    tags: dict[TagKey, TagValue] = Field({}, max_length=MAX_TAGS, description="AWS tags.")
+
+
+class ModelInputs(Regional):
+    image: Annotated[Image, REPLACES] = Field(description="The image's address.")
+    model_data: Annotated[ModelData | None, REPLACES] = Field(
+        None, description="A .tar.gz in S3, or a prefix of plain files, which ends with a slash."
+    )
+    env: Annotated[Env, REPLACES, SECRET] = Field({}, description="Environment variables.", repr=False)
+    role_arn: Annotated[RoleArn, REPLACES] = Field(description="The role that pulls the image and the data.")
+    vpc: Annotated[Network | None, REPLACES] = Field(
+        None, description="The network that the container joins."
+    )
+
+
+class ConfigInputs(Regional):
+    instance_type: Annotated[Lower, matching(r"ml\.[a-z0-9-]+\.[a-z0-9]+", "an instance type"), REPLACES] = (
+        Field(description="Such as ml.g7e.2xlarge.")
+    )
+    layout: Annotated[Layout, REPLACES] = Field(
+        (), description="The MIG profiles on every GPU, in any order."
+    )
+    role_arn: Annotated[RoleArn, REPLACES] = Field(description="The role that pulls images and models.")
+    ami: Annotated[Ami | None, REPLACES] = Field(None, description="The InferenceAmiVersion.")
+    vpc: Annotated[Network | None, REPLACES] = Field(None, description="The network that containers join.")
+    kms_key: Annotated[KmsKey | None, REPLACES] = Field(None, description="Encrypts the storage volumes.")
+    reservation: Annotated[Reservation | None, REPLACES] = Field(
+        None, description="The ML capacity reservation that all instances come from."
+    )
+    initial_instances: Annotated[Count, Field(ge=1)] = Field(
+        1, description="Read only when the config is created. The endpoint has the count."
+    )
+
+
+class EndpointInputs(Regional):
+    config: Word = Field(description="The endpoint config's name.")
+    layout: Annotated[Layout, REPLACES] = Field(
+        (), description="The config's layout, in any order. SageMaker cannot change it on a running endpoint."
+    )
+    instances: Amount = Field(1, description="How many instances. With maxInstances, the fewest.")
+    max_instances: Amount | None = Field(None, description="Turns on managed instance scaling.")
+    grow_only: bool = Field(False, description="An update takes no instance away. A later step does.")
+
+    @model_validator(mode="after")
+    def _a_range(self) -> Self:
+        if self.max_instances is not None and self.max_instances < self.instances:
+            refuse(
+                [Problem(("maxInstances",), f"{self.max_instances} is below instances ({self.instances})")]
+            )
+        return self
+
+
+class ComponentInputs(Regional):
+    endpoint: Annotated[Word, REPLACES] = Field(description="The endpoint's name.")
+    partition: Annotated[Partition | None, REPLACES] = Field(
+        None, description="The MIG profile of each copy. Required if the endpoint has a layout."
+    )
+    gpus: Amount = Field(1, description="GPUs for each copy. 1 with a partition, and 0 on a CPU instance.")
+    cpus: Annotated[float, Field(ge=0.25)] | None = Field(None, description="Host cores for each copy.")
+    memory_mib: Annotated[Count, Field(ge=128)] = Field(2048, description="Host memory for each copy.")
+    model: Word | None = Field(None, description="A model's name, instead of image, modelData and env.")
+    image: Image | None = Field(None, description="The image's address in ECR.")
+    model_data: ModelData | None = Field(None, description="A .tar.gz in S3.")
+    env: Annotated[Env, SECRET] = Field({}, description="Environment variables.", repr=False)
+    startup_timeout: Seconds | None = Field(
+        None, description="Seconds to download the model, and as many to pass the health check."
+    )
+    copies: Amount = Field(1, description="How many copies. With maxCopies, the fewest.")
+    max_copies: Amount | None = Field(None, description="Turns on Application Auto Scaling.")
+    target_concurrency: Concurrency = Field(
+        CONCURRENCY, description="Concurrent requests per copy that autoscaling aims at."
+    )
+    workload: str | None = Field(None, description="Set by SageMakerEndpoints: what warnings call it.")
+    slots: Slots = Field(
+        {},
+        description="Set by SageMakerEndpoints: the copies that one instance holds, by profile. "
+        "With it, a change that needs room borrows instances.",
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        rules = {
+            ("image", "is required, unless model is given"): not (self.image or self.model),
+            ("model", "stands for image, modelData and env. Give it or them"): self.model
+            and (self.image or self.model_data or self.env),
+            ("gpus", f"should be 1 with a partition, and is {self.gpus}"): self.partition and self.gpus != 1,
+            ("maxCopies", f"{self.max_copies} is below copies ({self.copies})"): self.max_copies is not None
+            and self.max_copies < self.copies,
+        }
+        refuse(Problem((field,), message) for (field, message), broken in rules.items() if broken)
+        return self
+
+
+class Trimmed(Properties):
+    """One endpoint, as the plan has it."""
+
+    name: Word = Field(description="The endpoint's name.")
+    instances: Amount = Field(description="The instances for replicas.")
+    max_instances: Amount = Field(description="The instances for max_replicas.")
+    slots: Slots = Field(description="The copies that one instance holds, by profile.")
+    components: tuple[Word, ...] = Field((), description="The components that stay.")
+    revisions: tuple[str, ...] = Field((), description="Those of the endpoint and its components.")
+
+
+class Home(Properties):
+    """Where a workload lives. Unlike the names of new endpoints, a preview knows this."""
+
+    pool: str = Field(description="The endpoint's id in the plan.")
+    instance_type: str = Field(description="The endpoint's.")
+    layout: str = Field(description="The endpoint's, in words.")
+    reservation: str | None = Field(None, description="The endpoint's.")
+
+
+class TrimInputs(Properties):
+    region: Region = Field(description="The AWS region.")
+    revision: Count = Field(description="The plan's.")
+    homes: dict[str, Home] = Field({}, description="By workload.")
+    endpoints: dict[str, Trimmed] = Field({}, description="By their id in the plan.")
+
+
+class Named(Properties):
+    name: Annotated[str, STABLE] = Field(description="Its name in SageMaker.")
+    arn: Annotated[str, STABLE] = Field(description="Its ARN.")
+    owner: str = Field(
+        "", description="The mark of the resource that last created or updated it, if any did."
+    )
+
+
+class Revised(Named):
+    revision: str = Field("", description="Changes with each update. Empty until the first, after an import.")
+
+
+class EndpointOutputs(Revised):
+    components: tuple[str, ...] = Field((), description="The components on it, when it was imported.")

@@ -1,0 +1,139 @@
+"""What SageMaker's objects have in common: a region, a name, and tags that hold our records."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, TypeVar
+
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.diff import PropertyChange
+from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
+from pulumi_accelerators.targets.sagemaker.args import ID
+from pulumi_accelerators.targets.sagemaker.cloud import tags
+from pulumi_accelerators.targets.sagemaker.cloud.client import (
+    Aws,
+    Kind,
+    NotFoundError,
+    default_region,
+    reason,
+)
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import Named, Network, Regional, Revised
+from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, tag_list
+
+In = TypeVar("In", bound=Regional)
+Out = TypeVar("Out", bound=Named)
+
+NAME_LIMIT = 63
+
+
+def locate(call: Call, id: str) -> tuple[Aws, str]:
+    match = ID.fullmatch(id.strip())
+    if not match:
+        raise CloudError(f"{id!r} is not a SageMaker id. Write REGION/NAME, as in us-east-1/chat, or an ARN")
+    return Aws(call, match[1] or match[2] or default_region(call)), match[3]
+
+
+def network_of(described: Json) -> Network | None:
+    vpc = described.get("VpcConfig")
+    return Network(subnets=vpc["Subnets"], security_groups=vpc["SecurityGroupIds"]) if vpc else None
+
+
+class SageMakerLifecycle(Lifecycle[In, Out]):
+    kind: ClassVar[Kind]
+    guidance: ClassVar[tuple[str, ...]] = ()
+    """Inputs that say how to act and that SageMaker does not keep. Changing one is no reason to act."""
+
+    @abstractmethod
+    def create(self, aws: Aws, name: str, inputs: In, tagged: list[Json]) -> None:
+        """Sends the create, once."""
+
+    @abstractmethod
+    def converge(self, aws: Aws, described: Json, old: In | None, new: In) -> None:
+        """Brings all but the tags in line."""
+
+    @abstractmethod
+    def interpret(self, aws: Aws, described: Json, known: In | None) -> Json:
+        """The inputs that a description stands for, but for region and tags."""
+
+    def records(self, call: Call, inputs: In) -> Mapping[str, str | None]:
+        """Its own tags, as they are after an update."""
+        return {}
+
+    def first_tags(self, call: Call, inputs: In) -> list[Json]:
+        own = {key: value for key, value in self.records(call, inputs).items() if value}
+        return tag_list(inputs.tags | own | {tags.OWNER: call.mark, tags.UNFINISHED: call.mark})
+
+    def stem(self, call: Call) -> str:
+        return call.cloud_name(NAME_LIMIT).removesuffix(call.suffix)
+
+    def name(self, call: Call, inputs: In) -> str:
+        return self.stem(call) + call.suffix
+
+    def complete(self, call: Call, old: In | None, new: In) -> In:
+        return new.model_copy(update={"region": new.region or default_region(call)})
+
+    def review(
+        self, call: Call, old: In, new: In, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
+        # The default region is filled in only once all inputs are known.
+        ignored = self.guidance if new.region else (*self.guidance, "region")
+        real = [change for change in changes if change.path[0] not in ignored]
+        if not call.importing:
+            return real
+        if later := sorted({change.path[0] for change in real if not change.replaces}):
+            call.warn(f"imported as it is. The next `pulumi up` changes its {', '.join(later)}")
+        return [change for change in real if change.replaces]
+
+    def unfinished(self, call: Call, inputs: In) -> Sequence[str]:
+        aws = Aws(call, inputs.region or default_region(call))
+        return [
+            f"{aws.region}/{summary[self.kind.field('Name')]}"
+            for summary in aws.listed(self.kind, NameContains=self.stem(call))
+            if aws.tags(summary[self.kind.field("Arn")]).get(tags.UNFINISHED) == call.mark
+        ]
+
+    def start(self, call: Call, inputs: In) -> str:
+        aws, name = Aws(call, inputs.region or default_region(call)), self.name(call, inputs)
+        self.create(aws, name, inputs, self.first_tags(call, inputs))
+        return f"{aws.region}/{name}"
+
+    def update(self, call: Call, id: str, old: In | None, new: In) -> Out:
+        aws, name = locate(call, id)
+        try:
+            described = aws.expect(self.kind, name)
+        except NotFoundError:
+            raise BrokenError(f"{self.kind} {name} no longer exists") from None
+        self.converge(aws, described, old, new)
+        arn = described[self.kind.field("Arn")]
+        live = aws.tags(arn)
+        # Tags that others have added, such as a cost tool's, are not ours to remove.
+        wanted = dict.fromkeys(old.tags if old else ()) | new.tags | dict(self.records(call, new))
+        wanted |= {tags.OWNER: call.mark}
+        aws.retag(arn, {key: value for key, value in wanted.items() if live.get(key) != value})
+        # Last of all: from here on, a run that is killed no longer finds the object.
+        if tags.UNFINISHED in live:
+            aws.retag(arn, {tags.UNFINISHED: None})
+        return self._outputs(described, wanted)
+
+    def read(self, call: Call, id: str, known: In | None) -> Live[In, Out] | None:
+        aws, name = locate(call, id)
+        described = aws.describe(self.kind, name)
+        if described is None:
+            return None
+        if described.get(self.kind.field("Status")) == "Failed":
+            call.warn(f"{self.kind} {name} has failed: {reason(described)}. Run `pulumi up --replace URN`")
+        live = aws.tags(described[self.kind.field("Arn")])
+        owned = {key: value for key, value in tags.users(live).items() if not known or key in known.tags}
+        fields = self.interpret(aws, described, known) | {"region": aws.region, "tags": owned}
+        return Live(self.inputs.model_validate(fields), self._outputs(described, live))
+
+    def delete(self, call: Call, id: str, inputs: In) -> None:
+        aws, name = locate(call, id)
+        aws.remove(self.kind, name)
+
+    def _outputs(self, described: Json, own: Mapping[str, str | None]) -> Out:
+        fields = {"name": described[self.kind.field("Name")], "arn": described[self.kind.field("Arn")]}
+        fields["owner"] = own.get(tags.OWNER) or ""
+        if issubclass(self.outputs, Revised):
+            fields["revision"] = own.get(tags.REVISION) or ""
+        return self.outputs.model_validate(fields)

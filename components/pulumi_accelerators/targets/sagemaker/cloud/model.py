@@ -1,0 +1,32 @@
+"""Models, for what a component's own container cannot say."""
+
+from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ModelInputs, Named
+from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import SageMakerLifecycle, network_of
+from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, model_body
+
+
+class ModelLifecycle(SageMakerLifecycle[ModelInputs, Named]):
+    """A SageMaker model: an image, its environment and its artefacts. Only its tags change in place."""
+
+    token = "accelerators:sagemaker:Model"
+    kind = Kind.MODEL
+    inputs = ModelInputs
+    outputs = Named
+
+    def create(self, aws: Aws, name: str, inputs: ModelInputs, tagged: list[Json]) -> None:
+        aws.send_with_role("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": tagged})
+
+    def converge(self, aws: Aws, described: Json, old: ModelInputs | None, new: ModelInputs) -> None:
+        """A model is immutable, and ready at once."""
+
+    def interpret(self, aws: Aws, described: Json, known: ModelInputs | None) -> Json:
+        container = described.get("PrimaryContainer") or described["Containers"][0]
+        source = container.get("ModelDataSource", {}).get("S3DataSource", {})
+        return {
+            "image": container.get("Image"),
+            "model_data": container.get("ModelDataUrl") or source.get("S3Uri"),
+            "env": container.get("Environment", {}),
+            "role_arn": described.get("ExecutionRoleArn"),
+            "vpc": network_of(described),
+        }

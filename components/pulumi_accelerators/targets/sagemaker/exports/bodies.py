@@ -1,0 +1,102 @@
+"""The request bodies of a whole plan, for the command line, where no stack exists."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from pulumi_accelerators.intent.errors import IntentError, refuse
+from pulumi_accelerators.intent.model import is_pending, parse
+from pulumi_accelerators.intent.workload import Container
+from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
+from pulumi_accelerators.targets.sagemaker.cloud import requests
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, ConfigInputs, ModelInputs
+from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, InstanceRange, Json
+from pulumi_accelerators.targets.sagemaker.planning.settings import (
+    Children,
+    Keywords,
+    container_refusals,
+)
+from pulumi_accelerators.targets.target import Planned, PoolSettings
+
+M = TypeVar("M", bound=BaseModel)
+
+_HIDDEN = "[hidden]"
+_PLACEHOLDERS: Keywords = {
+    "role_arn": "arn:aws:iam::000000000000:role/ROLE",
+    "image": "IMAGE",
+    "model_data": "s3://MODEL-DATA",
+    "kms_key": "KEY",
+    "subnets": ["SUBNET"],
+    "securityGroups": ["SECURITY-GROUP"],
+    "env": {},
+    "tags": {},
+}
+"""For wiring that was left out, or is an `Output`. The resources check that once it is known."""
+
+
+def _known(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: "OUTPUT" if is_pending(item) else item for key, item in value.items()}
+    return ["OUTPUT" if is_pending(item) else item for item in value] if isinstance(value, tuple) else value
+
+
+def _filled(keywords: Keywords) -> Keywords:
+    return {
+        name: _PLACEHOLDERS[name] if is_pending(value) else _filled(value) if name == "vpc" else _known(value)
+        for name, value in keywords.items()
+        if value is not None
+    }
+
+
+def _checked(model: type[M], keywords: Keywords, *place: str) -> M:
+    return parse(model, _filled(keywords), place)
+
+
+def _without_values(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str, str]]:
+    return {"env": dict.fromkeys(inputs.env, _HIDDEN)}
+
+
+def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: str) -> Json:
+    workload, placement = planned.workloads[name], planned.plan.placements[name]
+    container, place = workload.container or Container(), ("workloads", name, "container")
+    container = container.model_copy(update={"image": container.image or _PLACEHOLDERS["image"]})
+    bodies, runs = {}, children.container(container)
+    if children.needs_model(container):
+        model = _checked(ModelInputs, children.model(container), *place)
+        bodies["CreateModel"] = requests.model_body(model.model_copy(update=_without_values(model)))
+        runs = {"model": "MODEL"}
+    offer, slot = planned.plan.pools[placement.pool].offer, planned.plan.slot(placement)
+    keywords = (
+        children.component(name, workload, placement, offer, slot) | runs | {"endpoint": placement.pool}
+    )
+    component = _checked(ComponentInputs, keywords, *place)
+    bodies["CreateInferenceComponent"] = requests.component_body(
+        component.model_copy(update=_without_values(component))
+    )
+    if (copies := Copies.of(component)).varies:
+        bodies["RegisterScalableTarget"] = requests.scalable_target("COMPONENT", copies)
+        bodies["PutScalingPolicy"] = requests.tracking_policy("COMPONENT", copies)
+    return bodies
+
+
+def pool_settings(planned: Planned[SageMakerArgs]) -> Sequence[PoolSettings]:
+    children = Children(
+        planned.args.model_copy(update={"role_arn": planned.args.role_arn or _PLACEHOLDERS["role_arn"]})
+    )
+    lines, problems = [], list(container_refusals(planned.workloads))
+    for id, names in planned.plan.residents().items():
+        pool, workloads = planned.plan.pools[id], {}
+        for name in names:
+            try:
+                workloads[name] = _workload_bodies(planned, children, name)
+            except IntentError as error:
+                problems += error.problems
+        inputs = _checked(ConfigInputs, children.config(pool), "sagemaker")
+        config = requests.fitted(requests.config_body(inputs), InstanceRange.of(pool.count, pool.max_count))
+        if inputs.tags:
+            config["Tags"] = requests.tag_list(inputs.tags)
+        bodies: Json = {"CreateEndpointConfig": config, "workloads": workloads}
+        lines.append(PoolSettings(id, names, bodies))
+    refuse(problems)
+    return lines

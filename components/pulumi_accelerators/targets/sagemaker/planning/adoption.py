@@ -1,0 +1,132 @@
+"""Whether a running endpoint can serve the workloads named for it, and which component is whose."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.planner.fit import fits
+from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.planner.plan import Adoption
+from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, ConfigInputs, EndpointInputs
+from pulumi_accelerators.targets.sagemaker.planning.layouts import in_words, misfit
+from pulumi_accelerators.targets.sagemaker.planning.offers import AMI, SageMakerMarket
+
+
+@dataclass(frozen=True)
+class Running:
+    endpoint: EndpointInputs
+    config: ConfigInputs
+    components: Mapping[str, ComponentInputs]
+    untouched: bool
+    """Nothing of this package has changed it. Once something has, the plan is the record of what is whose."""
+
+    def own_model(self, component: str) -> str | None:
+        """Its model, unless others use that too: they would lose it when this one moves on."""
+        models = {name: inputs.model for name, inputs in self.components.items()}
+        model = models.pop(component, None)
+        return None if model in models.values() else model
+
+
+def component_trait(workload: str) -> str:
+    """The trait that names the component which a workload took over."""
+    return f"component of {workload}"
+
+
+def model_trait(workload: str) -> str:
+    """The trait which says that the component names a model, as it then goes on doing."""
+    return f"model of {workload}"
+
+
+def _words(name: str) -> str:
+    return f"-{re.sub(r'[^a-z0-9]+', '-', name.lower())}-"
+
+
+def pair(workloads: Mapping[str, Workload], components: Mapping[str, ComponentInputs]) -> dict[str, str]:
+    """Each workload's component: by name, by a name that contains it, by image, or as the only two left."""
+
+    def same_image(workload: str, component: str) -> bool:
+        container = workloads[workload].container
+        return bool(
+            container and isinstance(container.image, str) and container.image == components[component].image
+        )
+
+    signs: list[Callable[[str, str], bool]] = [
+        lambda workload, component: fold(workload) == fold(component),
+        lambda workload, component: _words(workload) in _words(component),
+        same_image,
+        lambda workload, component: True,
+    ]
+    paired: dict[str, str] = {}
+    for sign in signs:
+        free = components.keys() - paired.values()
+        found = [(w, c) for w in workloads.keys() - paired.keys() for c in free if sign(w, c)]
+        paired |= {w: c for w, c in found if sum(w == other[0] or c == other[1] for other in found) == 1}
+    return paired
+
+
+def _check_args(running: Running, args: SageMakerArgs) -> None:
+    for field in ("vpc", "kms_key"):
+        if getattr(running.config, field) and getattr(args, field) is None:
+            raise ValueError(f"its config has a {field}, which it would lose. Give the same {field} here")
+
+
+def _check_hardware(config: ConfigInputs, catalog: Catalog) -> None:
+    row = catalog.table(SageMakerInstance).get(config.instance_type)
+    if row is None:
+        raise ValueError(f"{config.instance_type} is not in the catalog. Add it in a catalog file")
+    if config.layout and (why := misfit(catalog.gpus[row.gpu], config.layout) if row.gpu else "is missing"):
+        raise ValueError(f"it has {in_words(config.layout)}, but the catalog's {row.gpu or 'GPU'} {why}")
+
+
+def adoption(
+    running: Running, workloads: Mapping[str, Workload], args: SageMakerArgs, catalog: Catalog
+) -> Adoption:
+    """Raises `ValueError` for an endpoint that cannot be taken over as it is."""
+    config, paired = running.config, pair(workloads, running.components)
+    if running.untouched:
+        _check_args(running, args)
+        if unclaimed := sorted(running.components.keys() - paired.values()):
+            raise ValueError(
+                f"no workload is clearly that of its component {', '.join(unclaimed)}. "
+                "List a workload for each, with the component's name"
+            )
+    _check_hardware(config, catalog)
+    partitions = {name: running.components[component].partition for name, component in paired.items()}
+
+    def misfits(offer: Offer) -> list[str]:
+        return [
+            name
+            for name, workload in workloads.items()
+            if not any(
+                fits(workload, offer, slot, catalog)
+                and partitions.get(name, slot.partition) == slot.partition
+                for slot in offer.slots
+            )
+        ]
+
+    market = SageMakerMarket(args.model_dump(mode="json", include={"region", "host_allowance"}), catalog)
+    offers = market.offers_on(
+        config.instance_type, config.layout, list(workloads.values()), config.reservation
+    )
+    hardware = f"{config.instance_type} with {in_words(config.layout)}"
+    if not offers:
+        raise ValueError(f"{hardware} has no room for these workloads")
+    offer = min(offers, key=lambda offer: (len(misfits(offer)), -sum(slot.count for slot in offer.slots)))
+    if running.untouched and (unmet := misfits(offer)):
+        where = [f"{name} (on {partitions[name]})" if partitions.get(name) else name for name in unmet]
+        raise ValueError(f"{hardware} does not meet the intent of {', '.join(where)}")
+    traits = {component_trait(name): component for name, component in sorted(paired.items())}
+    traits |= {model_trait(name): "yes" for name in sorted(paired) if running.components[paired[name]].model}
+    # The driver that it has is known to carve its layout.
+    traits |= {AMI: config.ami} if config.ami else {}
+    return Adoption(
+        offer=replace(offer, traits=traits),
+        count=running.endpoint.instances,
+        workloads=tuple(workloads),
+        partitions={name: partition for name, partition in partitions.items() if partition},
+    )

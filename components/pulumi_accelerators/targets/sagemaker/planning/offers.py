@@ -1,0 +1,246 @@
+"""What SageMaker sells: each instance type with whole GPUs, and with every layout that it can carve."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.entry import Price
+from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.intent.errors import Problem, choices
+from pulumi_accelerators.intent.model import parse
+from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Workload
+from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.targets.sagemaker.args import RESERVATION, Planning
+from pulumi_accelerators.targets.sagemaker.planning.layouts import Layout, maximal_layouts, misfit, profiles
+from pulumi_accelerators.targets.sagemaker.planning.slots import MIB, Host, alone, evenly, unevenly
+
+AMI = "ami"
+"""The trait that holds the `InferenceAmiVersion` which the layout needs."""
+_MOST_CPU_SLOTS = 1000
+
+
+@dataclass(frozen=True)
+class _Need:
+    """All of a workload that decides which offers are worth making."""
+
+    host: Host
+    gpus: int
+    gpu_memory: int
+    gpu_share: Fraction
+    partition: str | None
+    layout: Layout | None
+    cpu: bool
+    reservation: str | None
+
+    @classmethod
+    def of(cls, workload: Workload) -> "_Need":
+        return cls(
+            Host.needed_by(workload),
+            workload.whole_gpus,
+            workload.gpu_memory or 0,
+            workload.gpu_share or Fraction(0),
+            workload.pin.partition,
+            workload.pin.layout,
+            workload.compute_type is ComputeType.CPU,
+            workload.reservation,
+        )
+
+    def fits(self, partition: Slot) -> bool:
+        return (
+            not (self.gpus or self.cpu)
+            and self.partition in (None, partition.partition)
+            and self.gpu_memory <= partition.gpu_memory
+            and self.gpu_share <= (partition.gpu_share or 0)
+        )
+
+
+class SageMakerMarket:
+    def __init__(self, planning: Mapping[str, JsonValue], catalog: Catalog) -> None:
+        self._args = parse(Planning, planning)
+        self._catalog = catalog
+        self._rows = catalog.table(SageMakerInstance)
+
+    def refusals(self, workload: Workload) -> Sequence[Problem]:
+        return [Problem(tuple(field.split(".")), message) for field, message in self._refusals(workload)]
+
+    def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        needs = {_Need.of(workload) for workload in workloads}
+        offers: list[Offer] = []
+        for reservation in sorted({need.reservation for need in needs}, key=lambda name: name or ""):
+            served = [need for need in needs if need.reservation == reservation]
+            for name in self._rows:
+                layouts = [(), *self._layouts(name, served)]
+                for layout in layouts:
+                    offers += self._carved(name, layout, layouts, served, reservation)
+        return offers
+
+    def offers_on(
+        self, name: str, layout: Layout, workloads: Sequence[Workload], reservation: str | None
+    ) -> Sequence[Offer]:
+        """The offers for hardware that is given: a running endpoint's."""
+        return self._carved(name, layout, [layout], [_Need.of(w) for w in workloads], reservation)
+
+    def price(self, offer: Offer) -> Price | None:
+        row = self._rows.get(offer.name)
+        return self._catalog.own_price(offer.name) or (row.price if row else offer.price)
+
+    def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
+        found = []
+        if workload.isolation is not Isolation.HARDWARE:
+            given = f"a {slot.partition} partition" if slot.partition else "a whole GPU"
+            message = f"SageMaker has no time-sharing or MPS, so {workload.isolation} is met by {given}"
+            found.append(Problem(("isolation",), message))
+        row = self._rows.get(offer.name)
+        if offer.layout and row and not row.partitioning_confirmed:
+            message = f"AWS lists the family of {offer.name} for partitioning, but does not name this size"
+            found.append(Problem((), message))
+        return found
+
+    def _refusals(self, workload: Workload) -> Iterator[tuple[str, str]]:
+        pin = workload.pin
+        if workload.capacity is not Capacity.ON_DEMAND:
+            yield (
+                "capacity",
+                f"endpoints have no {workload.capacity} instances. Use on-demand or a reservation",
+            )
+        if workload.reservation and not re.fullmatch(RESERVATION, workload.reservation):
+            yield "reservation", f"{workload.reservation!r} is not the ARN of an ML capacity reservation"
+        if workload.reservation and not pin.machine:
+            yield "reservation", "a reservation holds one instance type. Name it in pin.machine"
+        if workload.gpu_direct:
+            yield "gpu_direct", "a copy runs on one instance, and has no GPU link to others. Use gpus, or GKE"
+        if pin.sharing or pin.clients:
+            field = "pin.sharing" if pin.sharing else "pin.clients"
+            yield field, "SageMaker has no time-sharing or MPS. Use pin.partition"
+        if workload.compute_type is ComputeType.CPU and all(row.gpu for row in self._rows.values()):
+            yield "compute_type", "the catalog has no SageMaker CPU instances. Add some in a catalog file"
+        machine = pin.machine and pin.machine.lower()
+        wanted = pin.layout or (pin.partition and (pin.partition,))
+        if machine and machine not in self._rows:
+            yield "pin.machine", f"{pin.machine!r} is not an instance type. {choices(machine, self._rows)}"
+        elif wanted and (reason := self._cannot_carve(wanted, machine, workload.accelerators)):
+            yield "pin.layout" if pin.layout else "pin.partition", reason
+
+    def _cannot_carve(self, layout: Layout, machine: str | None, accelerators: Sequence[str]) -> str | None:
+        region = self._args.region
+        rows = [self._rows[machine]] if machine else list(self._rows.values())
+        regions = sorted({name for row in rows for name in row.partition_regions})
+        if not regions:
+            able = ", ".join(name for name, row in self._rows.items() if row.partition_regions)
+            return f"SageMaker cannot partition {machine}. It can partition {able}"
+        if region not in regions:
+            return f"SageMaker does not partition GPUs in {region}. It does in {', '.join(regions)}"
+        names = {row.gpu for row in rows if row.gpu and region in row.partition_regions}
+        allowed = {name for spelling in accelerators for name in self._catalog.gpus_called(spelling)}
+        gpus = {name: self._catalog.gpus[name] for name in sorted(names & allowed or names)}
+        having = {name: gpu for name, gpu in gpus.items() if set(layout) <= set(profiles(gpu))}
+        reasons = {name: misfit(gpu, layout) for name, gpu in (having or gpus).items()}
+        if None in reasons.values():
+            return None
+        why = "; ".join(f"the {name} {reason}" for name, reason in reasons.items())
+        return f"{' + '.join(layout)} does not fit on one GPU: {why}"
+
+    @cached_property
+    def _maximal(self) -> dict[str, list[Layout]]:
+        gpus = {row.gpu for row in self._rows.values() if row.gpu and row.partition_regions}
+        return {name: maximal_layouts(self._catalog.gpus[name]) for name in gpus}
+
+    def _layouts(self, name: str, needs: Sequence[_Need]) -> list[Layout]:
+        row = self._rows[name]
+        if not row.gpu or self._args.region not in row.partition_regions:
+            return []
+        gpu = self._catalog.gpus[row.gpu]
+        pinned = {need.layout for need in needs if need.layout and not misfit(gpu, need.layout)}
+        # One partition of the whole GPU gives nothing that the unpartitioned GPU does not.
+        named = {need.partition for need in needs}
+        useful = [one for one in self._maximal[row.gpu] if len(one) > 1 or one[0] in named]
+        return sorted({*useful, *pinned})
+
+    def _carved(
+        self,
+        name: str,
+        layout: Layout,
+        rivals: Sequence[Layout],
+        needs: Sequence[_Need],
+        reservation: str | None,
+    ) -> list[Offer]:
+        row, allowance = self._rows[name], self._args.host_allowance
+        host = Host(round((row.vcpus - allowance.cpus) * 1000), (row.memory - allowance.memory) // MIB)
+        divisions = (
+            self._partitions(row, host, layout, rivals, needs) if layout else self._whole(row, host, needs)
+        )
+        return [
+            Offer(
+                name=name,
+                machine=name,
+                price=self._catalog.own_price(name) or row.price,
+                slots=slots,
+                gpu=row.gpu,
+                gpu_count=row.gpu_count,
+                layout=layout,
+                reservation=reservation,
+                traits={AMI: row.partition_ami} if layout and row.partition_ami else {},
+            )
+            for slots in dict.fromkeys(divisions)
+            if slots
+        ]
+
+    def _whole(
+        self, row: SageMakerInstance, host: Host, needs: Sequence[_Need]
+    ) -> Iterator[tuple[Slot, ...]]:
+        if not row.gpu:
+            kind = Slot(count=_MOST_CPU_SLOTS, millicpus=0, memory=0)
+            yield evenly(host, [Slot(count=1, millicpus=0, memory=0)])
+            yield from alone(host, kind, {need.host for need in needs if need.cpu})
+            return
+        usable = self._catalog.gpus[row.gpu].usable
+        on_gpus = [need for need in needs if not need.cpu]
+        for gpus in sorted({min(need.gpus or 1, row.gpu_count) for need in on_gpus} - {0}):
+            count = row.gpu_count // gpus
+            kind = Slot(
+                count=count, millicpus=0, memory=0, gpus=gpus, gpu_memory=usable, gpu_share=Fraction(1)
+            )
+            # A need that the whole host does not meet gets the whole host, as the nearest offer.
+            hosts = {need.host if host.holds(need.host) else host for need in on_gpus if need.gpus <= gpus}
+            yield evenly(host, [kind])
+            if evenly(host, [Slot(count=1, millicpus=0, memory=0)]):
+                yield from alone(host, kind, hosts)
+
+    def _partitions(
+        self,
+        row: SageMakerInstance,
+        host: Host,
+        layout: Layout,
+        rivals: Sequence[Layout],
+        needs: Sequence[_Need],
+    ) -> Iterator[tuple[Slot, ...]]:
+        gpu = self._catalog.gpus[row.gpu or ""]
+        kinds = [
+            Slot(
+                count=count * row.gpu_count,
+                millicpus=0,
+                memory=0,
+                partition=profile,
+                gpu_memory=gpu.slice_memory(profile),
+                gpu_share=gpu.slice_share(profile),
+            )
+            for profile, count in Counter(layout).items()
+        ]
+        yield evenly(host, kinds)
+        even = host.share(len(layout) * row.gpu_count)
+        welcome = [need for need in needs if need.layout in (None, layout)]
+        if all(even.holds(need.host) for need in welcome):
+            return
+        hosts = [{need.host for need in welcome if need.fits(kind)} for kind in kinds]
+        yield from unevenly(host, kinds, hosts)
+        pinned = any(need.layout for need in welcome)
+        for kind, kind_hosts in zip(kinds, hosts, strict=True):
+            # With the other kinds unused, layouts differ only in how many of this kind they have.
+            if pinned or layout == max(rivals, key=lambda rival: rival.count(kind.partition or "")):
+                yield from alone(host, kind, {need for need in kind_hosts if not even.holds(need)})

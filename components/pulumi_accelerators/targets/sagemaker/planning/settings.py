@@ -1,0 +1,129 @@
+"""A plan as the inputs of resources, by Python name. Wiring is passed on as given, `Output` or not."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.model import is_pending
+from pulumi_accelerators.intent.workload import Container, Workload
+from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.planner.plan import Placement, Pool
+from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
+from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE
+from pulumi_accelerators.targets.sagemaker.cloud.requests import in_ecr
+from pulumi_accelerators.targets.sagemaker.planning.offers import AMI
+from pulumi_accelerators.targets.sagemaker.planning.slots import Host
+
+Keywords = dict[str, Any]
+
+
+def slot_counts(offer: Offer) -> dict[str, int]:
+    return {slot.partition or WHOLE: slot.count for slot in offer.slots}
+
+
+@dataclass(frozen=True)
+class Children:
+    args: SageMakerArgs
+
+    @property
+    def _common(self) -> Keywords:
+        return {"region": self.args.region, "tags": self.args.tags}
+
+    @property
+    def _access(self) -> Keywords:
+        vpc = self.args.vpc
+        network = vpc and {"subnets": vpc.subnets, "securityGroups": vpc.security_groups}
+        return {"role_arn": self.args.role_arn, "vpc": network}
+
+    def config(self, pool: Pool) -> Keywords:
+        offer = pool.offer
+        return {
+            **self._common,
+            **self._access,
+            "instance_type": offer.machine,
+            "layout": offer.layout,
+            "ami": self.args.ami or offer.traits.get(AMI),
+            "kms_key": self.args.kms_key,
+            "reservation": offer.reservation,
+            "initial_instances": max(1, pool.count),
+        }
+
+    def endpoint(self, pool: Pool) -> Keywords:
+        return {
+            **self._common,
+            "layout": pool.offer.layout,
+            "instances": pool.count,
+            "max_instances": pool.max_count if pool.max_count > pool.count else None,
+            "grow_only": True,
+        }
+
+    def needs_model(self, container: Container) -> bool:
+        """A component's own container takes only an ECR image and a .tar.gz. An `Output` may be neither."""
+        image, data = container.image, container.model_data
+        prefix = is_pending(data) or (isinstance(data, str) and data.endswith("/"))
+        return prefix or (self.args.vpc is not None and not (isinstance(image, str) and in_ecr(image)))
+
+    def container(self, container: Container) -> Keywords:
+        return {"image": container.image, "model_data": container.model_data, "env": container.env}
+
+    def model(self, container: Container) -> Keywords:
+        return self._common | self._access | self.container(container)
+
+    def component(
+        self, name: str, workload: Workload, placement: Placement, offer: Offer, slot: Slot
+    ) -> Keywords:
+        """All but its endpoint, and its model or container."""
+        host = Host.needed_by(workload)
+        varies = placement.max_replicas > placement.replicas
+        return {
+            **self._common,
+            "partition": slot.partition,
+            "gpus": workload.whole_gpus or (1 if slot.gpu_share else 0),
+            "cpus": host.millicpus / 1000,
+            "memory_mib": host.mib,
+            "startup_timeout": self.args.startup_timeout,
+            "copies": placement.replicas,
+            "max_copies": placement.max_replicas if varies else None,
+            "target_concurrency": self.args.target_concurrency if varies else None,
+            "workload": name,
+            "slots": slot_counts(offer),
+        }
+
+
+def missing_wiring(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+    """What a plan can do without, and a deployment cannot."""
+    if args.role_arn is None:
+        yield Problem(
+            ("role_arn",), "is required to deploy: the role with which SageMaker pulls images and models"
+        )
+    for name, workload in workloads.items():
+        if workload.container is None or workload.container.image is None:
+            yield Problem(("workloads", name, "container", "image"), "is required to deploy to SageMaker")
+
+
+def container_refusals(workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+    for name, workload in workloads.items():
+        if workload.container and workload.container.command is not None:
+            message = "SageMaker always runs the image with the argument serve. Use its ENTRYPOINT, or env"
+            yield Problem(("workloads", name, "container", "command"), message)
+
+
+def container_warnings(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+    for name, workload in workloads.items():
+        container, place = workload.container or Container(), ("workloads", name, "container")
+        ports = container.ports
+        if isinstance(ports, tuple) and any(
+            not str(port).startswith("8080") for port in ports if isinstance(port, str)
+        ):
+            yield Problem((*place, "ports"), "SageMaker calls port 8080 only, through InvokeEndpoint")
+        if isinstance(container.image, str) and not in_ecr(container.image) and not args.vpc:
+            message = "SageMaker pulls only from ECR, or from a private registry in the network given as vpc"
+            yield Problem((*place, "image"), message)
+        if (
+            isinstance(container.env, dict)
+            and len(container.env) > 16
+            and not Children(args).needs_model(container)
+        ):
+            message = f"has {len(container.env)} variables. The API allows 100, but its documentation says 16"
+            yield Problem((*place, "env"), message)

@@ -1,0 +1,130 @@
+"""The life of a queue tree on a ResourceManager."""
+
+from collections.abc import Iterator, Sequence
+from urllib.parse import parse_qsl
+
+from pulumi_accelerators.provider.call import Call, mark_of
+from pulumi_accelerators.provider.diff import PropertyChange
+from pulumi_accelerators.provider.errors import CloudError, TransientError
+from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
+from pulumi_accelerators.provider.properties import validate
+from pulumi_accelerators.targets.yarn.cloud import readback
+from pulumi_accelerators.targets.yarn.cloud.client import connect
+from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
+from pulumi_accelerators.targets.yarn.cloud.updating import converge
+from pulumi_accelerators.targets.yarn.cloud.writes import MARK, Store
+from pulumi_accelerators.targets.yarn.planning import keys as k
+from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, read_amounts
+from pulumi_accelerators.targets.yarn.planning.describe import some
+
+
+class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
+    """Some of the queues of YARN's CapacityScheduler. Other people's queues are left alone."""
+
+    token = "accelerators:yarn:QueueTree"
+    inputs = TreeInputs
+    outputs = Nothing
+    timeout = 1800
+
+    def complete(self, call: Call, old: TreeInputs | None, new: TreeInputs) -> TreeInputs:
+        """Adds nothing. The preview's check is here because it needs `old` to tell whose a queue is."""
+        if new.url and not call.offline:
+            with connect(new, call.sandbox) as client:
+                try:
+                    store = Store(client.configuration(), mark_of(call.mark))
+                    store.admit(new, deployed=old.queues if old and old.url else ())
+                except TransientError as error:
+                    call.warn(f"the queues were not checked against the ResourceManager: {error}")
+        return new
+
+    def disruptions(
+        self, old: TreeInputs, new: TreeInputs | None, changes: Sequence[PropertyChange]
+    ) -> Sequence[str]:
+        if new is None and not old.url:
+            return ()
+        return list(_disruptions(old, new or TreeInputs()))
+
+    def update(self, call: Call, id: str, old: TreeInputs | None, new: TreeInputs) -> Nothing:
+        if old and old.url and old.url != new.url:
+            call.warn("url has changed. If the earlier one is another cluster, its queues stay there")
+        if new.url:
+            with connect(new, call.sandbox) as client:
+                wanted, warnings = readback.without_shrinking(new, call.retry(client.running))
+                converge(call, client, id, old, wanted)
+                running = call.retry(client.running)
+            if dropped := readback.dropped(new, running):
+                raise CloudError(
+                    f"the ResourceManager dropped part of what it was sent: {some(dropped)}. It counts GPUs "
+                    "only in Hadoop 3.2.4, or 3.3.1 and later, and only if yarn.resource-types names them"
+                )
+            for warning in (*warnings, *readback.doubts(new, running)):
+                call.warn(warning)
+        return Nothing()
+
+    def read(self, call: Call, id: str, known: TreeInputs | None) -> Live[TreeInputs, Nothing] | None:
+        if known is None:
+            return _imported(call, id)
+        if not known.url:
+            return Live(known, Nothing())
+        with connect(known, call.sandbox) as client:
+            keys = call.retry(client.configuration)
+        store, mapped = Store(keys, mark_of(id)), k.listed(keys.get(k.MAPPINGS))
+        found = {
+            "queues": {p: _stored(store, p, own) for p, own in known.queues.items() if p in store.queues},
+            "settings": {name: keys[name] for name in known.settings if name in keys},
+            "mappings": tuple(each for each in mapped if each in known.mappings),
+        }
+        return Live(known.model_copy(update=found), Nothing())
+
+    def delete(self, call: Call, id: str, inputs: TreeInputs) -> None:
+        if inputs.url:
+            with connect(inputs, call.sandbox) as client:
+                converge(call, client, id, inputs, TreeInputs())
+
+
+def _stored(store: Store, path: str, known: k.Keys) -> dict[str, str]:
+    found = {name: store.queues[path][name] for name in known if name in store.queues[path]}
+    if k.ALLOCATION in known and path in store.marks:
+        # What could not be lowered is no drift, since no update could mend it.
+        written = k.ALLOCATION in store.marks[path].was
+        if not written or readback.covers(found.get(k.ALLOCATION, ""), known[k.ALLOCATION]):
+            found[k.ALLOCATION] = known[k.ALLOCATION]
+    return found
+
+
+def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
+    """The id is `URL?user=NAME#root.ml,root.etl`. With no paths it means every queue but default."""
+    address, _, named = id.partition("#")
+    url, _, query = address.partition("?")
+    connection = validate(Connection, {"url": url, **dict(parse_qsl(query))}).inputs
+    with connect(connection, call.sandbox) as client:
+        keys = call.retry(client.configuration)
+    stored = k.by_queue(keys)
+    tops = set(k.listed(named) or set(k.tree(keys)[k.ROOT]) - {k.DEFAULT})
+    if missing := sorted(tops - (stored.keys() - {k.ROOT})):
+        raise CloudError(f"{some(missing)} is not a queue below root. Write whole paths, such as root.ml")
+    queues = {
+        path: {name: value for name, value in own.items() if name != "queues" and not name.startswith(MARK)}
+        for path, own in stored.items()
+        if not tops.isdisjoint(k.lineage(path))
+    }
+    return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), Nothing())
+
+
+def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
+    if removed := sorted(old.own - new.queues.keys()):
+        yield f"queues: new applications are refused in {some(removed)}, and removal waits for running ones."
+    divided = set(map(k.parent, new.queues)) - set(map(k.parent, old.queues))
+    if growing := sorted(divided & old.own):
+        yield f"queues: {some(growing)} must be empty to get queues below it, and then runs nothing itself."
+    smaller = [
+        path
+        for path in sorted((old.own & new.own) - set(map(k.parent, old.queues)))
+        if any(
+            read_amounts(value).above(read_amounts(new.queues[path].get(name, "")))
+            for name, value in old.queues[path].items()
+            if k.capacity_label(name) is not None and is_absolute(value)
+        )
+    ]
+    if smaller:
+        yield f"queues: the guarantee of {some(smaller)} falls, so containers beyond it may be preempted."

@@ -1,0 +1,84 @@
+"""Holds the keys that were sent against what the scheduler made of them."""
+
+from collections.abc import Iterator, Mapping
+
+from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
+from pulumi_accelerators.targets.yarn.cloud.replies import Resource, RunningQueue
+from pulumi_accelerators.targets.yarn.planning import keys as k
+from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, number, pairs
+
+Running = Mapping[str, RunningQueue]
+
+
+def _short_of(value: str, resource: Resource | None) -> list[str]:
+    sent = {name: number(amount) or 0 for name, amount in pairs(value)}
+    has = resource.amounts() if resource else {}
+    return [f"{name}={has.get(name, 0)} of {n}" for name, n in sent.items() if has.get(name, 0) < n]
+
+
+def _shortfalls(wanted: TreeInputs, running: Running, key: str, reported: str) -> Iterator[str]:
+    for path, keys in wanted.queues.items():
+        partitions = (
+            {each.partition_name: each for each in running[path].partitions} if path in running else {}
+        )
+        for name, value in keys.items():
+            label = k.capacity_label(name, key)
+            if label is None or not is_absolute(value) or (label and label not in partitions):
+                continue
+            if short := _short_of(value, getattr(partitions.get(label), reported, None)):
+                yield f"{path} has {', '.join(short)} as its {name}"
+
+
+def dropped(wanted: TreeInputs, running: Running) -> list[str]:
+    return [
+        *_shortfalls(wanted, running, k.CAPACITY, "configured_min_resource"),
+        *_shortfalls(wanted, running, k.CEILING, "configured_max_resource"),
+    ]
+
+
+def doubts(wanted: TreeInputs, running: Running) -> Iterator[str]:
+    """What is stored as it was sent, and still will not work as it reads."""
+    if scaled := next(_shortfalls(wanted, running, k.CAPACITY, "effective_min_resource"), None):
+        yield f"the running nodes offer less than is guaranteed, so YARN scales the queues down: {scaled}"
+    if any(
+        keys.get("disable_preemption") == "false" and path in running and running[path].preemption_disabled
+        for path, keys in wanted.queues.items()
+    ):
+        yield (
+            "preemption is off, so room that a queue borrowed is not taken back. Set "
+            "yarn.resourcemanager.scheduler.monitor.enable in yarn-site.xml, or preemption: false here"
+        )
+
+
+def _allocation(value: str) -> dict[str, int]:
+    return {name: number(amount.strip()) or 0 for name, amount in pairs(value)}
+
+
+def covers(stored: str, wanted: str) -> bool:
+    """Whether a stored maximum-allocation is the wanted one, with memory or vcores held where they were."""
+    has, wants = _allocation(stored), _allocation(wanted)
+    return has.keys() == wants.keys() and all(
+        has[name] >= amount if name in ("memory-mb", "vcores") else has[name] == amount
+        for name, amount in wants.items()
+    )
+
+
+def without_shrinking(wanted: TreeInputs, running: Running) -> tuple[TreeInputs, list[str]]:
+    """A running scheduler refuses to lower a leaf's largest container. Also gives warnings."""
+    queues, warnings = dict(wanted.queues), []
+    for path, keys in wanted.queues.items():
+        now = running[path].maximum_allocation if path in running and not running[path].children else None
+        wants = _allocation(keys.get(k.ALLOCATION, ""))
+        if now and "memory-mb" in wants:
+            has = now.amounts() | {"memory-mb": now.memory}
+            held = {name: max(amount, has.get(name, 0)) for name, amount in wants.items()}
+            if held != wants:
+                value = ",".join(f"{name}={amount}" for name, amount in held.items())
+                queues[path] = keys | {k.ALLOCATION: value}
+                if not covers(value, keys[k.ALLOCATION]):
+                    del queues[path][k.ALLOCATION]
+                    warnings.append(
+                        f"{k.ALLOCATION} of {path} is not written, since a running ResourceManager never "
+                        "lowers one, so requests for GPUs there are not refused. A new queue would have it"
+                    )
+    return wanted.model_copy(update={"queues": queues}), warnings

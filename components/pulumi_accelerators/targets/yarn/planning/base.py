@@ -1,0 +1,155 @@
+"""Reads a cluster's own capacity-scheduler.xml, and finds the mistakes that Hadoop passes over."""
+
+import difflib
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.sax import ContentHandler, SAXParseException
+from xml.sax.xmlreader import AttributesImpl
+
+from defusedxml import DefusedXmlException
+from defusedxml.expatreader import create_parser
+
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.targets.yarn.planning import keys as k
+from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, number, pairs
+
+MAX_BYTES = 8 * 2**20
+MAX_DEPTH = 16
+
+_RENAMED = {"max-capacity": k.CEILING, "acl_administer_jobs": k.ADMINISTER, "acl_submit_jobs": k.SUBMIT}
+_MOST_GUESSES = 200
+
+
+@dataclass
+class Base:
+    keys: dict[str, str]
+    path: str | None = None
+    lines: dict[str, int] = field(default_factory=dict)
+    repeats: list[Problem] = field(default_factory=list)
+
+    def problem(self, key: str, message: str) -> Problem:
+        line = f":{self.lines[key]}" if key in self.lines else ""
+        return Problem(("base",), message, self.path and f"{self.path}{line}")
+
+
+def stock() -> Base:
+    """The one queue that Hadoop comes with."""
+    return Base({k.key(k.ROOT, "queues"): "default", k.key(k.DEFAULT, k.CAPACITY): "100"})
+
+
+class _Reader(ContentHandler):
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self.base = Base({}, path)
+        self.parser = create_parser(forbid_dtd=True)
+        self.parser.setContentHandler(self)
+        self.open: list[str] = []
+        self.parts: dict[str, list[str]] = {}
+        self.line = 0
+
+    def refusal(self, message: str) -> IntentError:
+        return IntentError([Problem(("base",), message, f"{self.base.path}:{self.parser.getLineNumber()}")])
+
+    def startElement(self, name: str, attrs: AttributesImpl) -> None:  # noqa: N802
+        if not self.open and name != "configuration":
+            raise self.refusal(f"starts with <{name[:80]}>, and Hadoop's files start with <configuration>")
+        if name.rpartition(":")[2] == "include":
+            raise self.refusal("includes another file, which is not followed. Copy its properties in")
+        if len(self.open) >= MAX_DEPTH:
+            raise self.refusal(f"is nested more than {MAX_DEPTH} deep")
+        if name == "property":
+            self.parts = {part: [attrs[part]] for part in ("name", "value") if part in attrs}
+            self.line = self.parser.getLineNumber() or 0
+        elif self.open[-1:] == ["property"]:
+            self.parts[name] = []
+        elif self.open[-1:] == ["configuration"] and name != "configuration":
+            raise self.refusal(f"has <{name[:80]}> where Hadoop reads only <property>. Correct or remove it")
+        self.open.append(name)
+
+    def characters(self, content: str) -> None:
+        if self.open[-2:-1] == ["property"]:
+            self.parts.setdefault(self.open[-1], []).append(content)
+
+    def endElement(self, name: str) -> None:  # noqa: N802
+        if self.open.pop() != "property":
+            return
+        # Hadoop trims names and not values: one space is an ACL that admits nobody.
+        key, value = "".join(self.parts.get("name", ())).strip(), "".join(self.parts.get("value", ()))
+        if not key:
+            raise self.refusal("has a <property> with no <name>. Correct or remove it")
+        if not value:
+            return
+        if key in self.base.keys:
+            message = f"{key} is set again on line {self.line}, and Hadoop uses only the later value"
+            self.base.repeats.append(self.base.problem(key, message))
+        self.base.keys[key], self.base.lines[key] = value, self.line
+
+
+def read_base(path: str) -> Base:
+    def refusal(message: str, line: str = "") -> IntentError:
+        return IntentError([Problem(("base",), message, f"{path}{line}")])
+
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise refusal(f"cannot be read: {getattr(error, 'strerror', error)}") from None
+    if len(content) > MAX_BYTES:
+        raise refusal(f"is over the limit of {MAX_BYTES // 2**20} MiB")
+    if not content.strip():
+        raise refusal("is empty")
+    reader = _Reader(path)
+    try:
+        reader.parser.parse(io.BytesIO(content))
+    except IntentError:
+        raise
+    except SAXParseException as error:
+        message = f"is not well-formed XML in the encoding that it declares: {error.getMessage()}"
+        raise refusal(message, f":{error.getLineNumber()}") from None
+    except DefusedXmlException:
+        raise refusal("has a <!DOCTYPE>, which is not read. Remove it, and write its entities out") from None
+    except (LookupError, ValueError) as error:
+        raise refusal(f"declares an encoding that cannot be read ({error}). Save it as UTF-8") from None
+    if not k.tree(reader.base.keys)[k.ROOT]:
+        raise refusal(f"has no {k.key(k.ROOT, 'queues')}, so it is not a capacity-scheduler.xml")
+    return reader.base
+
+
+def mistakes(base: Base, gpu: str) -> Iterator[Problem]:
+    """Hadoop starts with each of these, and does not do what the file seems to say."""
+    yield from base.repeats
+    paths = k.tree(base.keys)
+    guesses = 0
+    for key, value in base.keys.items():
+        path, name = k.split(key, paths)
+        if any(map(str.isspace, key)):
+            yield base.problem(key, f"{key!r} has a space or line break in it, so Hadoop ignores it")
+        elif not path:
+            rest = key.removeprefix(k.PREFIX)
+            if "." in rest and f"{k.ROOT}.{rest.partition('.')[0]}" in paths:
+                yield base.problem(key, f"Hadoop ignores {key}. Write {k.key(k.ROOT, rest)}")
+        elif name.partition(".")[0] in k.QUEUE_KEYS:
+            if is_absolute(value) and name.endswith(k.CAPACITY):
+                yield from (base.problem(key, f"{key}: {each}") for each in _skipped(value, gpu))
+        elif k.leaf_name(name) in k.QUEUE_KEYS:
+            message = (
+                f"Hadoop ignores {key}, since {name.partition('.')[0]} is not in {k.key(path, 'queues')}"
+            )
+            yield base.problem(key, message)
+        elif (guesses := guesses + 1) <= _MOST_GUESSES:
+            near = difflib.get_close_matches(name[:100].lower(), k.QUEUE_KEYS, n=1, cutoff=0.85)
+            if meant := _RENAMED.get(name) or next(iter(near), None):
+                yield base.problem(key, f"Hadoop ignores {key}. Did you mean {meant}?")
+
+
+def _skipped(value: str, gpu: str) -> Iterator[str]:
+    found = dict(pairs(value))
+    for name, amount in found.items():
+        if name not in ("memory", "vcores") and "/" not in name:
+            yield f"Hadoop skips {name!r}, unless that is a resource type. It knows memory, vcores and {gpu}"
+        elif number(amount) is None:
+            yield f"Hadoop cannot read {name}={amount}. Write a whole number, and for memory Mi, Gi or Ti"
+    if not number(found.get("memory", "")) and any(map(number, found.values())):
+        yield "with no memory, Hadoop ignores the other amounts too"

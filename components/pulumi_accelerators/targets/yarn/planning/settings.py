@@ -1,0 +1,189 @@
+"""An intent, compiled to the CapacityScheduler's keys."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pulumi_accelerators.intent.errors import Problem, refuse
+from pulumi_accelerators.targets.target import Planned, PoolSettings
+from pulumi_accelerators.targets.yarn.args import YarnArgs
+from pulumi_accelerators.targets.yarn.planning import keys as k
+from pulumi_accelerators.targets.yarn.planning.access import mappings, write_acls
+from pulumi_accelerators.targets.yarn.planning.amounts import NONE, Amounts
+from pulumi_accelerators.targets.yarn.planning.base import Base, mistakes, read_base, stock
+from pulumi_accelerators.targets.yarn.planning.demand import Queue, approximations, queue_tree, unmet
+from pulumi_accelerators.targets.yarn.planning.describe import summary
+from pulumi_accelerators.targets.yarn.planning.sizing import Sizing
+
+USUAL_ALLOCATION = Amounts(8192, 4)
+"""The largest container that Hadoop allows unless yarn-site.xml says otherwise."""
+
+_FEWEST_APPLICATIONS = 100
+
+
+@dataclass(frozen=True)
+class Compiled:
+    args: YarnArgs
+    base: Base
+    tree: Mapping[str, Queue]
+    settings: k.Keys
+    """The keys that belong to no queue, by their whole names."""
+    mappings: Sequence[str]
+    warnings: Sequence[Problem]
+
+    @property
+    def queues(self) -> dict[str, dict[str, str]]:
+        return {path: queue.keys for path, queue in self.tree.items() if queue.keys}
+
+    @property
+    def shared(self) -> list[str]:
+        """Those of `queues` that were there before."""
+        return [path for path, queue in self.tree.items() if queue.keys and queue.base is not None]
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """The whole of capacity-scheduler.xml."""
+        keys = self.base.keys | k.child_lists(self.base.keys, self.tree) | dict(self.settings)
+        if self.mappings:
+            keys[k.MAPPINGS] = ",".join(dict.fromkeys([*self.mappings, *k.listed(keys.get(k.MAPPINGS))]))
+        own = {k.key(path, name): value for path, q in self.tree.items() for name, value in q.keys.items()}
+        return dict(sorted((keys | own).items()))
+
+
+_latest: tuple[Planned[YarnArgs], Compiled] | None = None
+
+
+def compile_queues(planned: Planned[YarnArgs]) -> Compiled:
+    """Lines, warnings and outputs are asked for in turn. They share one reading of the base, and one run."""
+    global _latest
+    latest = _latest
+    if latest is None or latest[0] is not planned:
+        _latest = latest = planned, _compile(planned)
+    return latest[1]
+
+
+def _compile(planned: Planned[YarnArgs]) -> Compiled:
+    args = planned.args
+    base = read_base(args.base) if args.base else stock()
+    settings = {name if name.startswith("yarn.") else k.PREFIX + name: v for name, v in args.settings.items()}
+    refuse(_unusable(args, settings))
+    warnings = list(mistakes(base, args.gpu_resource))
+    base.keys |= settings
+    tree = queue_tree(args, planned.workloads, base)
+    problems = [problem for queue in tree.values() for problem in unmet(args, queue)]
+    refused = bool(problems)
+    for label in args.partitions:
+        sizing = Sizing(args, tree, base, label)
+        sizing.run()
+        # A replica that is too large would be told of again, as a total that is too large.
+        problems += [each for each in sizing.problems if not (refused and each.place == sizing.source)]
+        warnings += sizing.warnings
+    for queue in tree.values():
+        _write_labels(queue)
+        if not queue.children and queue.label in queue.ceiling and k.CAPACITY in queue.keys:
+            _write_limits(args, queue, base)
+        if queue.base is None:
+            # Taking the key away does not start a queue that was stopped.
+            queue.keys["state"] = "RUNNING"
+        warnings += approximations(queue)
+    warnings += write_acls(tree, base)
+    for queue in tree.values():
+        problems += _write_own(queue)
+    mapped = mappings(args, tree, problems)
+    if mapped and base.keys.get(f"{k.PREFIX}mapping-rule-format", "").strip() == "json":
+        message = "has its mapping rules as JSON, so Hadoop would ignore default_for. Add rules there instead"
+        problems.append(base.problem(f"{k.PREFIX}mapping-rule-format", message))
+    refuse(problems)
+    return Compiled(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, warnings)
+
+
+def _unusable(args: YarnArgs, settings: k.Keys) -> Iterator[Problem]:
+    if args.version < (3, 1, 0):
+        message = f"{args.hadoop_version} has no absolute resources. They came with Hadoop 3.1.0"
+        yield Problem(("hadoop_version",), message)
+    for label, size in args.partitions.items():
+        if not (size.memory and size.cpus):
+            message = "needs cpus and memory: what the nodes offer to YARN in all, as its web page shows"
+            yield Problem(("labels", label) if label else ("cluster",), message)
+    for stated, name in zip(args.settings, settings, strict=False):
+        if name.startswith(f"{k.PREFIX}{k.ROOT}."):
+            yield Problem(("settings", stated), "is a queue's key. Put it in that queue's settings")
+    for text, options in args.queues.items():
+        for name in ("guarantee", "ceiling"):
+            if getattr(getattr(options, name), "gpus", 0) and not args.counts_gpus:
+                message = f"Hadoop {args.hadoop_version} silently drops GPUs. Use 3.2.4, or 3.3.1 or later"
+                yield Problem(("queues", text, name, "gpus"), message)
+
+
+def _write_labels(queue: Queue) -> None:
+    labels = [label for label in queue.guarantee if label and k.on_label(label, k.CAPACITY) in queue.keys]
+    if queue.path == k.ROOT or not labels:
+        return
+    allowed = k.listed(queue.inherited(k.LABELS))
+    if queue.base is None or (allowed and "*" not in allowed):
+        queue.keys[k.LABELS] = ",".join(dict.fromkeys([*allowed, *labels]))
+    if queue.label and queue.sized and not queue.children:
+        queue.keys["default-node-label-expression"] = queue.label
+
+
+def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
+    """Each of Hadoop's defaults here would stop a leaf short of its ceiling."""
+    guarantee, ceiling = queue.guarantee[queue.label], queue.ceiling[queue.label]
+    keys = {}
+    if queue.sized or queue.path == k.DEFAULT:
+        keys["user-limit-factor"] = _user_limit_factor(args, guarantee, ceiling)
+    # The cluster's 10,000 applications are shared out by guarantee, so a small queue would get none.
+    share = queue.guarantee.get("", NONE).memory / args.partitions[""].memory
+    if share * 10_000 < _FEWEST_APPLICATIONS and f"{k.PREFIX}global-queue-max-application" not in base.keys:
+        keys["maximum-applications"] = str(max(_FEWEST_APPLICATIONS, queue.applications))
+    if queue.sized:
+        masters = args.master.times(queue.applications)
+        needed = max(masters.memory / max(guarantee.memory, 1), masters.cpus / max(guarantee.cpus, 1))
+        keys["maximum-am-resource-percent"] = f"{min(max(math.ceil(needed * 100), 10), 100) / 100:g}"
+        if args.preemption and ceiling.above(guarantee):
+            keys["disable_preemption"] = "false"
+        if args.has_gpus and not ceiling.gpus:
+            # Under a ceiling of 0 GPUs, requests for one wait for ever, or outside legacy mode are granted.
+            largest = queue.largest(args).at_least(args.master) if queue.workloads else USUAL_ALLOCATION
+            largest = args.maximum_allocation.over(largest) if args.maximum_allocation else largest
+            keys[k.ALLOCATION] = f"memory-mb={largest.memory},vcores={largest.cpus},{args.gpu_resource}=0"
+    needed_by_intent = ("user-limit-factor", k.ALLOCATION) if queue.sized else ()
+    queue.keys |= {n: v for n, v in keys.items() if n in needed_by_intent or queue.inherited(n) is None}
+
+
+def _user_limit_factor(args: YarnArgs, guarantee: Amounts, ceiling: Amounts) -> str:
+    """One user gets this many times the guarantee, and no factor helps where that is 0."""
+    if args.version >= (3, 4, 0) and any(
+        most and not least for least, most in zip(guarantee, ceiling, strict=True)
+    ):
+        return "-1"
+    return str(max(math.ceil(most / max(least, 1)) for least, most in zip(guarantee, ceiling, strict=True)))
+
+
+def _write_own(queue: Queue) -> Iterator[Problem]:
+    for name, value in queue.options.settings.items():
+        place = (*queue.place, "settings", name)
+        if name.startswith("yarn."):
+            yield Problem(place, f"write only what follows the queue's path, such as {k.leaf_name(name)}")
+        elif name == "queues":
+            yield Problem(place, "follows from the queues' paths. Remove it")
+        elif name in (k.CAPACITY, k.CEILING):
+            yield Problem(place, "would skip the checks. Use the queue's guarantee or ceiling")
+        queue.keys[name] = value
+
+
+def pool_settings(planned: Planned[YarnArgs]) -> list[PoolSettings]:
+    return [
+        PoolSettings(
+            path,
+            list(queue.workloads),
+            {k.key(path, n): v for n, v in queue.keys.items()},
+            summary(queue.keys),
+        )
+        for path, queue in compile_queues(planned).tree.items()
+        if queue.keys
+    ]
+
+
+def warnings(planned: Planned[YarnArgs]) -> Sequence[Problem]:
+    return compile_queues(planned).warnings
