@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.errors import StoppedError, TransientError
@@ -30,6 +30,20 @@ def slug(text: str, limit: int) -> str:
     return (cleaned if cleaned[:1].isalpha() else f"x{cleaned}")[:limit].rstrip("-")
 
 
+class SharedObjects:
+    """The clients and caches of one provider instance. They last for one run of the engine."""
+
+    def __init__(self) -> None:
+        self._objects: dict[Callable[[Any], object], Any] = {}
+        self._lock = threading.RLock()
+
+    def get(self, make: "Callable[[Call], T]", call: "Call") -> T:
+        with self._lock:
+            if make not in self._objects:
+                self._objects[make] = make(call)
+            return cast(T, self._objects[make])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Call:
     urn: str
@@ -37,6 +51,7 @@ class Call:
     timeout: float
     log: Callable[[Level, str], None]
     cancelled: threading.Event
+    shared_objects: SharedObjects = field(default_factory=SharedObjects)
     sandbox: str | None = None
     """The sandbox's address. If there is one, clients use it, with dummy credentials."""
     offline: bool = False
@@ -45,6 +60,8 @@ class Call:
     """The engine is comparing a program with the object that it has just read for import."""
     unknown: frozenset[str] = frozenset()
     """In `check`: the Python names of the fields that the preview does not know yet. They hold None."""
+    id: str | None = None
+    """In `review`: the id in state."""
     outputs: Properties | None = None
     """In `review`: the outputs in state. None until a create has finished or been read."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))
@@ -64,6 +81,10 @@ class Call:
     def cloud_name(self, limit: int, stem: str | None = None) -> str:
         """A new name of at most `limit` characters, from `stem` or else the resource's name."""
         return f"{slug(stem or self.name, limit - len(self.suffix) - 1)}-{self.suffix}"
+
+    def shared(self, make: "Callable[[Call], T]") -> T:
+        """The one object that `make` gives for this provider instance, made by the first call that asks."""
+        return self.shared_objects.get(make, self)
 
     def warn(self, message: str) -> None:
         self.log("warning", message)

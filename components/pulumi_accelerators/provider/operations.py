@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.provider.call import Call, Level
+from pulumi_accelerators.provider.call import Call, Level, SharedObjects
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.creating import LeftBehindError, obtain
 from pulumi_accelerators.provider.diff import PropertyChange, changes, replaces
@@ -48,6 +48,7 @@ class Operations:
     offline: bool = False
     config: Config = field(default_factory=Config)
     cancelled: threading.Event = field(default_factory=threading.Event)
+    _shared: SharedObjects = field(default_factory=SharedObjects)
     _in_state: set[tuple[str, str]] = field(default_factory=set)
     _created: set[tuple[str, str]] = field(default_factory=set)
     _kept_by: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -70,10 +71,10 @@ class Operations:
             new = validate(kind.inputs, news, stand_in=old.plain())
             whole = all(key in state for key, (_, f) in fields_of(kind.outputs).items() if f.is_required())
             outputs = stored(kind.outputs, state) if whole else None
-            call = replace(call, importing=urn in self._importing, outputs=outputs)
+            call = replace(call, importing=urn in self._importing, id=id, outputs=outputs)
             found = list(kind.review(call, old, new.inputs, changes(old, new.inputs)))
-            for sentence in kind.disruptions(old, new.inputs, found) if found else ():
-                call.warn(sentence)
+            for change in kind.disruptions(old, new.inputs, found) if found else ():
+                call.warn(getattr(change, "description", change))
             found += [PropertyChange((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
             if UNFINISHED in state:
                 found.append(PropertyChange((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
@@ -153,6 +154,7 @@ class Operations:
             timeout=timeout or kind.timeout,
             log=lambda level, message: self.log(urn, level, scrub(message, *hidden)),
             cancelled=self.cancelled,
+            shared_objects=self._shared,
             sandbox=self.sandbox,
             offline=self.offline,
         )

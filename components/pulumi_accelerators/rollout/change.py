@@ -1,0 +1,37 @@
+"""The record from which preview warnings, the pull-request comment and its gate are all written."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Effect(StrEnum):
+    """How a step disrupts running work."""
+
+    MOVE = "move"
+    """A workload goes to other hardware or to another address."""
+    REMOVE = "remove"
+    """A workload leaves the plan."""
+    SHRINK = "shrink"
+    """A pool or a queue keeps running with less capacity."""
+    RESTART = "restart"
+    """An object keeps its identity, and the work on it restarts."""
+    STOP = "stop"
+    """An object stays, and some or all of its work is stopped or refused."""
+    REPLACE = "replace"
+    """A new object takes the place of one that is then deleted."""
+    DELETE = "delete"
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one step of an update does to running workloads, and why. Code never reads `description`."""
+
+    effect: Effect
+    description: str
+    """A sentence for people. It spells fields as users type them, such as `disk_size_gb`."""
+    workloads: tuple[str, ...] = ()
+    """Those that are hit. A resource may leave it empty, and the report then looks them up in the plan."""
+    causes: tuple[str, ...] = ()
+    """Edits of the intent, such as `gpu_memory: 4GB → 10GB`. Empty if `description` names the cause."""
+    pool: str | None = None
+    """The id in the plan of the pool that is hit."""
