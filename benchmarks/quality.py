@@ -1,17 +1,14 @@
 """The plan's cost against its proven bound and both baselines."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
 
 from benchmarks.fleets import MIXES, SECTIONS, fleet
 from benchmarks.table import Row, verdict
-from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.planner.baselines import alone_cost, dedicated_cost
-from pulumi_accelerators.planner.offer import Market
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
-from pulumi_accelerators.targets import registry
+from tests.support.planning import request_for
 
 SIZES = (10, 100, 1_000, 10_000)
 SEEDS = (1, 2, 3)
@@ -26,15 +23,6 @@ HEADER = (
 )
 
 
-def shop(
-    target: str, workloads: Mapping[str, object], prices: Mapping[str, float] | None = None
-) -> tuple[Request, Market, Catalog]:
-    known, catalog = registry.target(target), Catalog({}, prices or {})
-    assert known.market
-    options = {key: value for key, value in SECTIONS[target].items() if key in known.planning}
-    return Request.model_validate({"workloads": workloads}), known.market(options, catalog), catalog
-
-
 def rows() -> Iterator[Row]:
     for target, mix, size in product(SECTIONS, MIXES, SIZES):
         runs = [_run(target, size, mix, seed) for seed in SEEDS]
@@ -45,10 +33,10 @@ def rows() -> Iterator[Row]:
 
 
 def _run(target: str, size: int, mix: str, seed: int) -> tuple[float, float, float, float]:
-    bought, started = shop(target, fleet(target, size, mix, seed)), time.perf_counter()
-    outcome = make_plan(*bought)
+    request, started = request_for(target, fleet(target, size, mix, seed)), time.perf_counter()
+    outcome = make_plan(request)
     seconds, cost = time.perf_counter() - started, outcome.plan.hourly_cost
-    dedicated, alone = dedicated_cost(*bought), alone_cost(*bought)
+    dedicated, alone = dedicated_cost(request), alone_cost(request)
     assert cost and outcome.lower_bound and dedicated and alone  # noqa: PT018
     return cost / outcome.lower_bound - 1, 1 - cost / dedicated, 1 - cost / alone, seconds
 

@@ -11,11 +11,11 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 from pulumi_accelerators.report.comment import comment
-from pulumi_accelerators.report.fresh import plan_intent
 from pulumi_accelerators.report.preview import Preview
 from pulumi_accelerators.report.review import review
 from pulumi_accelerators.report.terminal import PlanView
 from pulumi_accelerators.sandbox import Sandbox
+from pulumi_accelerators.targets.fresh_plan import plan_intent
 from pulumi_accelerators.targets.intent_file import read_intent
 from tests.support.previews import GKE, Deployed
 from tests.support.programs import ROOT

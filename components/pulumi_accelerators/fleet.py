@@ -1,6 +1,6 @@
 """An intent file, deployed over any mix of targets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,24 +8,18 @@ import pulumi
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.plan import total
-from pulumi_accelerators.planner.planner import budget_problems
+from pulumi_accelerators.plan.model import Plan, total
+from pulumi_accelerators.planner.budget import hold_budget
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
-from pulumi_accelerators.targets.component import (
-    Component,
-    child_options,
-    is_independent,
-    roll_out,
-    without_traceback,
-)
+from pulumi_accelerators.targets.component import Component, ComponentGroup, child_options, without_traceback
 from pulumi_accelerators.targets.intent_file import IntentFile, read_intent
-from pulumi_accelerators.targets.lifecycles import component
+from pulumi_accelerators.targets.lifecycles import construct
 
 Section = Mapping[str, Any]
 
 
-class Fleet(pulumi.ComponentResource):
+class Fleet(ComponentGroup):
     """One component for each section of an intent file, with one cost and one budget.
 
     Every target is planned before any buys, and every target grows before any trims.
@@ -74,15 +68,14 @@ class Fleet(pulumi.ComponentResource):
 
     def __init__(self, name: str, intent: IntentFile, opts: pulumi.ResourceOptions | None = None) -> None:
         """Use `from_file`."""
-        super().__init__("accelerators:index:Fleet", name, None, opts)
         opts = opts or pulumi.ResourceOptions()
-        self._is_independent = is_independent(opts)
+        super().__init__("accelerators:index:Fleet", name, opts)
         self.components = self._plan(name, intent, opts)
         plans = [each.planned.plan for each in self.components.values() if each.planned]
         if intent.max_hourly_cost is not None:
             with intent.document.locating():
-                self._hold_budget(intent.max_hourly_cost, total(plan.ceiling_cost for plan in plans))
-        roll_out(list(self.components.values()))
+                self._hold_budget(intent.max_hourly_cost, plans)
+        self.roll_out()
 
         cost = pulumi.Output.from_input(total(plan.hourly_cost for plan in plans))
         self.hourly_cost = cost if len(plans) == len(self.components) else sdk.unknown()
@@ -97,18 +90,21 @@ class Fleet(pulumi.ComponentResource):
     def _plan(self, name: str, intent: IntentFile, opts: pulumi.ResourceOptions) -> dict[str, Component[Any]]:
         components, problems = {}, list[Problem]()
         for target, part in intent.parts.items():
+            arguments = {field: getattr(part.args, field) for field in part.args.model_fields_set}
+            arguments["workloads"] = part.workloads
             try:
                 with intent.locating(part):
-                    components[target] = component(target).begin(
-                        f"{name}-{target}", child_options(self, opts), part.args, part.workloads
+                    components[target] = construct(
+                        target, f"{name}-{target}", child_options(self, opts), arguments
                     )
             except IntentError as error:
                 problems += error.problems
         refuse(problems)
         return components
 
-    def _hold_budget(self, budget: float, ceiling: float | None) -> None:
-        refuse(budget_problems(budget, ceiling))
-        left = budget - (ceiling or 0)
+    def _hold_budget(self, budget: float, plans: Sequence[Plan]) -> None:
+        for warning in hold_budget(budget, plans):
+            pulumi.log.warn(str(warning), self)
+        left = max(budget - (total(plan.ceiling_cost for plan in plans) or 0), 0)
         for each in self.components.values():
-            each.headroom = left if each.headroom is None else min(each.headroom, left)
+            each.spare_budget = left if each.spare_budget is None else min(each.spare_budget, left)

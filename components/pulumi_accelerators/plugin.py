@@ -8,11 +8,13 @@ import pulumi
 from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators import __version__
+from pulumi_accelerators.intent.errors import Problem, choices, refuse
+from pulumi_accelerators.intent.model import fold
 from pulumi_accelerators.provider.servicer import Servicer, serve
 from pulumi_accelerators.provider.values import PropertyMap, reveal
 from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.component import Component
-from pulumi_accelerators.targets.lifecycles import component, lifecycle, lifecycles
+from pulumi_accelerators.targets.component import without_traceback
+from pulumi_accelerators.targets.lifecycles import component, construct, lifecycle, lifecycles
 
 
 def schema() -> PropertyMap:
@@ -33,9 +35,15 @@ def _build(
     target = token.split(":")[1]
     if target not in registry.NAMES or component(target).token != token:
         raise pulumi.RunError(f"this release of pulumi-accelerators has no component {token}")
-    cls, arguments = component(target), reveal(dict(inputs))
-    built = cls.__new__(cls)
-    Component.__init__(built, name, opts, arguments.pop("workloads", {}), **arguments)
+    cls = component(target)
+    names = {fold(name): name for name in ("workloads", *cls.target.args.model_fields)}
+    with without_traceback(name):
+        refuse(
+            Problem((key,), f"unknown field. {choices(key, names.values())}")
+            for key in inputs
+            if fold(key) not in names
+        )
+    built = construct(target, name, opts, {names[fold(key)]: reveal(value) for key, value in inputs.items()})
     return built, {to_camel(key): getattr(built, key) for key in cls.outputs}
 
 

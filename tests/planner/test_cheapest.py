@@ -15,7 +15,7 @@ from pulumi_accelerators.planner.baselines import alone_cost, dedicated_cost
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.planner.search.packing import Packing
 from pulumi_accelerators.planner.search.solve import solve
-from tests.support.planning import fresh, shop
+from tests.support.planning import fresh, request_for
 
 STRENGTH = ["none", "process", "hardware"]
 
@@ -23,10 +23,10 @@ STRENGTH = ["none", "process", "hardware"]
 def meets(workload, offer, slot):
     wants_whole = workload.gpus or (0 if workload.gpu_memory or workload.gpu_share else 1)
     return (
-        offer.gpu is not None
-        and offer.capacity == workload.capacity
-        and not offer.pinned_only
-        and offer.gpu in (workload.accelerators or [offer.gpu])
+        offer.shape.gpu is not None
+        and offer.terms.capacity == workload.capacity
+        and not offer.shape.pinned_only
+        and offer.shape.gpu in (workload.accelerators or [offer.shape.gpu])
         and slot.gpus >= wants_whole
         and slot.gpu_memory >= (workload.gpu_memory or 0)
         and slot.gpu_share >= (workload.gpu_share or 0)
@@ -38,18 +38,18 @@ def meets(workload, offer, slot):
 
 def exhaustive(workloads, offers):
     """Every way to divide the workloads into pools, and for each pool every offer and choice of slots."""
-    offers = [offer for offer in offers if offer.price]
-    slots = {n: [[s for s in o.slots if meets(w, o, s)] for o in offers] for n, w in workloads.items()}
+    offers = [offer for offer in offers if offer.terms.price]
+    slots = {n: [[s for s in o.shape.slots if meets(w, o, s)] for o in offers] for n, w in workloads.items()}
 
     def one_pool(names):
         for index, offer in enumerate(offers):
             for choice in itertools.product(*(slots[name][index] for name in names)):
                 loads = [
                     sum(workloads[n].replicas for n, s in zip(names, choice, strict=True) if s is k)
-                    for k in offer.slots
+                    for k in offer.shape.slots
                 ]
-                yield offer.price.usd * max(
-                    math.ceil(n / k.count) for n, k in zip(loads, offer.slots, strict=True)
+                yield offer.terms.price.usd * max(
+                    math.ceil(n / k.count) for n, k in zip(loads, offer.shape.slots, strict=True)
                 )
 
     @functools.cache
@@ -96,15 +96,15 @@ def small_case(draw):
 def test_plans_on_the_real_catalog_equal_exhaustive_search(target, seeds):
     shared = 0
     for seed in seeds:
-        request, market, catalog = shop(target, small_case(random.Random(seed)))
-        outcome = make_plan(request, market, catalog)
+        request = request_for(target, small_case(random.Random(seed)))
+        outcome = make_plan(request)
         plan, optimum = (
             outcome.plan,
-            exhaustive(request.workloads, market.offers(list(request.workloads.values()))),
+            exhaustive(request.workloads, request.market.offers(list(request.workloads.values()))),
         )
         assert plan.hourly_cost == pytest.approx(optimum), seed
         assert outcome.lower_bound == pytest.approx(optimum), seed
-        for name, placed in plan.placements.items():
+        for name, placed in plan.allocations():
             assert meets(request.workloads[name], plan.pools[placed.pool].offer, plan.slot(placed)), seed
         shared += len(plan.pools) < len(plan.placements)
     assert shared > len(seeds) / 4
@@ -137,23 +137,25 @@ def test_the_search_equals_exhaustive_search_on_arbitrary_offers():
     ("target", "size", "mix"), [("gke", 1000, "different"), ("sagemaker", 1000, "common")]
 )
 def test_a_large_fleet_is_valid_and_between_its_bound_and_both_baselines(target, size, mix):
-    request, market, catalog = shop(target, fleet(target, size, mix))
-    outcome = make_plan(request, market, catalog)
+    request = request_for(target, fleet(target, size, mix))
+    outcome = make_plan(request)
     plan = outcome.plan
     for id, names in plan.residents().items():
         pool = plan.pools[id]
-        for slot in pool.offer.slots:
-            users = [request.workloads[n] for n in names if plan.placements[n].partition == slot.partition]
+        for slot in pool.offer.shape.slots:
+            users = [request.workloads[n] for n in names if names[n].partition == slot.partition]
             assert sum(w.replicas for w in users) <= slot.count * pool.count
     assert outcome.lower_bound <= plan.hourly_cost <= 1.01 * outcome.lower_bound
-    assert plan.hourly_cost < alone_cost(request, market, catalog) < dedicated_cost(request, market, catalog)
+    assert plan.hourly_cost < alone_cost(request) < dedicated_cost(request)
 
 
 @settings(max_examples=10)
 @given(st.integers(0, 1000), st.randoms(use_true_random=False))
 def test_the_order_of_workloads_changes_nothing(seed, draw):
     workloads = list(small_case(random.Random(seed)).items())
-    plans = [make_plan(*shop("gke", dict(draw.sample(workloads, len(workloads))))).plan for _ in range(2)]
+    plans = [
+        make_plan(request_for("gke", dict(draw.sample(workloads, len(workloads))))).plan for _ in range(2)
+    ]
     assert plans[0] == plans[1]
 
 
@@ -163,14 +165,16 @@ def test_time_sharing_is_preferred_to_mps_unless_one_pool_is_cheaper():
     def sharing(replicas):
         both = {level: need | {"isolation": level, "replicas": replicas} for level in ("none", "process")}
         deployment = fresh("gke", both, rows={"gke": {"n1-standard-4+2xt4": {"price": {"usd": 9}}}})
-        return [deployment.pool(level).offer.sharing for level in both]
+        return [deployment.pool(level).offer.shape.sharing for level in both]
 
     assert sharing(3) == ["time-sharing", "mps"]
     assert sharing(1) == ["mps", "mps"]
 
 
 def test_a_gpu_is_not_shared_when_that_gives_no_more_slots():
-    assert fresh("gke", {"a": {"gpu_memory": "14GB", "isolation": "none"}}).pool("a").offer.sharing is None
+    assert (
+        fresh("gke", {"a": {"gpu_memory": "14GB", "isolation": "none"}}).pool("a").offer.shape.sharing is None
+    )
 
 
 def test_a_workload_at_zero_replicas_is_placed_for_its_ceiling_and_costs_nothing():
@@ -182,7 +186,7 @@ def test_a_workload_at_zero_replicas_is_placed_for_its_ceiling_and_costs_nothing
 
 def test_a_machine_with_no_price_is_chosen_only_when_nothing_priced_fits():
     need = {"accelerators": "h100", "gpu_memory": "8GB"}
-    assert fresh("sagemaker", {"a": need}).pool("a").offer.machine == "ml.p5.48xlarge"
+    assert fresh("sagemaker", {"a": need}).pool("a").offer.shape.machine == "ml.p5.48xlarge"
     pinned = fresh("sagemaker", {"a": need | {"replicas": 7, "pin": {"machine": "ml.p5.4xlarge"}}})
     assert (pinned.pool("a").count, pinned.plan.hourly_cost, pinned.lower_bound) == (1, None, None)
     assert any("ml.p5.4xlarge has no price" in warning for warning in pinned.warnings)

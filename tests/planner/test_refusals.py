@@ -2,7 +2,7 @@ import pytest
 
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.planner.explain import weigh
-from tests.support.planning import fresh, shop
+from tests.support.planning import fresh, request_for
 
 
 def refusals(target, workloads, **stated):
@@ -70,7 +70,7 @@ def test_spot_is_labelled_as_costed_at_the_list_price():
 def test_the_options_weighed_rise_in_cost_from_the_chosen_one():
     workloads = {"a": {"replicas": 14, "gpu_memory": "4GB", "accelerators": ["t4", "a100"]}}
     plan = fresh("gke", workloads).plan
-    (weighed,) = weigh(*shop("gke", workloads), plan)
+    (weighed,) = weigh(request_for("gke", workloads), plan)
     assert [option.chosen for option in weighed.options] == [True, False, False, False, False]
     assert weighed.options[0].cost == plan.hourly_cost <= weighed.options[1].cost
     assert weighed.ruled_out["accelerators"] > 0

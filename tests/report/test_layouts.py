@@ -4,18 +4,20 @@ from fractions import Fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pulumi_accelerators.planner.offer import Offer, Slot
-from pulumi_accelerators.planner.plan import Placement, Pool
+from pulumi_accelerators.plan.model import Allocation, Pool
+from pulumi_accelerators.plan.offer import Details, Offer, Shape, Slot, Terms
 from pulumi_accelerators.report.layouts import cells, rows
 
 
 def drawn(slots, gpus, workloads, spare=0):
     """`slots` has (partition, slots per machine, share), and `workloads` (name, partition, replicas)."""
     kinds = tuple(Slot(partition=p, count=n, gpu_share=share, millicpus=1, memory=1) for p, n, share in slots)
-    offer = Offer(name="m", machine="m", price=None, slots=kinds, gpu="g", gpu_count=gpus)
+    offer = Offer(
+        Shape(name="m", machine="m", slots=kinds, details=Details(), gpu="g", gpu_count=gpus), Terms()
+    )
     count = spare + max(-(-sum(r for _, p, r in workloads if p == s.partition) // s.count) for s in kinds)
-    placements = {n: Placement(pool="p", partition=p, replicas=r, max_replicas=r) for n, p, r in workloads}
-    return count, list(rows(Pool(offer=offer, count=count, max_count=count), placements))
+    allocations = {n: Allocation(pool="p", partition=p, replicas=r, max_replicas=r) for n, p, r in workloads}
+    return count, list(rows(Pool(offer=offer, count=count, max_count=count), allocations))
 
 
 def lines(found, width):

@@ -1,14 +1,18 @@
 from pulumi_accelerators.report.preview import Step
-from pulumi_accelerators.report.queues import QueueChange, queue_changes
+from pulumi_accelerators.report.review import Review
+from pulumi_accelerators.rollout.change import QueueChange
 from tests.support.yarn import TREE, tree_inputs
 
 ONE = "1 GPU, 1 vcore, 2GiB guaranteed, up to 1 GPU, 2 vcores, 4GiB"
 
 
 def changes(op, old, new, type=TREE):
-    states = {"oldState": old and {"inputs": old}, "newState": new and {"inputs": new}}
+    states = {
+        "oldState": old and {"inputs": old, "custom": True},
+        "newState": new and {"inputs": new, "custom": True},
+    }
     step = Step.model_validate({"op": op, "urn": f"urn:pulumi:s::p::{type}::yarn", **states})
-    return {change.queue: change for change in queue_changes(step)}
+    return {change.queue: change for change in Review(None, steps=[step]).queues}
 
 
 def test_each_changed_queue_is_said_before_and_after():

@@ -1,11 +1,11 @@
 """GKE intents that between them use every kind of pool, and every field that can be exported."""
 
-from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.model import parse
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
-from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
-from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
+from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.target import PURCHASING
+from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
+from pulumi_accelerators.targets.requests import build_request
 from pulumi_accelerators.targets.target import Planned
 
 WHERE = {"cluster": "projects/acme-ml/locations/us-central1/clusters/prod", "zone": "us-central1-a"}
@@ -91,7 +91,6 @@ EXPORTS = {
 
 
 def planned(workloads, **section):
-    args, request = parse(GkeArgs, WHERE | section), parse(Request, {"workloads": workloads})
-    catalog = Catalog({}, args.prices)
-    market = GkeMarket(args.model_dump(mode="json", include=set(PLANNING)), catalog)
-    return Planned(args, request.workloads, make_plan(request, market, catalog).plan)
+    args = parse(GkeArgs, WHERE | section)
+    request = build_request(PURCHASING, args, parse(StatedWorkloads, {"workloads": workloads}).workloads)
+    return Planned(args, request.workloads, make_plan(request).plan)

@@ -3,49 +3,66 @@
 import json
 
 from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.planner.plan import Request, dump_plan, load_plan
+from pulumi_accelerators.intent.model import parse
+from pulumi_accelerators.plan.storage import dump_plan, load_plan
 from pulumi_accelerators.planner.planner import fresh_saving, make_plan
+from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
 
 OPTIONS = {"gke": {}, "sagemaker": {"region": "us-east-1"}, "runpod": {}}
 
 
-def shop(target, workloads, prices=None, rows=None, options=None, **stated):
-    catalog, options = Catalog(rows or {}, prices or {}), OPTIONS[target] | (options or {})
-    request = Request(workloads=workloads, options=options, **stated)
-    return request, registry.target(target).market(options, catalog), catalog
+def request_for(target, workloads, prices=None, rows=None, options=None, catalog=None, **stated):
+    checked = parse(StatedWorkloads, {"workloads": workloads}).workloads
+    return Request(
+        workloads={name: workload.effective() for name, workload in checked.items()},
+        catalog=catalog or Catalog(rows or {}, prices or {}),
+        make_market=registry.target(target).purchasing.market,
+        options=OPTIONS[target] | (options or {}),
+        **stated,
+    )
+
+
+def from_state(target, stored):
+    # The engine gives every number back as a float.
+    return load_plan(
+        json.loads(json.dumps(stored), parse_int=float), registry.target(target).purchasing.details
+    )
+
+
+def positions(plan):
+    """By workload: its pool and partition, and how that pool is made."""
+    return {
+        name: (each.pool, each.partition, plan.offer(each).hardware, plan.offer(each).shape.carving)
+        for name, each in plan.allocations()
+    }
 
 
 class Deployment:
-    def __init__(self, target="gke"):
-        self.target, self.plan = target, None
+    def __init__(self, target="gke", plan=None):
+        self.target, self.plan = target, plan
 
     def up(self, workloads, **stated):
-        self._shop = shop(self.target, workloads, **stated)
-        outcome = make_plan(*self._shop, self.plan)
+        self.request = request_for(self.target, workloads, **stated)
+        outcome = make_plan(self.request, self.plan)
         self.warnings, self.lower_bound = [str(w) for w in outcome.warnings], outcome.lower_bound
-        # The engine gives every number back as a float.
-        self.plan = load_plan(json.loads(json.dumps(dump_plan(outcome.plan)), parse_int=float))
+        self.plan = from_state(self.target, dump_plan(outcome.plan))
         assert self.plan == outcome.plan
-        assert make_plan(*self._shop, self.plan).plan == self.plan
+        assert make_plan(self.request, self.plan).plan == self.plan
         return self.plan
 
     def saving(self):
-        return fresh_saving(*self._shop, self.plan)
+        return fresh_saving(self.request, self.plan)
+
+    def pool_id(self, name):
+        return self.plan.placements[name].preferred.pool
 
     def pool(self, name):
-        return self.plan.pools[self.plan.placements[name].pool]
+        return self.plan.pools[self.pool_id(name)]
 
-    def homes(self):
-        return {
-            name: (
-                placed.pool,
-                placed.partition,
-                self.pool(name).offer.hardware,
-                self.pool(name).offer.carving,
-            )
-            for name, placed in self.plan.placements.items()
-        }
+    def positions(self):
+        return positions(self.plan)
 
 
 def fresh(target, workloads, **stated):

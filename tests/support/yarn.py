@@ -7,7 +7,7 @@ import pytest
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.plan import Plan
+from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import YarnArgs
 from pulumi_accelerators.targets.yarn.planning.settings import compile_queues

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from pulumi_accelerators.planner.plan import FORMAT
+from pulumi_accelerators.plan.storage import FORMAT
 from pulumi_accelerators.sandbox import Sandbox
 from tests.support.stack import Stack
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pulumi_accelerators.planner.plan import FORMAT
+from pulumi_accelerators.plan.storage import FORMAT
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.lifecycles import component, lifecycles
 from tests.upgrade.save import NEWEST, project

@@ -68,7 +68,7 @@ def plan(
     explain: Annotated[bool, typer.Option("--explain", help="Show the options that were weighed.")] = False,
 ) -> None:
     """Show a fresh plan and its cost. Needs no credentials."""
-    from pulumi_accelerators.report.fresh import plan_intent
+    from pulumi_accelerators.targets.fresh_plan import plan_intent
     from pulumi_accelerators.targets.intent_file import read_intent
 
     fresh = plan_intent(read_intent(file))
@@ -78,7 +78,9 @@ def plan(
 
         explained = ExplainView(fresh)
     if as_json:
-        write_json(fresh.as_json() | ({"explain": explained.as_json()} if explained else {}))
+        from pulumi_accelerators.report.plan_json import plan_json
+
+        write_json(plan_json(fresh) | ({"explain": explained.as_json()} if explained else {}))
         return
     from pulumi_accelerators.report.terminal import PlanView
 
@@ -110,8 +112,8 @@ def render(
     file: File = _INTENT,
 ) -> None:
     """Print a fresh plan in another tool's format."""
-    from pulumi_accelerators.report.fresh import plan_intent
     from pulumi_accelerators.targets import registry
+    from pulumi_accelerators.targets.fresh_plan import plan_intent
     from pulumi_accelerators.targets.intent_file import read_intent
 
     owners = {known: name for name in registry.NAMES for known in registry.target(name).formats}

@@ -94,7 +94,7 @@ def _project(folder: Path) -> dict[str, object]:
 def _intent(name: str) -> str:
     image, wiring = _STARTERS.get(name, (None, {}))
     target = registry.target(name)
-    needs = {"gpu_memory": "10GB"} if target.market else {"gpus": 1}
+    needs = {"gpu_memory": "10GB"} if target.purchasing else {"gpus": 1}
     chat = {"replicas": 2, **needs} | ({"container": {"image": image}} if image else {})
     section = {**target.example_args, **wiring}
     return (

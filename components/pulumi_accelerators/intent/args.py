@@ -26,3 +26,8 @@ class PurchaseArgs(Args):
         None, description="The budget, held against the cost at max_replicas."
     )
     replan: Text | None = Field(None, description="Any new value lets workloads move, once.")
+
+    @property
+    def retains_departed(self) -> bool:
+        """Whether an allocation keeps running after its workload has moved. A target may offer this."""
+        return False

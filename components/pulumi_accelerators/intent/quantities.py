@@ -27,8 +27,14 @@ def _text(value: object) -> str:
     )
 
 
+class _Parsed(int):
+    """Bytes that `parse_size` has read. It takes them again, although it refuses a number with no unit."""
+
+
 def parse_size(value: object) -> int:
     """Bytes. `10GB` and `10G` are decimal, `10GiB` and `10Gi` binary."""
+    if isinstance(value, _Parsed):
+        return value
     text = _text(value)
     match = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", text.lower())
     if match and not match[2]:
@@ -40,7 +46,7 @@ def parse_size(value: object) -> int:
     size = math.ceil(Fraction(match[1]) * _UNITS[match[2]])
     if not 0 < size <= _LARGEST:
         raise ValueError(f"{text!r} should be more than 0 and at most 8PiB")
-    return size
+    return _Parsed(size)
 
 
 def format_size(size: int) -> str:

@@ -1,70 +1,75 @@
-"""Drafts become a plan: ids, counts, superseded workloads and the revision."""
+"""Turns drafts into a plan: it names the pools, counts their machines and sets the revision."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from pulumi_accelerators.intent.errors import Problem, refuse
-from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.planner.draft import Draft, machines_for
-from pulumi_accelerators.planner.existing import Known
+from pulumi_accelerators.plan.describe import describe
+from pulumi_accelerators.plan.model import Allocation, Placement, Plan, Pool
+from pulumi_accelerators.planner.draft import Draft, Replicas, pool_size
+from pulumi_accelerators.planner.existing import ExistingPools
 from pulumi_accelerators.planner.naming import name_pools
-from pulumi_accelerators.planner.plan import Placement, Plan, Pool, Request
+from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.rollout.running import logged
 
 
-def assemble(request: Request, drafts: Sequence[Draft], known: Known, deployed: Plan) -> Plan:
-    named = name_pools(drafts, deployed, known.offers.keys() | deployed.pools.keys())
-    homes = {name: (id, kind) for id, draft in named.items() for name, kind in draft.homes.items()}
-    placements = {
-        name: Placement(
-            pool=homes[name][0],
-            partition=homes[name][1],
-            replicas=workload.replicas,
-            max_replicas=workload.ceiling,
-            need=known.digests[name],
-        )
-        for name, workload in sorted(request.workloads.items())
-    }
-    superseded = _superseded(deployed, placements) if request.keep_superseded else {}
+def assemble(request: Request, drafts: Sequence[Draft], existing: ExistingPools, deployed: Plan) -> Plan:
+    named = name_pools(drafts, request.demands, deployed, existing.occupancy, existing.offers.keys())
+    allocations: dict[str, dict[str, Allocation]] = {id: {} for id in named}
+    placements = {}
+    for id, draft in named.items():
+        for name, partition in draft.workloads.items():
+            demand = request.demands[name]
+            throughput = demand.throughput(draft.offer.shape, partition)
+            counts = demand.replicas(throughput), demand.replicas(throughput, ceiling=True)
+            allocations[id][name] = Allocation(id, partition, *counts)
+            placements[name] = Placement(existing.digests[name], (allocations[id][name],))
+    retained = _retained(deployed, placements) if request.retain_departed else {}
 
     pools = {}
-    for id in sorted(named.keys() | superseded.keys()):
-        offer = named[id].offer if id in named else known.offers.get(id) or deployed.pools[id].offer
-        left = superseded.get(id, {})
-        living = [*left.values(), *(placements[name] for name in (named[id].homes if id in named else ()))]
-        pools[id] = Pool(
-            offer=offer,
-            count=machines_for(offer, ((each.partition, each.replicas) for each in living)),
-            max_count=machines_for(offer, ((each.partition, each.max_replicas) for each in living)),
-            adopted=known.adopted.get(id),
-            superseded=left,
-        )
-    changed = (pools, placements) != (deployed.pools, deployed.placements)
-    plan = Plan(revision=max(deployed.revision + changed, 1), pools=pools, placements=placements)
+    for id in sorted(named.keys() | retained.keys()):
+        offer = named[id].offer if id in named else existing.offers.get(id) or deployed.pools[id].offer
+        replicas: Replicas = Counter()
+        max_replicas: Replicas = Counter()
+        for allocation in (*retained.get(id, {}).values(), *allocations.get(id, {}).values()):
+            replicas[allocation.partition] += allocation.replicas
+            max_replicas[allocation.partition] += allocation.max_replicas
+        size = pool_size(offer, replicas, max_replicas)
+        pools[id] = Pool(offer, *size, adopted=existing.adopted.get(id), retained=retained.get(id, {}))
     refuse(
-        _overfull(id, pools[id], names) for id, names in plan.residents().items() if _is_overfull(pools[id])
+        _too_large(id, pools[id], min(names)) for id, names in allocations.items() if _overflows(pools[id])
     )
-    return plan
+
+    changed = (pools, placements) != (deployed.pools, deployed.placements)
+    plan = Plan(
+        revision=max(deployed.revision + changed, 1),
+        pools=pools,
+        placements=dict(sorted(placements.items())),
+        uncounted_cost=0.0 if changed else deployed.uncounted_cost,
+    )
+    return replace(plan, rollout=logged(deployed, plan))
 
 
-def _superseded(deployed: Plan, placements: Mapping[str, Placement]) -> dict[str, dict[str, Placement]]:
-    """By pool: the workloads that have moved off it, now or before, and have not come back."""
-    found: dict[str, dict[str, Placement]] = {}
-    moved = [(name, was) for name, was in deployed.placements.items() if name in placements]
+def _retained(deployed: Plan, placements: Mapping[str, Placement]) -> dict[str, dict[str, Allocation]]:
+    """By pool and workload: the allocations that a move has left, now or earlier, and not come back to."""
+    found: dict[str, dict[str, Allocation]] = {}
     for name, was in [
-        *(pair for pool in deployed.pools.values() for pair in pool.superseded.items()),
-        *moved,
+        *(pair for pool in deployed.pools.values() for pair in pool.retained.items()),
+        *((name, allocation) for name, allocation in deployed.allocations() if name in placements),
     ]:
-        if name not in placements or placements[name].pool != was.pool:
+        if name not in placements or not placements[name].in_pool(was.pool):
             found.setdefault(was.pool, {})[name] = was
     return found
 
 
-def _is_overfull(pool: Pool) -> bool:
-    return pool.max_count > (pool.offer.max_machines or pool.max_count)
+def _overflows(pool: Pool) -> bool:
+    return pool.max_count > (pool.offer.terms.max_machines or pool.max_count)
 
 
-def _overfull(id: str, pool: Pool, names: Sequence[str]) -> Problem:
+def _too_large(id: str, pool: Pool, workload: str) -> Problem:
     return Problem(
-        ("workloads", names[0]),
+        ("workloads", workload),
         f"its pool {id} would need {pool.max_count:,} of {describe(pool.offer)}, and holds at most "
-        f"{pool.offer.max_machines:,}. Ask for fewer replicas, or set replan to a new value",
+        f"{pool.offer.terms.max_machines:,}. Ask for fewer replicas, or set replan to a new value",
     )

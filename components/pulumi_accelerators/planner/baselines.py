@@ -1,24 +1,36 @@
 """What the same workloads cost without the planner, in whole machines."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.workload import ComputeType, Pin, Workload
-from pulumi_accelerators.planner.offer import Market
-from pulumi_accelerators.planner.plan import Request
-from pulumi_accelerators.planner.slot_table import Fits, Shelf
+from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.slot_table import DemandTable, SlotTable
 
 
-def alone_cost(request: Request, market: Market, catalog: Catalog) -> float | None:
-    """Each workload in a pool of its own, on the best offer for it."""
-    return _apart(request.workloads, market, catalog)
+def alone_cost(request: Request) -> float | None:
+    """The cost with each workload in a pool of its own, on the best offer for it."""
+    running = {name: demand for name, demand in request.demands.items() if not demand.is_idle}
+    if not running:
+        return 0.0
+    offers = request.market.offers([request.workloads[name] for name in running])
+    table = SlotTable([offer for offer in offers if offer.terms.price], request.catalog)
+    fits, price = DemandTable(table, running), table.prices(unknown=np.inf)
+    keys = {name: (fits.row[name], demand.replicas(1)) for name, demand in running.items()}
+    costs = {}
+    for key, name in {key: name for name, key in keys.items()}.items():
+        machines = -(-table.replicas(running[name]) // table.count)
+        costs[key] = float((machines * price).min(where=fits.fitting(name), initial=np.inf))
+    cost = sum(costs[key] for key in keys.values())
+    return round(cost, 6) if cost < np.inf else None
 
 
-def dedicated_cost(request: Request, market: Market, catalog: Catalog) -> float | None:
-    """The cheapest plan with no GPU and no pool shared."""
-    return _apart({name: _on_whole_gpus(w) for name, w in request.workloads.items()}, market, catalog)
+def dedicated_cost(request: Request) -> float | None:
+    """The cost of the cheapest plan that shares no GPU and no pool."""
+    return alone_cost(
+        replace(request, workloads={n: _on_whole_gpus(w) for n, w in request.workloads.items()})
+    )
 
 
 def _on_whole_gpus(workload: Workload) -> Workload:
@@ -26,20 +38,3 @@ def _on_whole_gpus(workload: Workload) -> Workload:
         return workload
     pin = Pin(machine=workload.pin.machine) if workload.pin.carves else workload.pin
     return workload.model_copy(update={"gpus": workload.gpus or 1, "pin": pin})
-
-
-def _apart(workloads: Mapping[str, Workload], market: Market, catalog: Catalog) -> float | None:
-    running = {name: workload.effective() for name, workload in workloads.items() if workload.replicas}
-    if not running:
-        return 0.0
-    shelf = Shelf([offer for offer in market.offers(list(running.values())) if offer.price], catalog)
-    fits, price = Fits(shelf, running), np.array([offer.price.usd for offer, _ in shelf.slots if offer.price])
-    keys = [(fits.row[name], workload.replicas) for name, workload in running.items()]
-    costs = {
-        (row, replicas): float(
-            (-(-replicas // shelf.count) * price).min(where=fits.rows[row], initial=np.inf)
-        )
-        for row, replicas in set(keys)
-    }
-    cost = sum(costs[key] for key in keys)
-    return round(cost, 6) if cost < np.inf else None

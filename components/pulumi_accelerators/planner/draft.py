@@ -1,42 +1,51 @@
-"""A pool while it is being planned, before it has an id."""
+"""A pool while it is being planned, before it has its id and its size."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.plan.offer import Offer
+from pulumi_accelerators.planner.demand import Demand
 
-Homes = dict[str, str | None]
-"""By workload: the partition of its kind of slot."""
+Replicas = Counter[str | None]
+"""Replicas by partition."""
 
 
 @dataclass
 class Draft:
     offer: Offer
-    homes: Homes = field(default_factory=dict)
+    workloads: dict[str, str | None] = field(default_factory=dict)
+    """By workload: the partition of the slots that it gets."""
     id: str | None = None
     """Set for a pool that an earlier plan had."""
-    held: Counter[str | None] = field(default_factory=Counter)
-    """By partition: the slots that superseded workloads fill."""
+    retained: Replicas = field(default_factory=Counter)
+    """The slots that retained allocations fill."""
+    closed: bool = False
+    """True if the rollout lets no other workload join it."""
 
-    def loads(self, workloads: Mapping[str, Workload], *, ceiling: bool = False) -> Counter[str | None]:
-        loads = self.held.copy()
-        for name, partition in self.homes.items():
-            loads[partition] += workloads[name].ceiling if ceiling else workloads[name].replicas
-        return loads
+    @property
+    def takes_newcomers(self) -> bool:
+        only_retained = self.retained and not self.workloads
+        return not (self.closed or self.offer.shape.exclusive or only_retained)
 
-    def machines(self, workloads: Mapping[str, Workload], *, ceiling: bool = False) -> int:
-        return machines_for(self.offer, self.loads(workloads, ceiling=ceiling).items())
+    def replicas(self, demands: Mapping[str, Demand], *, ceiling: bool = False) -> Replicas:
+        found, shape = self.retained.copy(), self.offer.shape
+        for name, partition in self.workloads.items():
+            found[partition] += demands[name].replicas_on(shape, partition, ceiling=ceiling)
+        return found
 
-    def overflows(self, workloads: Mapping[str, Workload]) -> bool:
-        most = self.offer.max_machines
-        return most is not None and self.machines(workloads, ceiling=True) > most
+    def size(self, demands: Mapping[str, Demand]) -> tuple[int, int]:
+        return pool_size(self.offer, self.replicas(demands), self.replicas(demands, ceiling=True))
+
+    def overflows(self, demands: Mapping[str, Demand]) -> bool:
+        most = self.offer.terms.max_machines
+        return most is not None and _machines(self.offer, self.replicas(demands, ceiling=True)) > most
 
 
-def machines_for(offer: Offer, replicas: Iterable[tuple[str | None, int]]) -> int:
-    """The fewest that hold so many replicas of each partition."""
-    loads: Counter[str | None] = Counter()
-    for partition, count in replicas:
-        loads[partition] += count
-    return max(-(-loads[slot.partition] // slot.count) for slot in offer.slots)
+def pool_size(offer: Offer, replicas: Replicas, max_replicas: Replicas) -> tuple[int, int]:
+    """The machines that run at the guarantee, and at the ceiling."""
+    return offer.terms.pool_size(_machines(offer, replicas), _machines(offer, max_replicas))
+
+
+def _machines(offer: Offer, replicas: Replicas) -> int:
+    return max(-(-replicas[slot.partition] // slot.count) for slot in offer.shape.slots)

@@ -1,77 +1,25 @@
-"""Whether a slot meets a workload. Each requirement is stated once, here, and `shelf` applies it in bulk."""
+"""Whether a slot meets a workload's need. Each requirement is stated once, here."""
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.intent.workload import ComputeType, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
-
-
-class Need(NamedTuple):
-    """All of a workload that decides which slots will do."""
-
-    compute_type: str
-    capacity: str
-    reservation: str | None
-    gpu_direct: bool
-    machine: str | None
-    layout: tuple[str, ...] | None
-    partition: str | None
-    sharing: str | None
-    clients: int | None
-    accelerators: tuple[str, ...]
-    isolation: int
-    gpus: int
-    gpu_share: Fraction | int
-    gpu_memory: int
-    memory: int
-    millicpus: int
-
-    @classmethod
-    def of(cls, workload: Workload) -> Self:
-        w = workload.effective()
-        pin = w.pin
-        return cls(
-            w.compute_type.value,
-            w.capacity.value,
-            w.reservation,
-            w.gpu_direct,
-            pin.machine and pin.machine.lower(),
-            pin.layout,
-            pin.partition,
-            pin.sharing and pin.sharing.value,
-            pin.clients,
-            w.accelerators,
-            w.isolation.strength,
-            w.whole_gpus,
-            w.gpu_share or 0,
-            w.gpu_memory or 0,
-            w.memory,
-            w.millicpus,
-        )
-
-    @property
-    def pins_hardware(self) -> bool:
-        return bool(self.machine or self.partition or self.layout)
-
-    def digest(self) -> str:
-        """Stored in plans, where it tells an edited workload from one that was left alone."""
-        return hashlib.sha256("\n".join(map(str, self)).encode()).hexdigest()[:10]
+from pulumi_accelerators.intent.quantities import about
+from pulumi_accelerators.intent.workload import ComputeType, Isolation, Workload
+from pulumi_accelerators.plan.need import Need
+from pulumi_accelerators.plan.offer import Offer, Slot
 
 
 @dataclass(frozen=True)
 class Requirement:
     field: str
-    """As users write it."""
+    """The workload's field, as users write it."""
     need: str
     """The field of `Need`."""
     have: Callable[[Offer, Slot], Any]
     met: Callable[[Any, Any, Catalog], bool] | None = None
-    """Takes the need and what the slot has. None for an amount, of which more will always do."""
+    """Compares the need with what the slot has. None for an amount, where any larger one meets the need."""
 
 
 def _equal(need: object, have: object, _: Catalog) -> bool:
@@ -92,17 +40,22 @@ def _allowed(spellings: tuple[str, ...], gpu: str | None, catalog: Catalog) -> b
 
 REQUIREMENTS = (
     Requirement(
-        "compute_type", "compute_type", lambda o, _: ComputeType.GPU if o.gpu else ComputeType.CPU, _equal
+        "compute_type",
+        "compute_type",
+        lambda o, _: ComputeType.GPU if o.shape.gpu else ComputeType.CPU,
+        _equal,
     ),
-    Requirement("pin.machine", "machine", lambda o, _: (o.name.lower(), o.machine.lower()), _named),
-    Requirement("gpu_direct", "gpu_direct", lambda o, _: o.gpu_direct, _equal),
-    Requirement("accelerators", "accelerators", lambda o, _: o.gpu, _allowed),
-    Requirement("pin.layout", "layout", lambda o, _: o.layout, _equal_if_pinned),
+    Requirement(
+        "pin.machine", "machine", lambda o, _: (o.shape.name.lower(), o.shape.machine.lower()), _named
+    ),
+    Requirement("gpu_direct", "gpu_direct", lambda o, _: o.shape.gpu_direct, _equal),
+    Requirement("accelerators", "accelerators", lambda o, _: o.shape.gpu, _allowed),
+    Requirement("pin.layout", "layout", lambda o, _: o.shape.layout, _equal_if_pinned),
     Requirement("pin.partition", "partition", lambda _, s: s.partition, _equal_if_pinned),
-    Requirement("pin.sharing", "sharing", lambda o, _: o.sharing, _equal_if_pinned),
-    Requirement("pin.clients", "clients", lambda o, _: o.clients, _equal_if_pinned),
-    Requirement("reservation", "reservation", lambda o, _: o.reservation, _equal),
-    Requirement("capacity", "capacity", lambda o, _: o.capacity, _equal),
+    Requirement("pin.sharing", "sharing", lambda o, _: o.shape.sharing, _equal_if_pinned),
+    Requirement("pin.clients", "clients", lambda o, _: o.shape.clients, _equal_if_pinned),
+    Requirement("reservation", "reservation", lambda o, _: o.terms.reservation, _equal),
+    Requirement("capacity", "capacity", lambda o, _: o.terms.capacity, _equal),
     Requirement("isolation", "isolation", lambda _, s: s.isolation.strength),
     Requirement("gpus", "gpus", lambda _, s: s.gpus),
     Requirement("gpu_share", "gpu_share", lambda _, s: s.gpu_share or 0),
@@ -110,7 +63,10 @@ REQUIREMENTS = (
     Requirement("memory", "memory", lambda _, s: s.memory),
     Requirement("cpus", "millicpus", lambda _, s: s.millicpus),
 )
-"""What users most mean comes first, and what they can most easily change last. A refusal blames the later."""
+"""Ordered by how easily users can change each, easiest last.
+
+When several conflict, a refusal names the last.
+"""
 
 
 def unmet(need: Need, offer: Offer, slot: Slot, catalog: Catalog) -> list[Requirement]:
@@ -124,4 +80,24 @@ def unmet(need: Need, offer: Offer, slot: Slot, catalog: Catalog) -> list[Requir
 def fits(workload: Workload, offer: Offer, slot: Slot, catalog: Catalog) -> bool:
     """Whether a workload may be put on this slot."""
     need = Need.of(workload)
-    return (need.pins_hardware or not offer.pinned_only) and not unmet(need, offer, slot, catalog)
+    return (need.pins_hardware or not offer.shape.pinned_only) and not unmet(need, offer, slot, catalog)
+
+
+def gives(requirements: Iterable[Requirement], offer: Offer, slot: Slot) -> str:
+    """What a slot has for these requirements, spelled as a workload would state it."""
+    return " and ".join(f"{each.field}: {spelled(each, each.have(offer, slot))}" for each in requirements)
+
+
+def spelled(requirement: Requirement, value: Any) -> str:
+    """A value of the requirement as a workload would state it."""
+    if requirement.need in ("memory", "gpu_memory"):
+        return about(value)
+    if requirement.need == "millicpus":
+        return f"{value / 1000:g}"
+    if requirement.need == "isolation":
+        return str(list(Isolation)[value])
+    if requirement.need == "machine":
+        return str(value[0])
+    if isinstance(value, tuple):
+        return ", ".join(value) or "none"
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

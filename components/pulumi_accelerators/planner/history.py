@@ -1,49 +1,98 @@
-"""What a plan remembers, so that reverting an edit restores the placement from before it."""
+"""What a plan remembers, so that reverting an edit restores the placements from before it."""
 
+import hashlib
+import json
 from collections.abc import Mapping
+from dataclasses import replace
 
-from pulumi_accelerators.planner.plan import Earlier, Plan, Request
+from pulumi_accelerators.plan.model import EarlierPlacement, History, Plan, Pool, RolloutLog
+from pulumi_accelerators.planner.existing import ExistingPools
+from pulumi_accelerators.planner.request import Request
 
 KEPT_EDITS = 3
-"""For each workload."""
+"""How many edits can be reverted: of each workload, and of `replan` and the options."""
 KEPT_REVISIONS = 10
-"""How long a removed workload is remembered."""
+"""For how many changes of the plan a removed workload is remembered."""
 
 
-def earlier_homes(previous: Plan, plan: Plan) -> dict[str, tuple[Earlier, ...]]:
-    recarved = {
-        id: pool.offer
-        for id, pool in previous.pools.items()
-        if id in plan.pools and plan.pools[id].offer.carving != pool.offer.carving
-    }
-    found = {}
-    for name in sorted(previous.placements.keys() | previous.memory.earlier.keys()):
-        homes = list(previous.memory.earlier.get(name, ()))
-        was, now = previous.placements.get(name), plan.placements.get(name)
-        if was and (now is None or now.need != was.need):
-            homes.insert(
-                0, Earlier(need=was.need, pool=was.pool, partition=was.partition, until=previous.revision)
-            )
-        homes = [home for home in homes if now is None or home.need != now.need][:KEPT_EDITS]
-        if homes and (now or plan.revision - homes[0].until <= KEPT_REVISIONS):
-            found[name] = tuple(
-                h.model_copy(update={"offer": h.offer or recarved.get(h.pool)}) for h in homes
-            )
-    return found
+def options_digest(request: Request) -> str:
+    return hashlib.sha256(json.dumps(request.options, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def wants_replan(request: Request, previous: Plan) -> bool:
-    return request.replan not in (None, previous.memory.replanned)
+    return request.replan not in (None, previous.history.last_replan)
 
 
-def undone_replan(request: Request, digests: Mapping[str, str], previous: Plan) -> Plan | None:
-    """The plan from before the last `replan`, if the request is again the one that it was made from."""
-    before = previous.memory.before_replan
-    if before is None or request.replan != before.memory.replan:
+def reverted_to(request: Request, deployed: Plan) -> Plan | None:
+    """The plan from before an edit of `replan` or the options, if this request is the one that made it."""
+    snapshots = deployed.history.snapshots
+    asked = request.replan, options_digest(request)
+    if asked == (deployed.history.replan, deployed.history.options):
         return None
-    asked = {name: (digests[name], w.replicas, w.ceiling) for name, w in request.workloads.items()}
-    return before if asked == intents(before) else None
+    for position, snapshot in enumerate(snapshots):
+        if asked == (snapshot.history.replan, snapshot.history.options) and _serves(snapshot, request):
+            return replace(snapshot, history=replace(snapshot.history, snapshots=snapshots[position + 1 :]))
+    return None
 
 
-def intents(plan: Plan) -> dict[str, tuple[str, int, int]]:
-    return {name: (each.need, each.replicas, each.max_replicas) for name, each in plan.placements.items()}
+def _serves(plan: Plan, request: Request) -> bool:
+    """Whether the plan has exactly the request's workloads, with their needs and their replicas."""
+    if plan.placements.keys() != request.demands.keys():
+        return False
+    for name, demand in request.demands.items():
+        placement = plan.placements[name]
+        throughput = demand.throughput(plan.offer(placement.preferred).shape, placement.preferred.partition)
+        if not throughput or (placement.need, placement.replicas, placement.max_replicas) != (
+            demand.need.digest(),
+            demand.replicas(throughput),
+            demand.replicas(throughput, ceiling=True),
+        ):
+            return False
+    return True
+
+
+def recorded(
+    request: Request, previous: Plan, plan: Plan, existing: ExistingPools, *, wholesale: bool
+) -> History:
+    """The history of `plan`. `wholesale` says that `replan` or the options may have moved any workload."""
+    snapshots = previous.history.snapshots
+    if snapshots and not _serves(previous, request):
+        snapshots = ()
+    if wholesale and (previous.pools, previous.placements) != (plan.pools, plan.placements):
+        bare = replace(previous, history=replace(previous.history, snapshots=()), rollout=RolloutLog())
+        snapshots = (bare, *snapshots)[:KEPT_EDITS]
+    earlier = {} if wholesale else _earlier(previous, plan)
+    named = {each.pool for kept in earlier.values() for one in kept for each in one.placement.allocations}
+    return History(
+        prices=dict(request.catalog.own_prices),
+        options=options_digest(request),
+        replan=request.replan,
+        last_replan=previous.history.last_replan if request.replan is None else request.replan,
+        snapshots=snapshots,
+        earlier=earlier,
+        retired={
+            id: Pool(existing.offers[id], adopted=existing.adopted.get(id))
+            for id in sorted(named - plan.pools.keys())
+        },
+        adopted=tuple(sorted(request.adopt)),
+    )
+
+
+def _earlier(previous: Plan, plan: Plan) -> Mapping[str, tuple[EarlierPlacement, ...]]:
+    recarved = {
+        id: pool.offer
+        for id, pool in previous.pools.items()
+        if id in plan.pools and plan.pools[id].offer.shape.carving != pool.offer.shape.carving
+    }
+    found = {}
+    for name in sorted(previous.placements.keys() | previous.history.earlier.keys()):
+        kept = list(previous.history.earlier.get(name, ()))
+        was, now = previous.placements.get(name), plan.placements.get(name)
+        if was and (now is None or now.need != was.need):
+            kept.insert(0, EarlierPlacement(was, previous.revision))
+        kept = [one for one in kept if now is None or one.placement.need != now.need][:KEPT_EDITS]
+        if kept and (now or plan.revision - kept[0].until <= KEPT_REVISIONS):
+            found[name] = tuple(
+                replace(one, offer=one.offer or recarved.get(one.placement.preferred.pool)) for one in kept
+            )
+    return found

@@ -9,29 +9,31 @@ import numpy as np
 
 from pulumi_accelerators.intent.errors import Problem, choices
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.describe import describe, gives, spelt
-from pulumi_accelerators.planner.fit import REQUIREMENTS, Need, Requirement
-from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.plan.describe import describe
+from pulumi_accelerators.plan.need import Need
+from pulumi_accelerators.plan.offer import Offer, Slot
+from pulumi_accelerators.planner.demand import Demand
+from pulumi_accelerators.planner.fit import REQUIREMENTS, Requirement, gives, spelled
 from pulumi_accelerators.planner.search.packing import Mask
-from pulumi_accelerators.planner.slot_table import Shelf
+from pulumi_accelerators.planner.slot_table import SlotTable
 
 
-def why_nothing_fits(workload: Workload, shelf: Shelf) -> Problem:
-    """Its place is relative to the workload."""
-    need = Need.of(workload)
-    if not shelf.slots:
+def why_nothing_fits(workload: Workload, demand: Demand, table: SlotTable) -> Problem:
+    """The problem's place is relative to the workload."""
+    need = demand.need
+    if not table.slots:
         return Problem(("compute_type",), f"this target has no {workload.compute_type} machine to offer")
-    masks = {requirement: shelf.meeting(requirement, need) for requirement in REQUIREMENTS}
+    masks = {requirement: table.meeting(requirement, need) for requirement in REQUIREMENTS}
 
     def left(requirements: Iterable[Requirement]) -> Mask:
-        return reduce(np.logical_and, (masks[each] for each in requirements), shelf.open_to(need))
+        return reduce(np.logical_and, (masks[each] for each in requirements), table.open_to(demand))
 
     if (fitting := left(REQUIREMENTS)).any():
-        most = int(shelf.most_replicas[fitting].max())
+        most = int(table.most_replicas[fitting].max())
         field = "replicas" if workload.max_replicas is None else "max_replicas"
         return Problem((field,), f"one pool holds at most {most:,} of these. Divide the workload")
     if workload.pin.machine and not masks[REQUIREMENTS[1]].any():
-        known = choices(workload.pin.machine, dict.fromkeys(offer.name for offer in shelf.offers))
+        known = choices(workload.pin.machine, dict.fromkeys(offer.shape.name for offer in table.offers))
         return Problem(("pin", "machine"), f"{workload.pin.machine!r} is not on offer for it. {known}")
 
     small_sets = (each for size in (1, 2, 3) for each in combinations(REQUIREMENTS, size))
@@ -52,15 +54,15 @@ def why_nothing_fits(workload: Workload, shelf: Shelf) -> Problem:
             f"{each.field}: {_stated(each, workload)}" for each in others
         )
     if near.any():
-        offer, slot = min((shelf.slots[c] for c in np.flatnonzero(near)), key=lambda c: _distance(blamed, *c))
-        lacks = [each for each in REQUIREMENTS if not masks[each][shelf.slots.index((offer, slot))]]
+        offer, slot = min((table.slots[c] for c in np.flatnonzero(near)), key=lambda c: _distance(blamed, *c))
+        lacks = [each for each in REQUIREMENTS if not masks[each][table.slots.index((offer, slot))]]
         message += f". The nearest is {describe(offer)}, which gives {gives(lacks, offer, slot)}"
     return Problem(tuple(blamed.field.split(".")), message)
 
 
 def _distance(blamed: Requirement, offer: Offer, slot: Slot) -> tuple[float, float]:
     amount = 0 if blamed.met else blamed.have(offer, slot)
-    return -amount, offer.price.usd if offer.price else np.inf
+    return -amount, offer.terms.price.usd if offer.terms.price else np.inf
 
 
 def _stated(requirement: Requirement, workload: Workload) -> str:
@@ -71,4 +73,4 @@ def _stated(requirement: Requirement, workload: Workload) -> str:
         return ", ".join(value)
     if isinstance(value, str):
         return value
-    return spelt(requirement, getattr(Need.of(workload), requirement.need))
+    return spelled(requirement, getattr(Need.of(workload), requirement.need))

@@ -1,50 +1,63 @@
-"""Which slots meet which workloads, for thousands of each at a time."""
+"""Which slots meet which workloads, worked out for thousands of each at a time."""
 
 from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.fit import REQUIREMENTS, Need, Requirement
-from pulumi_accelerators.planner.offer import UNLIMITED, Offer
-from pulumi_accelerators.planner.search.packing import Mask
+from pulumi_accelerators.plan.need import Need
+from pulumi_accelerators.plan.offer import UNLIMITED, Offer
+from pulumi_accelerators.planner.demand import Demand, Hardware
+from pulumi_accelerators.planner.fit import REQUIREMENTS, Requirement
+from pulumi_accelerators.planner.search.packing import Floats, Ints, Mask
 
 
-class Shelf:
-    """Every slot of some offers, as the columns of a table."""
+class SlotTable:
+    """Every kind of slot of some offers.
+
+    Each is a column, and each array here has an entry for each column.
+    """
 
     def __init__(self, offers: Sequence[Offer], catalog: Catalog) -> None:
         self.offers = offers
-        self.slots = [(offer, slot) for offer in offers for slot in offer.slots]
-        self.offer_of = np.repeat(np.arange(len(offers)), [len(offer.slots) for offer in offers])
+        self.slots = [(offer, slot) for offer in offers for slot in offer.shape.slots]
+        self.offer_of = np.repeat(np.arange(len(offers)), [len(offer.shape.slots) for offer in offers])
         self.count = np.array([slot.count for _, slot in self.slots], dtype=np.int64)
         self.most_replicas = np.array(
-            [
-                slot.count * offer.max_machines if offer.max_machines else UNLIMITED
-                for offer, slot in self.slots
-            ],
+            [slot.count * most if (most := o.terms.max_machines) else UNLIMITED for o, slot in self.slots],
             dtype=np.int64,
         )
-        self.priced = np.array([offer.price is not None for offer, _ in self.slots], dtype=bool)
-        self._open = np.array([not offer.pinned_only for offer, _ in self.slots], dtype=bool)
+        self.priced = np.array([offer.terms.price is not None for offer, _ in self.slots], dtype=bool)
+        self._needs_no_pin = np.array([not offer.shape.pinned_only for offer, _ in self.slots], dtype=bool)
         self._catalog = catalog
         self._values = {each.need: self._distinct(each) for each in REQUIREMENTS}
         self._masks: dict[Hashable, Mask] = {}
 
     def _distinct(self, requirement: Requirement) -> tuple[list[Any], NDArray[np.int32]]:
-        """The values that slots have, rising if they are amounts, and the position of each slot's."""
+        """The values that slots have, rising if they are amounts, and each slot's position among them."""
         haves = [requirement.have(offer, slot) for offer, slot in self.slots]
         values = list(dict.fromkeys(haves)) if requirement.met else sorted(set(haves))
         position = {value: index for index, value in enumerate(values)}
         return values, np.array([position[have] for have in haves], dtype=np.int32)
 
+    @cached_property
+    def _hardware(self) -> tuple[list[Hardware], Ints]:
+        """The distinct hardware, and each slot's position among it."""
+        positions: dict[Hardware, int] = {}
+        found = [positions.setdefault(Hardware.of(o.shape, slot), len(positions)) for o, slot in self.slots]
+        return list(positions), np.array(found, dtype=np.int64)
+
+    def prices(self, unknown: float) -> Floats:
+        """The price of each column's machine, or `unknown` where it has none."""
+        return np.array([o.terms.price.usd if o.terms.price else unknown for o, _ in self.slots])
+
     def column(self, offer: int, partition: str | None) -> int:
         first = int(np.searchsorted(self.offer_of, offer))
-        return first + [slot.partition for slot in self.offers[offer].slots].index(partition)
+        return first + [slot.partition for slot in self.offers[offer].shape.slots].index(partition)
 
     def meeting(self, requirement: Requirement, need: Need) -> Mask:
         needed = getattr(need, requirement.need)
@@ -56,32 +69,51 @@ class Shelf:
             self._masks[key] = np.array(met, dtype=bool)[positions]
         return self._masks[key]
 
-    def open_to(self, need: Need) -> Mask:
-        return np.ones_like(self._open) if need.pins_hardware else self._open.copy()
-
-    def fitting(self, need: Need) -> Mask:
-        mask = self.open_to(need)
-        for requirement in REQUIREMENTS:
-            mask &= self.meeting(requirement, need)
+    def open_to(self, demand: Demand) -> Mask:
+        """The columns that the workload may be offered, before its requirements are applied."""
+        mask = np.ones_like(self._needs_no_pin) if demand.need.pins_hardware else self._needs_no_pin.copy()
+        if (throughput := demand.load.throughput) is not None:
+            hardware, positions = self._hardware
+            mask &= np.array([throughput.get(each, 0) > 0 for each in hardware], dtype=bool)[positions]
         return mask
 
+    def fitting(self, demand: Demand) -> Mask:
+        mask = self.open_to(demand)
+        for requirement in REQUIREMENTS:
+            mask &= self.meeting(requirement, demand.need)
+        return mask
 
-class Fits:
-    """Which columns each workload fits. Workloads with the same need share a row."""
+    def replicas(self, demand: Demand, *, ceiling: bool = False) -> Ints | int:
+        """What the workload needs in each column that it fits, or one number if that is the same in all."""
+        if (throughput := demand.load.throughput) is None:
+            return demand.replicas(1, ceiling=ceiling)
+        hardware, positions = self._hardware
+        counts = [demand.replicas(throughput.get(each) or 1, ceiling=ceiling) for each in hardware]
+        return np.array(counts, dtype=np.int64)[positions]
 
-    def __init__(self, shelf: Shelf, workloads: Mapping[str, Workload]) -> None:
-        self.shelf = shelf
-        # A ceiling that every pool can hold tells no workloads apart.
-        safe = int(shelf.most_replicas.min(initial=UNLIMITED))
-        keys: dict[tuple[Need, int], int] = {}
-        self.row = {
-            name: keys.setdefault((Need.of(workload), max(workload.ceiling, safe)), len(keys))
-            for name, workload in workloads.items()
-        }
-        self.rows = np.empty((len(keys), len(shelf.slots)), dtype=bool)
-        for (need, ceiling), row in keys.items():
-            self.rows[row] = shelf.fitting(need) & (shelf.most_replicas >= ceiling)
 
-    def of(self, *names: str) -> Mask:
+class DemandTable:
+    """Which columns each workload fits.
+
+    Workloads that are stated in replicas share a row if their need is equal.
+    """
+
+    def __init__(self, table: SlotTable, demands: Mapping[str, Demand]) -> None:
+        self.table, self.demands = table, demands
+        # A ceiling that every pool can hold rules out no column, so it needs no row of its own.
+        always_held = int(table.most_replicas.min(initial=UNLIMITED))
+        rows: dict[Hashable, tuple[int, Demand]] = {}
+        self.row = {}
+        for name, demand in demands.items():
+            alike = demand.load.throughput is None
+            key = (demand.need, max(demand.replicas(1, ceiling=True), always_held)) if alike else name
+            self.row[name] = rows.setdefault(key, (len(rows), demand))[0]
+        self.rows = np.empty((len(rows), len(table.slots)), dtype=bool)
+        for row, demand in rows.values():
+            self.rows[row] = table.fitting(demand) & (
+                table.most_replicas >= table.replicas(demand, ceiling=True)
+            )
+
+    def fitting(self, *names: str) -> Mask:
         """The columns that all of these workloads fit."""
         return np.asarray(self.rows[list({self.row[name] for name in names})].all(axis=0))

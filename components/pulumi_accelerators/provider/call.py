@@ -64,6 +64,8 @@ class Call:
     """In `review`: the id in state."""
     outputs: Properties | None = None
     """In `review`: the outputs in state. None until a create has finished or been read."""
+    replaced_ids: tuple[str, ...] = ()
+    """In a create: the objects that it replaces, newest first. Some may be gone. Empty under `--replace`."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))
     """Random for each create, and the same for each of its attempts."""
     started: float = field(default_factory=time.monotonic)

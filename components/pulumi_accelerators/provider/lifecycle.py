@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties
+from pulumi_accelerators.rollout.change import Change
 
 In = TypeVar("In", bound=Properties)
 Out = TypeVar("Out", bound=Properties)
@@ -56,10 +57,10 @@ class Lifecycle(ABC, Generic[In, Out]):
         """Corrects the diff that the model gives, where a rule depends on values."""
         return changes
 
-    def disruptions(self, old: In, new: In | None, changes: Sequence[PropertyChange]) -> Sequence[str]:
-        """What running work suffers, in sentences that name the field that causes it. Pure.
+    def disruptions(self, old: In, new: In | None, changes: Sequence[PropertyChange]) -> Sequence[Change]:
+        """What this step does to running work. `new` is None for a deletion.
 
-        `new` is None for a deletion. Previews show these as warnings, and reports list them first.
+        Previews show these as warnings. The report calls this too, with no cloud, so it must be pure.
         """
         return ()
 

@@ -12,12 +12,18 @@ from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.creating import LeftBehindError, obtain
 from pulumi_accelerators.provider.diff import PropertyChange, changes, replaces
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.provider.keeping import CREATION, Keeper, KeptObjects
 from pulumi_accelerators.provider.lifecycle import Lifecycle
 from pulumi_accelerators.provider.properties import SECRET, STABLE, fields_of, keys_with, stored, validate
+from pulumi_accelerators.provider.replacement import ORIGINALS, look_up_originals, note_for_replacement
 from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, scrub, secret
 
 UNFINISHED = "unfinished"
 """In state: `create`, `update` or `broken`. The engine's own record of a failure is lost on refresh."""
+_TAKEN_BACK = "takenBack"
+"""In state: true for an original that a revert has taken back."""
+_LASTING = (CREATION, ORIGINALS, _TAKEN_BACK)
+"""Our own keys in state that an update or a refresh hands on."""
 
 _CHECK_SECONDS = 30
 _READ_SECONDS = 300
@@ -48,10 +54,13 @@ class Operations:
     offline: bool = False
     config: Config = field(default_factory=Config)
     cancelled: threading.Event = field(default_factory=threading.Event)
+    kept: KeptObjects = field(default_factory=KeptObjects)
     _shared: SharedObjects = field(default_factory=SharedObjects)
     _in_state: set[tuple[str, str]] = field(default_factory=set)
-    _created: set[tuple[str, str]] = field(default_factory=set)
-    _kept_by: dict[tuple[str, str], str] = field(default_factory=dict)
+    _originals: dict[str, list[PropertyMap]] = field(default_factory=dict)
+    """By URN, from its diff: the objects that a create of this resource would replace."""
+    _failed: set[str] = field(default_factory=set)
+    """The URNs whose create or update has failed."""
     _importing: set[str] = field(default_factory=set)
 
     def check(self, urn: str, olds: PropertyMap, news: PropertyMap) -> PropertyMap:
@@ -74,12 +83,16 @@ class Operations:
             call = replace(call, importing=urn in self._importing, id=id, outputs=outputs)
             found = list(kind.review(call, old, new.inputs, changes(old, new.inputs)))
             for change in kind.disruptions(old, new.inputs, found) if found else ():
-                call.warn(getattr(change, "description", change))
+                call.warn(str(change))
             found += [PropertyChange((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
             if UNFINISHED in state:
                 found.append(PropertyChange((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
+            self._originals[urn] = note_for_replacement(
+                kind, id, state, usable=state.get(UNFINISHED, "update") == "update"
+            )
             if not any(change.replaces for change in found):
-                self._kept_by[kind.token, id] = urn
+                keeper = Keeper(urn, state.get(CREATION))
+                self.kept.keep(kind.token, id, keeper, tell_other_plugins=_TAKEN_BACK in state)
             if found or call.importing:
                 return found
             # Without an update, state would keep the plain copy of a value that has become a secret.
@@ -95,27 +108,41 @@ class Operations:
         return news | {key: value for key, value in state.items() if key in stable}
 
     def create(self, urn: str, news: PropertyMap, timeout: float = 0) -> tuple[str, PropertyMap]:
-        with self._calling(urn, timeout, news) as (kind, call):
-            inputs = stored(kind.inputs, news)
+        note = self._originals.get(urn, [])
+        in_state = {id for owner, id in set(self._in_state) if owner == urn}
+        with self._noting_failure(urn), self._calling(urn, timeout, news, {ORIGINALS: note}) as (kind, call):
+            originals = look_up_originals(kind, call, news, note, in_state)
+            call = replace(call, replaced_ids=tuple(each["id"] for each in originals.others))
+            inputs, keeper = stored(kind.inputs, news), Keeper(urn, call.suffix)
+            own: PropertyMap = {CREATION: call.suffix} | (
+                {ORIGINALS: originals.others} if originals.others else {}
+            )
+            if originals.fitting:
+                id, live = originals.fitting
+                call.log("info", f"taking back {id}, which an earlier update replaced and did not delete")
+                own[_TAKEN_BACK] = True
+                old, so_far = live.inputs, conceal(live.inputs.bag(), news) | live.outputs.bag()
+            else:
+                try:
+                    id, old, so_far = obtain(kind, call, inputs, in_state), None, news
+                except LeftBehindError as error:
+                    self.kept.keep(kind.token, error.id, keeper)
+                    raise _halfway(error, error.id, news | own, "create") from error
+            self.kept.keep(kind.token, id, keeper, tell_other_plugins=_TAKEN_BACK in own)
             try:
-                id = obtain(kind, call, inputs, {id for owner, id in set(self._in_state) if owner == urn})
-            except LeftBehindError as error:
-                self._created.add((urn, error.id))
-                raise _halfway(error, error.id, news, "create") from error
-            self._created.add((urn, id))
-            try:
-                return id, {**news, **kind.update(call, id, None, inputs).bag()}
+                return id, {**news, **kind.update(call, id, old, inputs).bag(), **own}
             except Exception as error:
-                raise _halfway(error, id, news, "create") from error
+                raise _halfway(error, id, so_far | own, "update" if old else "create") from error
 
     def update(
         self, urn: str, id: str, state: PropertyMap, news: PropertyMap, timeout: float = 0
     ) -> PropertyMap:
-        with self._calling(urn, timeout, state, news) as (kind, call):
+        with self._noting_failure(urn), self._calling(urn, timeout, state, news) as (kind, call):
             creating = state.get(UNFINISHED) == "create"
             old = None if creating else stored(kind.inputs, state)
             try:
-                return {**news, **kind.update(call, id, old, stored(kind.inputs, news)).bag()}
+                outputs = kind.update(call, id, old, stored(kind.inputs, news)).bag()
+                return {**news, **outputs, **_only(state, *_LASTING)}
             except Exception as error:
                 # Some of it may have been applied, so even a reverted program must update again.
                 raise _halfway(error, id, conceal(state, news), "create" if creating else "update") from error
@@ -129,19 +156,30 @@ class Operations:
             if live is None:
                 return None
             inputs = conceal(live.inputs.bag(), state)
-            return inputs, inputs | live.outputs.bag() | {k: v for k, v in state.items() if k == UNFINISHED}
+            return inputs, inputs | live.outputs.bag() | _only(state, UNFINISHED, *_LASTING)
 
     def delete(self, urn: str, id: str, state: PropertyMap, timeout: float = 0) -> None:
-        # `up --replace` of a partly created object finds it unfinished and carries on with it. The engine
-        # then deletes "the old one", which is the same.
-        if (urn, id) in self._created:
+        keeper = self.kept.keeper(type_of(urn), id)
+        if keeper and keeper != Keeper(urn, state.get(CREATION)):
+            if keeper.urn != urn:
+                self.log(
+                    urn, "info", f"{id} is not deleted, since {keeper.urn.split('::', 3)[-1]} now has it"
+                )
             return
-        # After a rename without an alias, the new name has imported the object that the old name deletes.
-        if (keeper := self._kept_by.get((type_of(urn), id), urn)) != urn:
-            self.log(urn, "info", f"{id} is not deleted, since {keeper.split('::', 3)[-1]} now has it")
-            return
+        # Under `--continue-on-error`, the engine may go on to delete an original whose replacement has
+        # failed.
+        if urn in self._failed:
+            raise FailedError(f"{id} is not deleted, since its replacement is not ready")
         with self._calling(urn, timeout, state) as (kind, call):
             kind.delete(call, id, stored(kind.inputs, state))
+
+    @contextmanager
+    def _noting_failure(self, urn: str) -> Iterator[None]:
+        try:
+            yield
+        except FailedError:
+            self._failed.add(urn)
+            raise
 
     @contextmanager
     def _calling(self, urn: str, timeout: float, *bags: PropertyMap) -> Iterator[tuple[AnyLifecycle, Call]]:
@@ -172,6 +210,10 @@ class Operations:
 def checked_config(bag: PropertyMap) -> Config:
     engines_own = ("version", "pluginDownloadURL")
     return validate(Config, {key: value for key, value in bag.items() if key not in engines_own}).inputs
+
+
+def _only(state: PropertyMap, *keys: str) -> PropertyMap:
+    return {key: state[key] for key in keys if key in state}
 
 
 def _explain(error: Exception) -> str:

@@ -54,8 +54,10 @@ class Resource(pulumi.CustomResource):
         return pulumi.Output.apply(self._outputs[to_camel(name)], reveal)
 
     async def is_missing(self, skipped_too: bool) -> bool:
-        """In an update. All of a failed resource is unknown. Recent CLIs answer for a skipped one with its
-        inputs alone, whether `--target` left it out or its dependency failed."""
+        """True if the resource failed (no output is known) or was skipped (only its inputs are known).
+
+        Recent CLIs skip a resource in the same way whether `--target` left it out or its dependency failed.
+        """
         known = [await output.is_known() for output in self._outputs.values()]
         return not all(known) if skipped_too else not any(known)
 

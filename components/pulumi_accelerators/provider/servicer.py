@@ -19,6 +19,7 @@ from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.call import Level
 from pulumi_accelerators.provider.diff import PropertyChange, changes
 from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.provider.keeping import KeptObjects
 from pulumi_accelerators.provider.operations import AnyLifecycle, FailedError, Operations, checked_config
 from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
 from pulumi_accelerators.provider.sdk import provider_pb2 as pb
@@ -97,7 +98,10 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         self.engine = engine_pb2_grpc.EngineStub(
             grpc.insecure_channel(engine, [("grpc.enable_http_proxy", 0)])
         )
-        self.operations = Operations(find, self._log, os.environ.get("ACCELERATORS_SANDBOX") or None)
+        kept = KeptObjects(run=f"{os.getppid()} {engine}")
+        self.operations = Operations(
+            find, self._log, os.environ.get("ACCELERATORS_SANDBOX") or None, kept=kept
+        )
 
     def _log(self, urn: str, level: Level, message: str) -> None:
         severity = engine_pb2.WARNING if level == "warning" else engine_pb2.INFO

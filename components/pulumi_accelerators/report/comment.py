@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.plan.describe import counted, describe
 from pulumi_accelerators.report import layouts
+from pulumi_accelerators.report.bill import Bill
 from pulumi_accelerators.report.disruptions import Disruption
 from pulumi_accelerators.report.markdown import block, code, codes, collapsed, listing, prose, table, within
 from pulumi_accelerators.report.preview import Step
-from pulumi_accelerators.report.review import Review, Standing
-from pulumi_accelerators.report.rollout import Bill, Side
-from pulumi_accelerators.report.text import counted, dollars, per_month
+from pulumi_accelerators.report.review import Location, Review
+from pulumi_accelerators.report.text import dollars, per_month
+from pulumi_accelerators.rollout.plan_diff import PlanState
 
 LIMIT = 60_000
 """Characters. GitHub refuses a comment of more than 65,536."""
@@ -29,10 +30,10 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
     marker = f"<!-- accelerators:{quote((review.stack or '')[:200], errors='replace')} -->"
     title = f"{marker}\n### Accelerators{f': {code(review.stack)}' if review.stack else ''}"
     if review.errors:
-        lines = (f"  {line}" for error in review.errors for line in _gist(error.splitlines()))
+        lines = (f"  {line}" for error in review.errors for line in _shortened(error.splitlines()))
         verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
-    parts = [title, *_headline(review, failed_gates), *_harm(review)]
+    parts = [title, *_headline(review, failed_gates), *_disruption_sections(review)]
     sections = (_workloads, _queues, _layouts, _advice, _warnings, _resources)
     for place, section in enumerate(sections):
         left = LIMIT - sum(len(part) + 2 for part in parts)
@@ -41,15 +42,15 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _gist(lines: list[str]) -> list[str]:
-    """A traceback ends with its cause."""
+def _shortened(lines: list[str]) -> list[str]:
+    """Keeps the end too, since a traceback ends with its cause."""
     return lines if len(lines) <= 30 else [*lines[:15], f"… {len(lines) - 25:,} lines", *lines[-10:]]
 
 
 def _headline(review: Review, failed_gates: Sequence[str]) -> Iterator[str]:
     if not (review.own_changes or review.other_changes):
         yield "**No changes.**"
-    if review.rollouts:
+    if review.components:
         yield table(["", "Before", "After", "Change"], list(_totals(review)), 5_000)
     elif review.own_changes or review.other_changes:
         yield f"Change in monthly cost: {_signed_dollars(review.monthly_change)}."
@@ -98,7 +99,7 @@ def _signed_dollars(usd: float | None) -> str:
     return f"**{'+' if usd > 0 else '-'}{dollars(abs(usd))}**" if usd else "none"
 
 
-def _harm(review: Review) -> Iterator[str]:
+def _disruption_sections(review: Review) -> Iterator[str]:
     if review.disruptions:
         yield "#### ⚠️ Disruptions"
         yield _disruptions(review.disruptions)
@@ -112,24 +113,28 @@ def _harm(review: Review) -> Iterator[str]:
 
 
 def _disruptions(found: Sequence[Disruption]) -> str:
-    """Under those whom they hit. Lists of names shorten first, and a line that goes leaves its names."""
-    by_victims = defaultdict(list)
+    """Groups disruptions by the workloads that they hit.
+
+    To fit the comment, lists of names are shortened first. Then lines are left out, but their workloads are
+    named.
+    """
+    by_affected = defaultdict(list)
     for each in found:
-        by_victims[each.workloads or each.resources].append(each)
+        by_affected[each.workloads or each.resources].append(each)
     for most in (10_000, 200, 20, 3):
-        entries = [_entry(victims, group, most) for victims, group in by_victims.items()]
+        entries = [_entry(affected, group, most) for affected, group in by_affected.items()]
         if sum(len(entry) + 1 for entry in entries) <= _DISRUPTIONS_ROOM:
             return "\n".join(entries)
     kept = within(entries, _DISRUPTIONS_ROOM // 3)
-    rest = list(by_victims)[len(kept) :]
-    names = sorted({name for victims in rest for name in victims})
+    rest = list(by_affected)[len(kept) :]
+    names = sorted({name for affected in rest for name in affected})
     named = len(within((f"{code(name)}," for name in names), _DISRUPTIONS_ROOM * 2 // 3))
-    more = sum(len(by_victims[victims]) for victims in rest)
+    more = sum(len(by_affected[affected]) for affected in rest)
     tail = f"- **{more:,} more**, which `accelerators report --json` lists, hit {codes(names, named)}"
     return "\n".join([*kept, tail])
 
 
-def _entry(victims: Sequence[str], group: Sequence[Disruption], most: int) -> str:
+def _entry(affected: Sequence[str], group: Sequence[Disruption], most: int) -> str:
     lines = []
     for each in group[:most]:
         what = each.what.rstrip(".")
@@ -138,7 +143,7 @@ def _entry(victims: Sequence[str], group: Sequence[Disruption], most: int) -> st
         lines.append(f"{prose(what[:1].upper() + what[1:])}{where}.{cause}")
     if len(group) > most:
         lines.append(f"… and {len(group) - most:,} more.")
-    who = f"- **{codes(victims, most)}**"
+    who = f"- **{codes(affected, most)}**"
     return f"{who}: {lines[0]}" if len(lines) == 1 else "\n  - ".join([who, *lines])
 
 
@@ -150,8 +155,8 @@ def _workloads(review: Review, room: int) -> str:
     rows = [
         [
             f"{code(each.workload)} in {code(each.component)}",
-            _standing(each.before),
-            _standing(each.after),
+            _location(each.before),
+            _location(each.after),
             codes(each.edits, 5) if each.before and each.after else "added" if each.after else "removed",
         ]
         for each in review.workloads
@@ -159,11 +164,11 @@ def _workloads(review: Review, room: int) -> str:
     return "#### Workloads\n\n" + table(["Workload", "Before", "After", "Edit"], rows, room) if rows else ""
 
 
-def _standing(standing: Standing | None) -> str:
-    if standing is None:
+def _location(location: Location | None) -> str:
+    if location is None:
         return ""
-    burst = f" to {standing.max_replicas:,}" if standing.max_replicas > standing.replicas else ""
-    return prose(f"{standing.replicas:,}{burst} on {standing.hardware}")
+    burst = f" to {location.max_replicas:,}" if location.max_replicas > location.replicas else ""
+    return prose(f"{location.replicas:,}{burst} on {location.hardware}")
 
 
 def _queues(review: Review, room: int) -> str:
@@ -173,21 +178,21 @@ def _queues(review: Review, room: int) -> str:
 
 def _layouts(review: Review, room: int) -> str:
     lines = []
-    for rollout in review.rollouts:
-        for id in sorted(rollout.before.plan.pools.keys() | rollout.after.plan.pools.keys()):
-            before, after = _drawn(rollout.before, id), _drawn(rollout.after, id)
+    for component in review.components:
+        for id in sorted(component.diff.before.plan.pools.keys() | component.diff.after.plan.pools.keys()):
+            before, after = _drawn(component.diff.before, id), _drawn(component.diff.after, id)
             if before != after:
-                lines.append(f"@@ {rollout.name}: {id} @@")
+                lines.append(f"@@ {component.name}: {id} @@")
                 lines += [f"- {line}" for line in before] + [f"+ {line}" for line in after]
     return "#### GPU layouts\n\n" + block(lines, room, "diff") if lines else ""
 
 
-def _drawn(side: Side, id: str) -> list[str]:
-    pool = side.plan.pools.get(id)
-    if pool is None or not pool.offer.gpu or pool.offer.exclusive:
+def _drawn(state: PlanState, id: str) -> list[str]:
+    pool = state.plan.pools.get(id)
+    if pool is None or not pool.offer.shape.gpu or pool.offer.shape.exclusive:
         return []
-    placements = pool.superseded | {name: side.plan.placements[name] for name in side.residents[id]}
-    rows = list(itertools.islice(layouts.rows(pool, placements), _ROWS_PER_POOL + 1))
+    allocations = {**pool.retained, **state.residents[id]}
+    rows = list(itertools.islice(layouts.rows(pool, allocations), _ROWS_PER_POOL + 1))
     lines = [f"{pool.count:,} of {describe(pool.offer)}"]
     for row in rows[:_ROWS_PER_POOL]:
         lines.append(f"{row.label:>11} {''.join(text for _, text in layouts.cells(row, _DRAWING_WIDTH))}")
@@ -197,7 +202,7 @@ def _drawn(side: Side, id: str) -> list[str]:
 def _advice(review: Review, room: int) -> str:
     if not review.monthly_saving:
         return ""
-    where = codes([rollout.name for rollout in review.rollouts if rollout.after.saving], 3)
+    where = codes([component.name for component in review.components if component.saving], 3)
     return (
         f"A fresh plan would save **{dollars(review.monthly_saving)} a month**. "
         f"To let workloads move, give `replan` a new value in {where}."

@@ -8,11 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
-from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.report.fresh import PlannedPart, Shop, plan_part, shop_for
+from pulumi_accelerators.plan.describe import counted, describe, some
+from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.report.styled import left_out, text
-from pulumi_accelerators.report.text import counted, hourly, some
+from pulumi_accelerators.report.text import hourly
 from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.fresh_plan import PlannedSection, plan_section, request_for
 from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
 
 FORMAT = 1
@@ -70,7 +71,7 @@ def _add(table: Table, label: Text, quotes: Mapping[str, Quote]) -> None:
     least = min((quote.hourly_cost for quote in quotes.values() if quote.hourly_cost), default=0)
     for name, quote in quotes.items():
         target, cheapest = registry.target(name), bool(least) and quote.hourly_cost == least
-        cost = "cannot" if quote.reasons else hourly(quote.hourly_cost) if target.market else "no cost"
+        cost = "cannot" if quote.reasons else hourly(quote.hourly_cost) if target.purchasing else "no cost"
         said = quote.reasons or quote.uses
         words = "; ".join(said[:3]) + (f"; and {len(said) - 3:,} more" if len(said) > 3 else "")
         style = "dim" if quote.reasons else "green" if cheapest else ""
@@ -88,37 +89,36 @@ def compare(intent: IntentFile) -> Comparison:
     together = {}
     for part in intent.parts.values():
         with intent.locating(part):
-            shop = shop_for(part)
+            request = request_for(part)
         quoted: dict[object, Quote] = {}
         for name, workload in part.workloads.items():
             # Workloads that ask alike get one quote, unless the target has settings by name.
-            by_name = shop is None or name in getattr(part.args, "per_workload", ())
+            by_name = request is None or name in getattr(part.args, "per_workload", ())
             key = name if by_name else workload.model_dump_json(exclude={"target"})
             if key not in quoted:
-                quoted[key] = _quote(part, shop, [name])
+                quoted[key] = _quote(part, request, [name])
             alone.setdefault(name, {})[part.name] = quoted[key]
         if refused := [name for name in part.workloads if alone[name][part.name].reasons]:
             reason = f"cannot run {some(refused, 3)} ({len(refused):,} of {counted(len(alone), 'workload')})"
             together[part.name] = Quote(reasons=[reason])
         else:
-            together[part.name] = _quote(part, shop, list(part.workloads))
+            together[part.name] = _quote(part, request, list(part.workloads))
     return Comparison(alone, together)
 
 
-def _quote(part: TargetSection, shop: Shop | None, names: Sequence[str]) -> Quote:
+def _quote(part: TargetSection, request: Request | None, names: Sequence[str]) -> Quote:
     workloads = {name: part.workloads[name].model_copy(update={"target": None}) for name in names}
     args = part.args
     if own := getattr(args, "per_workload", None):
         args = args.model_copy(update={"per_workload": {name: own[name] for name in names if name in own}})
-    if shop:
+    if request:
         # A budget would hide the very figure that was asked for.
-        asked = {"workloads": {name: shop.request.workloads[name] for name in names}, "max_hourly_cost": None}
-        shop = replace(shop, request=shop.request.model_copy(update=asked))
+        request = replace(request, workloads={n: request.workloads[n] for n in names}, max_hourly_cost=None)
     try:
-        planned = plan_part(replace(part, args=args, workloads=workloads), shop)
+        planned = plan_section(replace(part, args=args, workloads=workloads), request)
     except IntentError as error:
         return Quote(reasons=_said(error.problems, len(names) == 1))
-    cost = planned.plan.hourly_cost if shop else None
+    cost = planned.plan.hourly_cost if request else None
     return Quote(cost, _uses(planned), warnings=_said(planned.warnings, len(names) == 1))
 
 
@@ -129,6 +129,6 @@ def _said(problems: Sequence[Problem], of_one: bool) -> list[str]:
     ]
 
 
-def _uses(part: PlannedPart) -> list[str]:
+def _uses(part: PlannedSection) -> list[str]:
     pools = [f"{pool.count:,} of {describe(pool.offer)}" for pool in part.plan.pools.values()]
-    return pools or [f"{line.name}: {line.summary}" for line in part.lines if line.workloads]
+    return pools or [f"{queue.name}: {queue.summary}" for queue in part.pools if queue.workloads]

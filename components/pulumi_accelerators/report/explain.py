@@ -9,26 +9,26 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from pulumi_accelerators.planner.describe import describe
+from pulumi_accelerators.plan.describe import counted, describe, some
 from pulumi_accelerators.planner.explain import Option, Weighed, weigh
-from pulumi_accelerators.report.fresh import Fresh
 from pulumi_accelerators.report.styled import left_out, text
-from pulumi_accelerators.report.text import counted, hourly, some
+from pulumi_accelerators.report.text import hourly
+from pulumi_accelerators.targets.fresh_plan import FreshPlan
 
 _MOST_WORKLOADS = 50
 
 
 @dataclass(frozen=True)
 class ExplainView:
-    fresh: Fresh
+    fresh: FreshPlan
 
     def _weighed(self) -> Iterator[tuple[Weighed, list[str]]]:
-        """With the workloads of each one's pool."""
+        """Each workload's options, with the names of all the workloads in its pool."""
         for part in self.fresh.parts:
-            if part.shop and part.plan.placements:
+            if part.request and part.plan.placements:
                 residents = part.plan.residents()
-                for each in weigh(part.shop.request, part.shop.market, part.shop.catalog, part.plan):
-                    yield each, residents[part.plan.placements[each.workload].pool]
+                for each in weigh(part.request, part.plan):
+                    yield each, list(residents[part.plan.placements[each.workload].preferred.pool])
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -64,7 +64,7 @@ class ExplainView:
 
 def _as_json(option: Option) -> dict[str, object]:
     return {
-        "machine": option.offer.machine,
+        "machine": option.offer.shape.machine,
         "offer": describe(option.offer),
         "partition": option.slot.partition,
         "count": option.machines,

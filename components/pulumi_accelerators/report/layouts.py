@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pulumi_accelerators.planner.offer import Offer, Slot
-from pulumi_accelerators.planner.plan import Placement, Pool
-from pulumi_accelerators.report.text import clipped, counted, some
+from pulumi_accelerators.plan.describe import counted, some
+from pulumi_accelerators.plan.model import Allocation, Pool
+from pulumi_accelerators.plan.offer import Offer, Slot
+from pulumi_accelerators.report.text import clipped
 
 FREE = "·"
 _NARROWEST = 7
@@ -35,19 +36,19 @@ class Row:
         return counted(self.repeats, self.unit)
 
 
-def rows(pool: Pool, placements: Mapping[str, Placement]) -> Iterator[Row]:
+def rows(pool: Pool, allocations: Mapping[str, Allocation]) -> Iterator[Row]:
     """One way that the replicas fit. The cloud's scheduler picks the real one among equal slots.
 
     The work is in proportion to the rows that are read, however many replicas there are.
     """
     offer = pool.offer
-    carved = offer.gpu_count > 0 and all(slot.gpus == 0 for slot in offer.slots)
-    per_machine = offer.gpu_count if carved else 1
-    kinds = sorted(offer.slots, key=lambda slot: (-(slot.gpu_share or 0), slot.partition or ""))
+    carved = offer.shape.gpu_count > 0 and all(slot.gpus == 0 for slot in offer.shape.slots)
+    per_machine = offer.shape.gpu_count if carved else 1
+    kinds = sorted(offer.shape.slots, key=lambda slot: (-(slot.gpu_share or 0), slot.partition or ""))
     waiting = {slot.partition: deque[tuple[str, int]]() for slot in kinds}
-    for name, placement in placements.items():
-        if placement.replicas:
-            waiting[placement.partition].append((name, placement.replicas))
+    for name, allocation in allocations.items():
+        if allocation.replicas:
+            waiting[allocation.partition].append((name, allocation.replicas))
     # A machine may give fewer slots than its GPUs allow, so that some GPUs hold one more than the others.
     edges = sorted({0, per_machine, *(slot.count % per_machine for slot in kinds)})
     for first, end in itertools.pairwise(edges):
@@ -79,7 +80,7 @@ def _seat(line: deque[tuple[str, int]], slots: int, repeats: int) -> Iterator[tu
 
 def _share(offer: Offer, slot: Slot) -> float:
     if slot.gpus:
-        return slot.gpus / offer.gpu_count
+        return slot.gpus / offer.shape.gpu_count
     return float(slot.gpu_share or 1 / slot.count)
 
 

@@ -6,21 +6,22 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.intent.model import fold
-from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.report.disruptions import Disruption, disruptions
+from pulumi_accelerators.plan.describe import counted
+from pulumi_accelerators.report.bill import Bill, bill
+from pulumi_accelerators.report.components import PreviewedComponent, read_components
+from pulumi_accelerators.report.disruptions import Disruption, Disruptions
 from pulumi_accelerators.report.preview import PACKAGE, Diagnostic, Preview, Step, name_in
-from pulumi_accelerators.report.queues import QueueChange, queue_changes
-from pulumi_accelerators.report.rollout import PLAN_TYPE, Bill, Rollout, Side, bill, read_rollout
-from pulumi_accelerators.report.text import counted, dollars, per_month
+from pulumi_accelerators.report.text import dollars, per_month
+from pulumi_accelerators.rollout.change import QueueChange
+from pulumi_accelerators.rollout.plan_diff import PlanState
 from pulumi_accelerators.targets import registry
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where a workload is."""
+class Location:
+    """Where a workload is planned. `pool` and `partition` are those of its preferred allocation."""
 
     replicas: int
     max_replicas: int
@@ -34,8 +35,8 @@ class WorkloadChange:
     workload: str
     component: str
     target: str
-    before: Standing | None
-    after: Standing | None
+    before: Location | None
+    after: Location | None
     edits: Sequence[str]
 
 
@@ -43,40 +44,44 @@ class WorkloadChange:
 class Review:
     stack: str | None
     errors: Sequence[str] = ()
-    """With any, the preview failed, and the rest is empty."""
+    """If there is any, the preview failed, and the other fields are empty."""
     steps: Sequence[Step] = ()
-    rollouts: Sequence[Rollout] = ()
+    components: Sequence[PreviewedComponent] = ()
     diagnostics: Sequence[Diagnostic] = ()
     hides_unchanged: bool = False
 
     @cached_property
     def before(self) -> Bill:
-        return bill(rollout.before.plan for rollout in self.rollouts)
+        return bill(component.diff.before.plan for component in self.components)
 
     @cached_property
     def after(self) -> Bill:
-        return bill(rollout.after.plan for rollout in self.rollouts)
+        return bill(component.diff.after.plan for component in self.components)
+
+    @cached_property
+    def _disruptions(self) -> Disruptions:
+        return Disruptions(self.components, self.steps)
 
     @cached_property
     def disruptions(self) -> list[Disruption]:
-        return disruptions(self.rollouts, self.steps)
+        return self._disruptions.grouped()
 
     @cached_property
     def warnings(self) -> list[str]:
-        """This package's own, but for the disruptions, which the plugin gives as warnings too."""
-        said = {fold(each.what) for each in self.disruptions}
+        """This package's own warnings, except those that repeat a disruption."""
+        repeated = self._disruptions.as_warnings()
         ours = (each for each in self.diagnostics if each.severity == "warning" and PACKAGE in each.urn)
         return sorted(
-            {f"{name_in(each.urn)}: {each.message}" for each in ours if fold(each.message) not in said}
+            {f"{name_in(each.urn)}: {each.message}" for each in ours if each.message not in repeated}
         )
 
     @cached_property
     def workloads(self) -> list[WorkloadChange]:
-        return [change for rollout in self.rollouts for change in _workload_changes(rollout)]
+        return [change for component in self.components for change in _workload_changes(component)]
 
     @cached_property
     def queues(self) -> list[QueueChange]:
-        return [change for step in self.own_changes for change in queue_changes(step)]
+        return [change for step in self.own_changes for change in _queue_changes(step)]
 
     @cached_property
     def own_changes(self) -> list[Step]:
@@ -84,7 +89,7 @@ class Review:
 
     @cached_property
     def other_changes(self) -> list[Step]:
-        """Of other providers. Components and the stack itself are nothing in a cloud."""
+        """The changes of other providers. Components and the stack itself have nothing in a cloud."""
         ours = (PACKAGE, "pulumi:providers:accelerators")
         return [s for s in self.steps if s.op != "same" and s.state.custom and not s.type.startswith(ours)]
 
@@ -99,7 +104,7 @@ class Review:
 
     @property
     def monthly_change(self) -> float | None:
-        """Known, though the totals are not, while what has no price stays as it is."""
+        """The change is known even when the totals are not, as long as nothing without a price changes."""
         may_grow = any(step.op not in ("same", "delete") for step in self.uncosted)
         if self.errors or may_grow or self.before.unpriced != self.after.unpriced:
             return None
@@ -107,8 +112,8 @@ class Review:
 
     @property
     def monthly_saving(self) -> float | None:
-        """What `replan` would bring."""
-        return per_month(sum(rollout.after.saving or 0 for rollout in self.rollouts)) or None
+        """What `replan` would save."""
+        return per_month(sum(component.saving or 0 for component in self.components)) or None
 
     def failed_gates(self, on_disruption: bool, max_cost_increase: float | None) -> list[str]:
         failed = []
@@ -155,13 +160,13 @@ def review(preview: Preview, stack: str | None = None) -> Review:
         return Review(stack, preview.errors)
     steps = preview.logical_steps()
     try:
-        rollouts = [read_rollout(step) for step in steps if step.type == PLAN_TYPE]
+        components = read_components(steps)
     except IntentError as error:
         return Review(stack, [str(error)])
     return Review(
         stack,
         steps=steps,
-        rollouts=rollouts,
+        components=components,
         diagnostics=preview.diagnostics,
         hides_unchanged=preview.hides_unchanged,
     )
@@ -172,20 +177,32 @@ def _is_uncosted(step: Step) -> bool:
     if not (step.state.custom and step.type.startswith(PACKAGE) and target in registry.NAMES):
         return False
     in_component = any(kind.startswith(f"{PACKAGE}{target}:") for kind in step.types[:-1])
-    return not in_component and registry.target(target).market is not None
+    return not in_component and registry.target(target).purchasing is not None
 
 
-def _workload_changes(rollout: Rollout) -> Iterator[WorkloadChange]:
-    for name in sorted(rollout.before.plan.placements.keys() | rollout.after.plan.placements.keys()):
-        before, after = _standing(rollout.before, name), _standing(rollout.after, name)
-        edits = rollout.edits(name) if before and after else []
+def _queue_changes(step: Step) -> Sequence[QueueChange]:
+    if not step.state.custom or step.target not in registry.NAMES:
+        return ()
+    if step.op == "delete" and step.state.retain_on_delete:
+        return ()
+    before, after = (state.inputs if state else None for state in (step.before, step.after))
+    return registry.target(step.target).queue_changes(before, after)
+
+
+def _workload_changes(component: PreviewedComponent) -> Iterator[WorkloadChange]:
+    diff = component.diff
+    for name in sorted(diff.before.plan.placements.keys() | diff.after.plan.placements.keys()):
+        before, after = _location(diff.before, name), _location(diff.after, name)
+        edits = diff.edits(name) if before and after else []
         if edits or before != after:
-            yield WorkloadChange(name, rollout.name, rollout.target, before, after, edits)
+            yield WorkloadChange(name, component.name, component.target, before, after, edits)
 
 
-def _standing(side: Side, workload: str) -> Standing | None:
-    placed = side.plan.placements.get(workload)
+def _location(state: PlanState, workload: str) -> Location | None:
+    placed = state.plan.placements.get(workload)
     if placed is None:
         return None
-    hardware = describe(side.pool_of(workload).offer)
-    return Standing(placed.replicas, placed.max_replicas, placed.pool, hardware, placed.partition)
+    first = placed.preferred
+    return Location(
+        placed.replicas, placed.max_replicas, first.pool, state.hardware(workload), first.partition
+    )

@@ -2,7 +2,8 @@
 
 from rich.text import Text
 
-from pulumi_accelerators.report.text import counted, printable
+from pulumi_accelerators.plan.describe import counted
+from pulumi_accelerators.report.text import printable
 
 
 def text(words: str, style: str = "") -> Text:

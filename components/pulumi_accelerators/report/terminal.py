@@ -12,13 +12,13 @@ from rich.text import Text
 
 from pulumi_accelerators.intent.quantities import about
 from pulumi_accelerators.intent.workload import Capacity
-from pulumi_accelerators.planner.describe import describe
-from pulumi_accelerators.planner.offer import UNLIMITED, Slot
-from pulumi_accelerators.planner.plan import Placement, Pool
+from pulumi_accelerators.plan.describe import counted, describe, some
+from pulumi_accelerators.plan.model import Allocation, Pool
+from pulumi_accelerators.plan.offer import UNLIMITED, Slot
 from pulumi_accelerators.report import layouts
-from pulumi_accelerators.report.fresh import Fresh, PlannedPart
 from pulumi_accelerators.report.styled import left_out, text
-from pulumi_accelerators.report.text import counted, dollars, hourly, per_month, some
+from pulumi_accelerators.report.text import dollars, hourly, per_month
+from pulumi_accelerators.targets.fresh_plan import FreshPlan, PlannedSection
 
 _MOST_POOLS = 30
 _MOST_ROWS = 8
@@ -48,39 +48,39 @@ def _with_cost(title: RenderableType, cost: str, width: int) -> Table:
 
 @dataclass(frozen=True)
 class PlanView:
-    fresh: Fresh
+    fresh: FreshPlan
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         width = min(options.max_width, _WIDEST)
         names = sorted(name for part in self.fresh.parts for name in part.plan.placements)
         colours = dict(zip(names, itertools.cycle(_COLOURS)))
         for part in self.fresh.parts:
-            cost = hourly(part.plan.hourly_cost) if part.shop else "buys nothing"
+            cost = hourly(part.plan.hourly_cost) if part.request else "buys nothing"
             yield _with_cost(text(part.target.title, "bold"), cost, width)
-            yield from _pools(part, colours, width) if part.shop else _queues(part)
+            yield from _pools(part, colours, width) if part.request else _queues(part)
             yield Text()
-        if any(part.shop for part in self.fresh.parts):
+        if any(part.request for part in self.fresh.parts):
             yield from _totals(self.fresh)
 
 
-def _pools(part: PlannedPart, colours: Mapping[str, str], width: int) -> Iterator[RenderableType]:
+def _pools(part: PlannedSection, colours: Mapping[str, str], width: int) -> Iterator[RenderableType]:
     plan, residents = part.plan, part.plan.residents()
     dearest = sorted(plan.pools.items(), key=lambda item: (-(item[1].cost(item[1].count) or 0), item[0]))
     for id, pool in dearest[:_MOST_POOLS]:
-        placements = {name: plan.placements[name] for name in residents[id]}
+        allocations = residents[id]
         title = _indented(text(f"{_span(pool.count, pool.max_count)} of {describe(pool.offer)}"), 2)
         yield _with_cost(title, hourly(pool.cost(pool.count)), width)
-        if pool.offer.gpu and not pool.offer.exclusive:
-            yield from _drawing(pool, placements, colours, width)
+        if pool.offer.shape.gpu and not pool.offer.shape.exclusive:
+            yield from _drawing(pool, allocations, colours, width)
         grid = _grid("left", "left")
-        for name, placed in itertools.islice(placements.items(), _MOST_WORKLOADS):
+        for name, placed in itertools.islice(allocations.items(), _MOST_WORKLOADS):
             replicas = (
                 f"{_span(placed.replicas, placed.max_replicas)} replica{'s' * (placed.max_replicas != 1)}"
             )
             grid.add_row(text(name, "bold"), text(f"{replicas}, each with {_gets(plan.slot(placed))}", "dim"))
         yield _indented(grid, 4)
-        if len(placements) > _MOST_WORKLOADS:
-            yield _indented(left_out(len(placements) - _MOST_WORKLOADS, "workload"), 4)
+        if len(allocations) > _MOST_WORKLOADS:
+            yield _indented(left_out(len(allocations) - _MOST_WORKLOADS, "workload"), 4)
     if len(dearest) > _MOST_POOLS:
         yield _indented(left_out(len(dearest) - _MOST_POOLS, "pool"), 2)
     if not dearest:
@@ -92,9 +92,9 @@ def _span(low: int, high: int) -> str:
 
 
 def _drawing(
-    pool: Pool, placements: Mapping[str, Placement], colours: Mapping[str, str], width: int
+    pool: Pool, allocations: Mapping[str, Allocation], colours: Mapping[str, str], width: int
 ) -> Iterator[Text]:
-    rows = list(itertools.islice(layouts.rows(pool, placements), _MOST_ROWS + 1))
+    rows = list(itertools.islice(layouts.rows(pool, allocations), _MOST_ROWS + 1))
     margin = max([10, *(len(row.label) for row in rows)])
     for row in rows[:_MOST_ROWS]:
         cells = (
@@ -103,7 +103,7 @@ def _drawing(
         )
         yield Text.assemble(f"    {row.label:<{margin}}  ", *cells)
     if len(rows) > _MOST_ROWS:
-        machines = pool.count * (pool.offer.gpu_count if rows[0].unit == "GPU" else 1)
+        machines = pool.count * (pool.offer.shape.gpu_count if rows[0].unit == "GPU" else 1)
         rest = machines - sum(row.repeats for row in rows[:_MOST_ROWS])
         yield text(f"    … and {counted(rest, f'more {rows[0].unit}')}", "dim")
 
@@ -118,19 +118,19 @@ def _gets(slot: Slot) -> str:
     return host
 
 
-def _queues(part: PlannedPart) -> Iterator[RenderableType]:
+def _queues(part: PlannedSection) -> Iterator[RenderableType]:
     grid = _grid("left", "left")
-    for line in part.lines[:_MOST_QUEUES]:
-        users = f" ({some(line.workloads, 3)})" if line.workloads else ""
+    for queue in part.pools[:_MOST_QUEUES]:
+        users = f" ({some(queue.workloads, 3)})" if queue.workloads else ""
         # Guarantee above ceiling, since side by side they would wrap in the middle of an amount.
-        amounts = Text("\n").join(text(half, "dim") for half in re.split(r", (?=up to )", line.summary))
-        grid.add_row(Text.assemble(text(line.name, "bold"), text(users)), amounts)
+        amounts = Text("\n").join(text(half, "dim") for half in re.split(r", (?=up to )", queue.summary))
+        grid.add_row(Text.assemble(text(queue.name, "bold"), text(users)), amounts)
     yield _indented(grid, 2)
-    if len(part.lines) > _MOST_QUEUES:
-        yield _indented(left_out(len(part.lines) - _MOST_QUEUES, "queue"), 2)
+    if len(part.pools) > _MOST_QUEUES:
+        yield _indented(left_out(len(part.pools) - _MOST_QUEUES, "queue"), 2)
 
 
-def _totals(fresh: Fresh) -> Iterator[RenderableType]:
+def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:
     cost, dedicated, bound = fresh.hourly_cost, fresh.dedicated_cost, fresh.lower_bound
     grid = _grid("left", "right", "right", "left")
 
@@ -151,9 +151,10 @@ def _totals(fresh: Fresh) -> Iterator[RenderableType]:
     add("Dedicated GPUs", dedicated, saved)
     yield grid
     offers = [pool.offer for part in fresh.parts for pool in part.plan.pools.values()]
-    if unpriced := sorted({offer.name for offer in offers if offer.price is None}):
+    if unpriced := sorted({offer.shape.name for offer in offers if offer.terms.price is None}):
         yield text(f"No price is known for {some(unpriced)}. Give one in `prices`.", "dim")
     if any(
-        offer.price and (offer.reservation or offer.capacity is not Capacity.ON_DEMAND) for offer in offers
+        offer.terms.price and (offer.terms.reservation or offer.terms.capacity is not Capacity.ON_DEMAND)
+        for offer in offers
     ):
         yield text("Spot, flex-start and reserved machines are costed at the list price.", "dim")

@@ -1,7 +1,5 @@
 """Money, counts and users' text, as every view writes them."""
 
-from collections.abc import Sequence
-
 HOURS_PER_MONTH = 730
 
 
@@ -14,15 +12,6 @@ def printable(text: str) -> str:
 
 def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def hourly(usd: float | None) -> str:

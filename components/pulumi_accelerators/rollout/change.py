@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pulumi_accelerators.plan.describe import some
+
 
 class Effect(StrEnum):
     """How a step disrupts running work."""
@@ -35,3 +37,21 @@ class Change:
     """Edits of the intent, such as `gpu_memory: 4GB → 10GB`. Empty if `description` names the cause."""
     pool: str | None = None
     """The id in the plan of the pool that is hit."""
+
+    def __str__(self) -> str:
+        """The warning that a preview shows."""
+        if not self.causes:
+            return self.description
+        hit = f"{some(self.workloads)}: " if self.workloads else ""
+        return f"{hit}{self.description} Cause: {some(self.causes)}."
+
+
+@dataclass(frozen=True)
+class QueueChange:
+    """What an update does to one queue, on a target that has queues, in words."""
+
+    queue: str
+    before: str | None
+    """None for a new queue."""
+    after: str | None
+    """None for a queue that is removed."""

@@ -1,17 +1,19 @@
 """Every resource type and component, by its token. A target is loaded only when it is asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
+
+import pulumi
 
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.operations import AnyLifecycle
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.component import Component
-from pulumi_accelerators.targets.planning import PLAN
+from pulumi_accelerators.targets.plan_resource import PlanLifecycle
 
 
 def lifecycles(*targets: str) -> Iterator[AnyLifecycle]:
-    yield PLAN
+    yield PlanLifecycle()
     for name in targets:
         yield from registry.module(name, "resources").LIFECYCLES
 
@@ -22,6 +24,15 @@ def lifecycle(token: str) -> AnyLifecycle:
         if kind.token == token:
             return kind
     raise CloudError(f"this release of pulumi-accelerators has no resource type {token}")
+
+
+def construct(
+    target: str, name: str, opts: pulumi.ResourceOptions, arguments: Mapping[str, Any]
+) -> Component[Any]:
+    """Calls a component's constructor with its workloads and some of its arguments, by their Python names."""
+    cls = component(target)
+    left_out: dict[str, Any] = dict.fromkeys(cls.target.args.model_fields)
+    return cls(name, opts, **{**left_out, "workloads": {}, **arguments})
 
 
 def component(target: str) -> type[Component[Any]]:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import JsonValue
 
-from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.args import Args
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.offer import Market
-from pulumi_accelerators.planner.plan import Plan
+from pulumi_accelerators.plan.model import Allocation, Plan
+from pulumi_accelerators.plan.offer import Details
+from pulumi_accelerators.planner.request import MarketFactory
+from pulumi_accelerators.rollout.change import QueueChange
 
 A = TypeVar("A", bound=Args)
 
@@ -35,11 +36,24 @@ class PoolSettings:
     settings: Mapping[str, JsonValue]
     """The request bodies in the API's own JSON spelling, with enums by name, and without secrets."""
     summary: str = ""
-    """What it holds, in words, for a line that is not a pool of the plan."""
+    """What it holds, in words, where it is not a pool of the plan."""
 
 
-def _none(*_: object) -> Sequence[Problem]:
+def _none(*_: object) -> tuple[()]:
     return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Purchasing:
+    """What the planner and the report need to know about a target that buys machines."""
+
+    market: MarketFactory
+    options: tuple[str, ...]
+    """The arguments that offers depend on. They are plain values, and are kept in the plan's state."""
+    details: type[Details]
+    resource_names: Callable[[str, Allocation], Sequence[str]]
+    """The resources that serve a workload's allocation, each by its name after the component's and a hyphen.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +63,17 @@ class Target(Generic[A]):
     title: str
     args: type[A]
     example_args: Mapping[str, JsonValue]
-    """The least section that is valid. `compare` plans with it when the file has none."""
-    market: Callable[[Mapping[str, JsonValue], Catalog], Market] | None
-    """Made from the `planning` arguments as JSON. None for a target that buys nothing."""
-    planning: tuple[str, ...] = ()
-    """The arguments that offers depend on. They are plain values, kept in the plan's state."""
+    """The smallest valid section. `compare` plans with it when the file has none."""
+    purchasing: Purchasing | None
+    """None for a target that buys nothing."""
     pool_settings: Callable[[Planned[A]], Sequence[PoolSettings]]
-    """Raises `IntentError` for what the cloud would refuse. Wiring that was left out gets a placeholder."""
+    """Raises `IntentError` for what the cloud would refuse. A value that is not known gets a placeholder."""
     warnings: Callable[[Planned[A]], Sequence[Problem]] = _none
-    """Those that the planner does not give."""
+    """The warnings that the planner does not give."""
     formats: Mapping[str, Callable[[Planned[A]], str]] = field(default_factory=dict)
     """What `accelerators render --format` can print."""
+    queue_changes: Callable[[Mapping[str, Any] | None, Mapping[str, Any] | None], Sequence[QueueChange]] = (
+        _none
+    )
+    """What happens to each queue, from the inputs of one of the target's resources before and after a step.
+    """

@@ -10,12 +10,12 @@ from google.cloud import container_v1
 from pulumi_accelerators import GkeNodePools, Pin, Workload, testing
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.sandbox.gke import Gke
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.target import Planned
+from tests.support.planning import request_for
 
 CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
 PLACE = {"cluster": CLUSTER, "zone": "us-central1-a"}
@@ -36,7 +36,7 @@ def deploy(workload, **arguments):
 
 def planned(workload, **arguments):
     workloads = {"job": workload}
-    plan = make_plan(Request(workloads=workloads), TARGET.market({}, CATALOG), CATALOG).plan
+    plan = make_plan(request_for("gke", workloads, catalog=CATALOG)).plan
     return Planned(GkeArgs(**PLACE | arguments), workloads, plan)
 
 

@@ -63,9 +63,10 @@ def test_the_printed_pins_hold_the_hardware_when_prices_change():
 
     def hardware(workloads, **section):
         plan = planned(workloads, **SECTION, **section).plan
-        offers = {name: plan.pools[placement.pool].offer for name, placement in plan.placements.items()}
+        offers = {name: plan.offer(allocation) for name, allocation in plan.allocations()}
         return {
-            name: (offer.name, offer.layout, offer.sharing, offer.clients) for name, offer in offers.items()
+            name: (offer.shape.name, offer.shape.layout, offer.shape.sharing, offer.shape.clients)
+            for name, offer in offers.items()
         }
 
     comment = terraform(workloads, **SECTION)["//"]

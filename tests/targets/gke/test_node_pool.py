@@ -105,7 +105,7 @@ def test_sharing_and_driver_change_without_a_new_pool(pool, gke):
         pool.refresh()
         assert pool.diff(L4 | edit) == {}
     assert "gpuSharingConfig" not in gke.pools()[pool.id]["config"]["accelerators"][0]
-    assert any("maxSharedClientsPerGpu recreates every node" in warning for warning in pool.warnings)
+    assert any("max_shared_clients_per_gpu recreates every node" in warning for warning in pool.warnings)
 
 
 def test_the_driver_is_sent_and_an_unset_one_reads_as_the_default(pool, gke, sandbox):
@@ -175,7 +175,7 @@ def test_a_replacement_names_the_field_that_forces_it(pool):
         "nodeCount": False,
     }
     assert pool.warnings == [
-        "A change of gpuPartitionSize replaces the node pool, and its Pods lose their nodes."
+        "A change of gpu_partition_size replaces the node pool, and its Pods lose their nodes."
     ]
 
 

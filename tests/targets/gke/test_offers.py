@@ -8,7 +8,7 @@ from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.quantities import GIB
 from pulumi_accelerators.targets.gke.planning import allocatable
 from pulumi_accelerators.targets.gke.planning.machines import max_clients, profiles
-from pulumi_accelerators.targets.gke.planning.offers import GkeMarket, Terms
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket, Provisioning
 
 CATALOG = Catalog()
 MACHINES = CATALOG.table(GkeMachine)
@@ -16,7 +16,7 @@ MARKET = GkeMarket({}, CATALOG)
 
 
 def holds(offer, w):
-    (slot,) = offer.slots
+    (slot,) = offer.shape.slots
     return (
         w.millicpus <= slot.millicpus
         and w.memory <= slot.memory
@@ -31,11 +31,11 @@ def every_offer(name):
     machine = MACHINES[name]
     for profile in (None, *profiles(machine, CATALOG)):
         devices = MARKET.devices(machine, profile).count
-        yield from (MARKET.offer(name, Terms(), n, profile) for n in range(1, devices + 1))
+        yield from (MARKET.offer(name, Provisioning(), n, profile) for n in range(1, devices + 1))
         for sharing in [Sharing.TIME_SHARING] if profile else Sharing:
             most = min(devices * max_clients(machine.accelerator_type, sharing), MARKET.room(machine).pods)
             for n in range(devices + 1, most + 1):
-                yield MARKET.offer(name, Terms(), n, profile, sharing, -(-n // devices))
+                yield MARKET.offer(name, Provisioning(), n, profile, sharing, -(-n // devices))
 
 
 EVERY_OFFER = {
@@ -55,25 +55,25 @@ WORKLOADS = st.builds(
 @given(st.lists(WORKLOADS, min_size=1, max_size=3))
 def test_no_carving_that_is_left_out_holds_more_replicas_than_one_offered(workloads):
     def densest(offers):
-        return max((o.slots[0].count for o in offers if all(holds(o, w) for w in workloads)), default=0)
+        return max((o.shape.slots[0].count for o in offers if all(holds(o, w) for w in workloads)), default=0)
 
     offered = MARKET.offers(workloads)
     for name, every in EVERY_OFFER.items():
-        assert densest(offer for offer in offered if offer.name == name) == densest(every)
+        assert densest(offer for offer in offered if offer.shape.name == name) == densest(every)
 
 
 @given(st.lists(WORKLOADS, min_size=1, max_size=3))
 def test_the_slots_of_a_node_never_add_up_to_more_than_it_has(workloads):
     for offer in MARKET.offers(workloads):
-        (slot,), room = offer.slots, MARKET.room(MACHINES[offer.name])
+        (slot,), room = offer.shape.slots, MARKET.room(MACHINES[offer.shape.name])
         assert slot.count * slot.millicpus <= room.millicpus
         assert slot.count * slot.memory <= room.memory
         assert slot.count <= 100
         assert (
             slot.count * slot.gpu_memory * max(slot.gpus, 1)
-            <= offer.gpu_count * CATALOG.gpus[offer.gpu].usable
+            <= offer.shape.gpu_count * CATALOG.gpus[offer.shape.gpu].usable
         )
-        assert not (offer.layout and offer.sharing is Sharing.MPS)
+        assert not (offer.shape.layout and offer.shape.sharing is Sharing.MPS)
 
 
 def test_allocatable_is_just_within_that_of_googles_example_node():
@@ -89,25 +89,33 @@ def test_more_than_110_pods_cost_a_node_400_millicpus():
 def test_the_daemonset_allowance_and_the_pod_limit_bound_the_slots():
     def slots(**planning):
         offers = GkeMarket(planning, CATALOG).offers([Workload(compute_type="cpu", cpus=0.1, memory="10MB")])
-        return next(offer.slots[0].count for offer in offers if offer.name == "e2-standard-4")
+        return next(offer.shape.slots[0].count for offer in offers if offer.shape.name == "e2-standard-4")
 
     assert (slots(), slots(daemonsets={"cpus": 2}), slots(max_pods_per_node=32)) == (34, 19, 22)
 
 
 def test_pinned_clients_are_offered_though_the_host_holds_fewer_replicas():
     pinned = Workload(isolation="none", pin=Pin(sharing="time-sharing", clients=12))
-    found = {(o.clients, o.slots[0].count) for o in MARKET.offers([pinned]) if o.name == "g2-standard-4"}
+    found = {
+        (o.shape.clients, o.shape.slots[0].count)
+        for o in MARKET.offers([pinned])
+        if o.shape.name == "g2-standard-4"
+    }
     assert (12, 3) in found
 
 
 def test_arm_and_suffixed_profiles_are_only_for_those_who_ask():
     def open_to_all(workload):
-        return [offer for offer in MARKET.offers([workload]) if not offer.pinned_only]
+        return [offer for offer in MARKET.offers([workload]) if not offer.shape.pinned_only]
 
-    assert not any(offer.gpu == "gb200" for offer in open_to_all(Workload(reservation="r")))
-    assert any(offer.gpu == "gb200" for offer in open_to_all(Workload(reservation="r", accelerators="gb200")))
+    assert not any(offer.shape.gpu == "gb200" for offer in open_to_all(Workload(reservation="r")))
+    assert any(
+        offer.shape.gpu == "gb200" for offer in open_to_all(Workload(reservation="r", accelerators="gb200"))
+    )
     graphics = Workload(pin=Pin(partition="1g.24gb+gfx"))
-    assert {o.pinned_only for o in MARKET.offers([graphics]) if "1g.24gb+gfx" in o.layout} == {True}
+    assert {o.shape.pinned_only for o in MARKET.offers([graphics]) if "1g.24gb+gfx" in o.shape.layout} == {
+        True
+    }
 
 
 @pytest.mark.parametrize(

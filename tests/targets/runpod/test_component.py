@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from pulumi_accelerators import ComputeType, RunPodPods, Workload, testing
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.runpod import RunPodType
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets.runpod.args import RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
 from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
+from tests.support.planning import request_for
 from tests.support.runpod import request_violations
 
 RTX, L40S, RTX_5090 = "NVIDIA GeForce RTX 4090", "NVIDIA L40S", "NVIDIA GeForce RTX 5090"
@@ -35,8 +35,8 @@ def only(fields, **args):
 
 
 def planned(workloads, **args):
-    request = Request(workloads=workloads)
-    plan = make_plan(request, TARGET.market({}, CATALOG), CATALOG, None).plan
+    request = request_for("runpod", workloads, catalog=CATALOG)
+    plan = make_plan(request).plan
     return Planned(RunPodArgs(**args), request.workloads, plan)
 
 
@@ -208,7 +208,7 @@ class TestFallbacks:
         }
         part, rows, worst = planned(workloads), CATALOG.table(RunPodType), 0
         for name, others in fallbacks(part, CATALOG, headroom).items():
-            first = part.plan.pools[part.plan.placements[name].pool].offer.name
+            first = part.plan.pools[part.plan.placements[name].preferred.pool].offer.shape.name
             dearest = max(rows[type_id].price.usd for type_id in (first, *others.types))
             worst += dearest * workloads[name]["gpus"] * workloads[name]["replicas"]
         assert worst <= part.plan.hourly_cost + headroom + 1e-5

@@ -40,8 +40,12 @@ def test_components_are_paired_by_name_then_by_image_then_as_the_last_two():
 
 def test_the_offer_is_the_running_hardware_with_its_partial_layout_and_its_ami():
     found = adopt({"chat": SMALL, "new": SMALL}, ami="al2-ami-sagemaker-inference-gpu-3-1")
-    assert (found.offer.machine, found.offer.layout, found.count) == ("ml.g7e.2xlarge", LAYOUT, 2)
-    assert found.offer.traits["ami"] == "al2-ami-sagemaker-inference-gpu-3-1"
+    assert (found.offer.shape.machine, found.offer.shape.layout, found.size.count) == (
+        "ml.g7e.2xlarge",
+        LAYOUT,
+        2,
+    )
+    assert found.offer.shape.details.ami == "al2-ami-sagemaker-inference-gpu-3-1"
 
 
 @pytest.mark.parametrize(

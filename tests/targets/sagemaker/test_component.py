@@ -3,6 +3,7 @@ import pytest
 
 from pulumi_accelerators import Container, SageMakerEndpoints, Workload, testing
 from pulumi_accelerators.provider.diff import changes
+from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.targets.sagemaker.cloud.inference_component import ComponentLifecycle
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, Home, TrimInputs, Trimmed
 from pulumi_accelerators.targets.sagemaker.cloud.trim import TrimLifecycle
@@ -74,13 +75,15 @@ def test_a_component_says_whose_callers_must_leave_and_why():
 
     def said(**edit):
         new = old.model_copy(update=edit)
-        return ComponentLifecycle().disruptions(old, new, changes(old, new))
+        return list(map(str, ComponentLifecycle().disruptions(old, new, changes(old, new))))
 
     assert said(image="other", copies=3) == []
     assert "callers of chat on endpoint live must follow" in said(partition="2g.48gb")[0]
     assert "cannot change partition" in said(partition="2g.48gb")[0]
     assert "copies becomes 0" in said(copies=0)[0]
-    assert "callers of chat must leave endpoint live" in ComponentLifecycle().disruptions(old, None, [])[0]
+    (deletion,) = ComponentLifecycle().disruptions(old, None, [])
+    assert "callers of chat must leave endpoint live" in deletion.description
+    assert (deletion.effect, deletion.workloads) == (Effect.DELETE, ("chat",))
 
 
 def test_a_move_names_the_old_endpoint_and_the_field_that_causes_it():
@@ -89,7 +92,9 @@ def test_a_move_names_the_old_endpoint_and_the_field_that_causes_it():
         endpoint = Trimmed(name=f"ml-{pool}", instances=1, max_instances=1, slots={})
         return TrimInputs(region="us-east-1", revision=1, homes={"chat": home}, endpoints={pool: endpoint})
 
-    assert TrimLifecycle().disruptions(placed("a", "4 x 1g.24gb"), placed("b", "2 x 2g.48gb"), []) == [
+    (move,) = TrimLifecycle().disruptions(placed("a", "4 x 1g.24gb"), placed("b", "2 x 2g.48gb"), [])
+    assert (move.effect, move.workloads, move.pool) == (Effect.MOVE, ("chat",), "a")
+    assert move.description == (
         "callers of chat must follow from endpoint ml-a to another, "
         "because its layout changes from 4 x 1g.24gb to 2 x 2g.48gb"
-    ]
+    )

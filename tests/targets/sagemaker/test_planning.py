@@ -14,13 +14,13 @@ from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.intent.quantities import GB, GIB
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.sandbox.sagemaker.shapes import service_model, violations
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.planning.layouts import maximal_layouts, misfit, profiles
 from pulumi_accelerators.targets.sagemaker.target import TARGET
 from pulumi_accelerators.targets.target import Planned
+from tests.support.planning import request_for
 from tests.targets.sagemaker.aws import IMAGE
 
 CATALOG = Catalog()
@@ -30,8 +30,7 @@ VPC = {"subnets": ["subnet-1"], "security_groups": ["sg-1"]}
 
 
 def outcome(workloads, catalog=CATALOG, previous=None, **options):
-    market = TARGET.market({"region": "us-east-1"} | options, catalog)
-    return make_plan(Request(workloads=workloads), market, catalog, previous)
+    return make_plan(request_for("sagemaker", workloads, options=options, catalog=catalog), previous)
 
 
 def only_pool(workloads, **options):
@@ -41,7 +40,9 @@ def only_pool(workloads, **options):
 
 def planned(workloads, **args):
     plan = outcome(workloads).plan
-    return Planned(SageMakerArgs(region="us-east-1", **args), Request(workloads=workloads).workloads, plan)
+    return Planned(
+        SageMakerArgs(region="us-east-1", **args), request_for("sagemaker", workloads).workloads, plan
+    )
 
 
 def settings(workloads, **args):
@@ -94,12 +95,15 @@ class TestCatalog:
     def test_a_users_profile_table_overrides_the_shipped_one(self):
         renamed = {"compute_slices": 1, "memory_slices": 1, "max_count": 4, "starts": [0, 1, 2, 3]}
         catalog = Catalog({"gpus": {"rtx-pro-6000": {"mig": {"1g.23gb": renamed}}}})
-        assert "1g.23gb" in only_pool({"w": {"pin": {"partition": "1g.23gb"}}}, catalog=catalog).offer.layout
+        assert (
+            "1g.23gb"
+            in only_pool({"w": {"pin": {"partition": "1g.23gb"}}}, catalog=catalog).offer.shape.layout
+        )
 
     def test_a_users_cpu_instance_serves_cpu_workloads(self):
         catalog = Catalog({"sagemaker": {"ml.m6i.2xlarge": {"vcpus": 8, "memory": "32GiB"}}})
         pool = only_pool({"w": {"compute_type": "cpu", "replicas": 6, "cpus": 2}}, catalog=catalog)
-        assert (pool.offer.machine, pool.count) == ("ml.m6i.2xlarge", 2)
+        assert (pool.offer.shape.machine, pool.count) == ("ml.m6i.2xlarge", 2)
 
 
 class TestChoices:
@@ -114,7 +118,11 @@ class TestChoices:
         pool = only_pool(
             {"w": {"replicas": 12, "gpu_memory": "10GB", "accelerators": ["a100", "rtx-pro-6000"]}}
         )
-        assert (pool.offer.machine, pool.offer.layout, pool.count) == ("ml.g7e.2xlarge", ("1g.24gb",) * 4, 3)
+        assert (pool.offer.shape.machine, pool.offer.shape.layout, pool.count) == (
+            "ml.g7e.2xlarge",
+            ("1g.24gb",) * 4,
+            3,
+        )
 
     @pytest.mark.parametrize(
         ("need", "profile"),
@@ -126,14 +134,17 @@ class TestChoices:
     )
     def test_usable_memory_and_share_both_choose_the_profile(self, need, profile):
         plan = outcome({"w": {"replicas": 672, "pin": {"machine": "ml.p4d.24xlarge"}, **need}}).plan
-        assert plan.placements["w"].partition == profile
+        assert plan.placements["w"].preferred.partition == profile
 
     def test_a_region_without_partitioning_gets_whole_gpus(self):
-        assert only_pool({"w": {"replicas": 8, "gpu_memory": "4GB"}}, region="eu-west-3").offer.layout == ()
+        assert (
+            only_pool({"w": {"replicas": 8, "gpu_memory": "4GB"}}, region="eu-west-3").offer.shape.layout
+            == ()
+        )
 
     def test_a_pinned_layout_may_be_partial_and_in_any_order(self):
         pool = only_pool({"w": {"pin": {"layout": ["2g.48gb", "MIG-1g.24gb"], "partition": "2g.48gb"}}})
-        assert pool.offer.layout == ("1g.24gb", "2g.48gb")
+        assert pool.offer.shape.layout == ("1g.24gb", "2g.48gb")
 
     def test_weaker_isolation_is_met_by_a_partition_with_a_warning(self):
         found = outcome({"w": {"replicas": 4, "gpu_memory": "20GB", "isolation": "none"}})
@@ -150,8 +161,8 @@ class TestChoices:
 
     def test_the_hosts_allowance_can_be_changed(self):
         workloads = {"w": {"memory": "8GiB"}}
-        assert only_pool(workloads).offer.machine == "ml.g6.2xlarge"
-        assert only_pool(workloads, host_allowance={"memory": "4GiB"}).offer.machine == "ml.g6.xlarge"
+        assert only_pool(workloads).offer.shape.machine == "ml.g6.2xlarge"
+        assert only_pool(workloads, host_allowance={"memory": "4GiB"}).offer.shape.machine == "ml.g6.xlarge"
 
     @given(
         st.lists(
@@ -160,12 +171,14 @@ class TestChoices:
     )
     def test_no_offer_promises_more_of_the_host_than_the_allowance_leaves(self, needs):
         workloads = [Workload(gpu_memory=f"{g}GB", cpus=c, memory=f"{m}GiB") for g, c, m in needs]
-        for offer in TARGET.market({"region": "us-east-1"}, CATALOG).offers(workloads):
-            row = ROWS[offer.name]
-            assert sum(slot.count * slot.millicpus for slot in offer.slots) <= (row.vcpus - 1) * 1000
-            assert sum(slot.count * slot.memory for slot in offer.slots) <= row.memory - 13 * GIB
+        for offer in TARGET.purchasing.market({"region": "us-east-1"}, CATALOG).offers(workloads):
+            row = ROWS[offer.shape.name]
+            assert sum(slot.count * slot.millicpus for slot in offer.shape.slots) <= (row.vcpus - 1) * 1000
+            assert sum(slot.count * slot.memory for slot in offer.shape.slots) <= row.memory - 13 * GIB
             assert all(
-                s.count <= offer.layout.count(s.partition) * row.gpu_count for s in offer.slots if s.partition
+                s.count <= offer.shape.layout.count(s.partition) * row.gpu_count
+                for s in offer.shape.slots
+                if s.partition
             )
 
     @pytest.mark.parametrize("seed", range(12))

@@ -399,7 +399,7 @@ class TestTrim:
         endpoints = {"pool": live | {"components": names, "revisions": ["any"]}}
         return {"region": "us-east-1", "revision": revision, "endpoints": endpoints}
 
-    def test_a_departing_component_is_parked_before_its_instance_goes_and_can_return(
+    def test_a_departing_component_is_emptied_before_its_instance_goes_and_can_return(
         self, component, driver, account
     ):
         renamed, trim = driver("InferenceComponent", "renamed"), driver("Trim")
@@ -408,6 +408,7 @@ class TestTrim:
         assert account.writes() == [RESIZE, "CreateInferenceComponent", RECOUNT, RESIZE]
         assert (account.copies(component.values["name"]), account.instances("live")) == (0, 1)
 
+        assert component.up(COMPONENT | {"returnedIn": 2}) == "update"
         trim.up(self.planned(component, revision=2))
         assert [account.copies(one.values["name"]) for one in (component, renamed)] == [2, 0]
         assert account.instances("live") == 1

@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
+from pulumi_accelerators.report.queues import queue_changes
 
 from pulumi_accelerators.report.preview import Preview
-from pulumi_accelerators.report.queues import queue_changes
 from tests.support.yarn import P
 from tests.targets.yarn.hadoop.servers import ADMIN, NODE, SEED, VERSION, capacity, wait_until
 

@@ -1,4 +1,4 @@
-"""The whole problem as an integer programme. It finds the optimum, or proves how near a plan is to it."""
+"""The whole problem as an integer program. It finds the optimum, or proves how near a plan is to it."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from pulumi_accelerators.planner.search.solver import LinearProgram
 @dataclass(frozen=True)
 class Solution:
     columns: Ints
-    """By item."""
+    """By item: its column."""
     bound: float
     """No plan costs less."""
 
@@ -29,31 +29,36 @@ class Branching:
     def choices(self, relaxed: Relaxation, cost: float) -> Mask:
         """By group and column: where an item can be in a plan that costs no more than `cost`."""
         packing, rows, replicas = self._packing, self._row, self._replicas[:, None]
-        above_bound = (relaxed.values - relaxed.least[rows, None]) * replicas
+        values = relaxed.values * packing.factor(rows[:, None], np.arange(len(packing.slots)))
+        above_bound = (values - relaxed.least[rows, None]) * replicas
         return np.asarray(packing.fit[rows] & (above_bound <= cost - relaxed.bound + 100 * EPSILON))
 
     def search(self, choices: Mask, start: Ints, *, nodes: int, gap: float, explore: bool) -> Solution:
-        """The bound holds for plans within `choices`, and `start` is one of those."""
+        """Searches the plans within `choices`, from `start`, which is one of them.
+
+        The bound covers only those.
+        """
         packing = self._packing
         group, column = np.nonzero(choices)
-        replicas, size, slots = self._replicas[group], self._sizes[group], packing.slots[column]
+        replicas = self._replicas[group] * packing.factor(self._row[group], column)
+        size, slots = self._sizes[group], packing.slots[column]
 
-        programme = LinearProgram()
-        machines, placed = programme.variables(packing.price), programme.variables(np.zeros(len(group)), size)
-        served, room = programme.constraints(self._sizes), programme.constraints(np.zeros(len(packing.slots)))
-        programme.terms(served[group], placed, 1)
-        programme.terms(room[column], placed, -replicas)
-        programme.terms(room, machines[packing.offer], packing.slots)
+        program = LinearProgram()
+        machines, placed = program.variables(packing.price), program.variables(np.zeros(len(group)), size)
+        served, room = program.constraints(self._sizes), program.constraints(np.zeros(len(packing.slots)))
+        program.terms(served[group], placed, 1)
+        program.terms(room[column], placed, -replicas)
+        program.terms(room, machines[packing.offer], packing.slots)
         # Implied for whole numbers, but it keeps the solver from buying a sliver of a machine for one item.
         lone = np.flatnonzero((size == 1) & (replicas % slots > 0))
-        whole = programme.constraints(np.zeros(len(lone)))
-        programme.terms(whole, machines[packing.offer[column[lone]]], 1)
-        programme.terms(whole, placed[lone], -replicas[lone] // slots[lone])
+        whole = program.constraints(np.zeros(len(lone)))
+        program.terms(whole, machines[packing.offer[column[lone]]], 1)
+        program.terms(whole, placed[lone], -replicas[lone] // slots[lone])
 
         counts = np.zeros(choices.shape)
         np.add.at(counts, (self._group, start), 1)
         values = np.concatenate([packing.machines(start), counts[group, column]], dtype=np.float64)
-        found = programme.solver(integer=True).improve(values, nodes=nodes, gap=gap, explore=explore)
+        found = program.solver(integer=True).improve(values, nodes=nodes, gap=gap, explore=explore)
 
         taken = found.values[placed].astype(np.int64)
         # The constraints allow a group more places than it has items.

@@ -1,4 +1,7 @@
-"""Drops each offer that another can always stand in for at no more cost. The optimum stays the same."""
+"""Drops each offer that another can always stand in for at no more cost. The optimum stays the same.
+
+A cheaper offer cannot stand in for one on which some workload needs fewer replicas.
+"""
 
 import numpy as np
 
@@ -7,19 +10,19 @@ from pulumi_accelerators.planner.search.packing import EPSILON, Ints, Packing
 Kinds = list[tuple[int, int]]
 """For each kind of slot of an offer: how many there are, and the rows that fit, as bits."""
 
-_WITNESSES = 3
+_RAREST_ROWS = 3
+"""A stand-in is first checked against this many rows of an offer: those that the fewest offers take."""
 
 
 def undominated(packing: Packing) -> Ints:
     """The columns worth searching, rising. Of two equal offers the earlier is kept."""
-    price, first = packing.price, packing.first_column
-    used = packing.fit.any(axis=0)
+    price, first, fit = packing.price, packing.first_column, packing.levels[0]
+    used = fit.any(axis=0)
     slots = np.add.reduceat(packing.slots * used, first[:-1])
-    # Rows that few offers take come first: they rule out most stand-ins at a glance.
-    takes = np.logical_or.reduceat(packing.fit, first[:-1], axis=1)
+    takes = np.logical_or.reduceat(fit, first[:-1], axis=1)
     takes = takes[np.argsort(takes.sum(axis=1), kind="stable")]
     by_offer = np.ascontiguousarray(takes.T)
-    bits = [int.from_bytes(column.tobytes()) for column in np.packbits(packing.fit, axis=0).T]
+    bits = [int.from_bytes(column.tobytes()) for column in np.packbits(fit, axis=0).T]
     kinds: list[Kinds] = [[] for _ in price]
     for offer, count, rows in zip(packing.offer.tolist(), packing.slots.tolist(), bits, strict=True):
         kinds[offer] += [(count, rows)] if rows else []
@@ -30,7 +33,7 @@ def undominated(packing: Packing) -> Ints:
         if not kinds[offer]:
             continue
         rivals = kept[:size]
-        rivals = rivals[takes[np.flatnonzero(by_offer[offer])[:_WITNESSES]][:, rivals].all(axis=0)]
+        rivals = rivals[takes[np.flatnonzero(by_offer[offer])[:_RAREST_ROWS]][:, rivals].all(axis=0)]
         affordable = (price[offer] + EPSILON) // np.maximum(price[rivals], EPSILON / 1e6)
         enough = affordable * slots[rivals] >= slots[offer]
         pairs = zip(rivals[enough].tolist(), affordable[enough].tolist(), strict=True)
@@ -40,13 +43,16 @@ def undominated(packing: Packing) -> Ints:
 
 
 def _stands_in(rival: Kinds, machines: float, offer: Kinds) -> bool:
-    """Whether so many machines of the rival have a home for each of one machine's kinds, each kind whole."""
+    """Whether so many machines of the rival can hold all that one machine of the offer can.
+
+    The replicas in one kind of slot must stay together, since they may belong to one workload.
+    """
     room = [count * machines for count, _ in rival]
     for count, rows in sorted(offer, key=lambda kind: -kind[1].bit_count()):
-        homes = [
+        able = [
             index for index, (_, theirs) in enumerate(rival) if rows & theirs == rows and room[index] >= count
         ]
-        if not homes:
+        if not able:
             return False
-        room[min(homes, key=lambda index: rival[index][1].bit_count())] -= count
+        room[min(able, key=lambda index: rival[index][1].bit_count())] -= count
     return True

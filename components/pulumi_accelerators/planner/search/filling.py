@@ -8,6 +8,7 @@ from pulumi_accelerators.planner.search.packing import Ints, Packing
 from pulumi_accelerators.planner.search.relaxation import Relaxation
 
 _CHOSEN_AMONG = 48
+"""How many items the exact subset-sum step looks at. Earlier items are simply taken."""
 
 
 def fill(packing: Packing, relaxed: Relaxation, machines: Ints) -> Ints:
@@ -15,13 +16,14 @@ def fill(packing: Packing, relaxed: Relaxation, machines: Ints) -> Ints:
     room = machines[packing.offer] * packing.slots
     bought = np.flatnonzero(room)
     columns = np.full(len(packing.row), -1)
-    # Those with most to lose elsewhere go first, then those with the fewest places to go.
+    # Items whose slots are worth most go first, and then those that fit the fewest columns.
     options = packing.fit[:, bought].sum(axis=1)[packing.row]
     order = np.lexsort((-packing.replicas, options, -np.round(relaxed.least[packing.row], 6)))
     takes = packing.demand @ packing.fit[:, bought]
     for column in bought[np.lexsort((takes, np.round(relaxed.values[bought], 6)))].tolist():
         waiting = order[(columns[order] < 0) & packing.fit[packing.row[order], column]]
-        columns[waiting[_fullest(packing.replicas[waiting].tolist(), int(room[column]))]] = column
+        replicas = packing.replicas[waiting] * packing.factor(packing.row[waiting], column)
+        columns[waiting[_fullest(replicas.tolist(), int(room[column]))]] = column
     return columns
 
 

@@ -1,6 +1,10 @@
-"""The planner's problem as bare numbers: put each item whole into one column, and pay for whole machines."""
+"""The planner's problem as bare numbers: put each item whole into one column, and pay for whole machines.
 
-from dataclasses import dataclass
+An item is a workload, and a column is one kind of slot of one offer.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -17,21 +21,26 @@ EPSILON = 1e-7
 @dataclass(frozen=True)
 class Packing:
     price: Floats
-    """By offer: one machine's."""
+    """By offer: the price of one machine."""
     offer: Ints
-    """By column, rising. A column is one kind of slot."""
+    """By column: its offer. The columns of one offer are side by side."""
     slots: Ints
-    """By column: how many one machine has."""
+    """By column: how many such slots one machine has."""
     fit: Mask
     """By row and column. Items that fit the same columns share a row."""
     row: Ints
-    """By item."""
+    """By item: its row."""
     replicas: Ints
     """By item: 1 or more."""
+    factors: Mapping[int, Ints] = field(default_factory=dict)
+    """By row, then by column: what `replicas` is multiplied by there. It is 1 for a row that is left out.
+
+    A workload that is stated in work has such a row, because it needs more replicas on slower slots.
+    """
 
     @cached_property
     def first_column(self) -> Ints:
-        """By offer, and then the number of columns."""
+        """By offer: its first column. The last entry is the number of columns."""
         return np.searchsorted(self.offer, np.arange(len(self.price) + 1))
 
     @cached_property
@@ -39,11 +48,45 @@ class Packing:
         """By row: the replicas of all its items."""
         return np.bincount(self.row, self.replicas, len(self.fit)).astype(np.float64)
 
+    @cached_property
+    def _factor_table(self) -> tuple[Ints, Ints]:
+        """A line of ones and then a line for each row of `factors`, and the line that each row uses."""
+        line = np.zeros(len(self.fit), dtype=np.int64)
+        line[list(self.factors)] = np.arange(1, len(self.factors) + 1)
+        return np.array([np.ones_like(self.slots), *self.factors.values()]), line
+
+    def factor(self, rows: Ints | int, columns: Ints | int) -> Ints | int:
+        """The factor of each row in each column, with the two broadcast against each other."""
+        if not self.factors:
+            return 1
+        table, line = self._factor_table
+        return np.asarray(table[line[rows], columns])
+
+    @cached_property
+    def levels(self) -> tuple[Mask, Ints, Ints]:
+        """`fit` with a line for each row and factor, and the row and the factor of each line.
+
+        A line has the columns in which the row needs at most that factor. So a column that is in all the
+        lines of another is as good for every item, and the steps that compare columns need not know of
+        factors.
+        """
+        if not self.factors:
+            return self.fit, np.arange(len(self.fit)), np.ones(len(self.fit), dtype=np.int64)
+        lines = [
+            (fits & (self.factors.get(row, 1) <= factor), row, factor)
+            for row, fits in enumerate(self.fit)
+            for factor in (np.unique(self.factors[row][fits]) if row in self.factors else [1])
+        ]
+        fit, rows, factors = map(np.array, zip(*lines, strict=True))
+        return fit, rows, factors
+
     def loads(self, columns: Ints) -> Ints:
-        return np.bincount(columns, self.replicas, len(self.slots)).astype(np.int64)
+        """By column: the replicas in it, given each item's column."""
+        replicas = self.replicas * self.factor(self.row, columns)
+        return np.bincount(columns, replicas, len(self.slots)).astype(np.int64)
 
     def machines(self, columns: Ints) -> Ints:
-        """By offer, given each item's column."""
+        """By offer: the machines to buy, given each item's column."""
         return np.maximum.reduceat(-(-self.loads(columns) // self.slots), self.first_column[:-1])
 
     def cost(self, columns: Ints) -> float:
@@ -55,21 +98,29 @@ class Packing:
             list(zip(self.row.tolist(), self.replicas.tolist(), strict=True)),
             self.price[self.offer],
         )
-        best = {
-            (row, replicas): np.where(self.fit[row], -(-replicas // self.slots) * price, np.inf).argmin()
-            for row, replicas in set(keys)
-        }
+        best = {}
+        for row, replicas in set(keys):
+            machines = -(-replicas * self.factors.get(row, 1) // self.slots)
+            best[row, replicas] = np.where(self.fit[row], machines * price, np.inf).argmin()
         return np.array([best[key] for key in keys])
 
     def keeping(self, columns: Ints) -> Self:
-        """The same items with fewer columns, and so with fewer rows."""
+        """The same items with only these columns. Rows that no longer differ are merged."""
         offers, offer = np.unique(self.offer[columns], return_inverse=True)
-        fit = self.fit[:, columns]
-        numbers: dict[bytes, int] = {}
-        merged = np.array(
-            [numbers.setdefault(row.tobytes(), len(numbers)) for row in np.packbits(fit, axis=1)]
+        fit, factors = self.fit[:, columns], {row: each[columns] for row, each in self.factors.items()}
+        numbers: dict[tuple[bytes, bytes], int] = {}
+        keys = (
+            (bits.tobytes(), factors[row].tobytes() if row in factors else b"")
+            for row, bits in enumerate(np.packbits(fit, axis=1))
         )
+        merged = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
         firsts = np.unique(merged, return_index=True)[1]
         return type(self)(
-            self.price[offers], offer, self.slots[columns], fit[firsts], merged[self.row], self.replicas
+            self.price[offers],
+            offer,
+            self.slots[columns],
+            fit[firsts],
+            merged[self.row],
+            self.replicas,
+            {int(merged[row]): each for row, each in factors.items()},
         )

@@ -2,6 +2,7 @@
 
 import random
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,17 @@ from pulumi_accelerators.planner.search.relaxation import Relaxation
 
 _MOST_FREED = 7
 _ROUND = 64
-"""Steps between looks at where the waste is."""
+"""The waste of each offer is worked out again after this many steps."""
+
+
+class _Options(NamedTuple):
+    """The columns that a row fits, by rising value, and the figures of each."""
+
+    columns: Ints
+    slots: Floats
+    price: Floats
+    values: Floats
+    factors: Ints | int
 
 
 class _Pools:
@@ -26,36 +37,46 @@ class _Pools:
         self.spare, self.cost = np.zeros(len(self.slots)), 0.0
         self._packing, self._values, self._rows = packing, values, packing.row.tolist()
         self._rising = np.argsort(values, kind="stable")
-        self._options: dict[int, tuple[Ints, Floats, Floats, Floats]] = {}
+        self._options: dict[int, _Options] = {}
+        factors = {row: each.tolist() for row, each in packing.factors.items()}
+        self._factors = [factors.get(row) for row in self._rows]
 
-    def options(self, item: int) -> tuple[Ints, Floats, Floats, Floats]:
-        """The columns that it fits, by rising value, with their slots, prices and values."""
+    def options(self, item: int) -> _Options:
         if (row := self._rows[item]) not in self._options:
             packing, columns = self._packing, self._rising[self._packing.fit[row, self._rising]]
             slots, price = packing.slots[columns].astype(np.float64), packing.price[packing.offer[columns]]
-            self._options[row] = columns, slots, price, self._values[columns]
+            self._options[row] = _Options(
+                columns, slots, price, self._values[columns], packing.factor(row, columns)
+            )
         return self._options[row]
 
-    def cheapest(self, item: int, hope: float) -> int:
-        """At a `hope` of 0 a slot costs the machines that it adds. Near 1, others will fill those up."""
-        columns, slots, price, values = self.options(item)
-        replicas = self.replicas[item]
+    def cheapest(self, item: int, fill_weight: float) -> int:
+        """The best column for an item.
+
+        A `fill_weight` of 0 charges for whole new machines, and one near 1 only for the slots used.
+        """
+        columns, slots, price, values, factors = self.options(item)
+        replicas = self.replicas[item] * factors
         added = np.maximum(np.ceil((replicas - self.spare[columns]) / slots), 0)
-        return int(columns[(added * price + values * (replicas * hope / (1 - hope))).argmin()])
+        return int(columns[(added * price + values * (replicas * fill_weight / (1 - fill_weight))).argmin()])
 
     def take(self, item: int) -> int:
         column = self.columns[item]
         items = self.items[self.offer[column]]
         if (last := items.pop()) != item:
             items[self._position[item]], self._position[last] = last, self._position[item]
-        self._add_load(column, -self.replicas[item])
+        self._add_load(column, -self._needed(item, column))
         return column
 
     def put(self, item: int, column: int) -> None:
         items = self.items[self.offer[column]]
         self.columns[item], self._position[item] = column, len(items)
         items.append(item)
-        self._add_load(column, self.replicas[item])
+        self._add_load(column, self._needed(item, column))
+
+    def _needed(self, item: int, column: int) -> int:
+        factors = self._factors[item]
+        return int(self.replicas[item] * factors[column] if factors else self.replicas[item])
 
     def _add_load(self, column: int, replicas: int) -> None:
         offer, load, slots = self.offer[column], self.load, self.slots
@@ -83,17 +104,17 @@ def improve(packing: Packing, relaxed: Relaxation, start: Ints, *, steps: int, e
         in_use, columns = np.array(pools.load) > 0, np.array(pools.columns)
         # What each offer costs above the bound: its empty slots, and its items that have cheaper ones.
         waste = np.add.reduceat(pools.spare * relaxed.values, packing.first_column[:-1])
-        waste += np.bincount(
-            packing.offer[columns], (relaxed.values[columns] - least) * packing.replicas, len(waste)
-        )
+        paid = relaxed.values[columns] * packing.factor(packing.row, columns)
+        waste += np.bincount(packing.offer[columns], (paid - least) * packing.replicas, len(waste))
         offers = np.flatnonzero(pools.machines)
-        # A slightly dearer step is taken too, less and less so, since it may lead to a cheaper one.
+        # A step that costs slightly more is accepted too, since it may lead to a cheaper one. The allowance
+        # falls to nothing by the last step.
         slack = waste[offers].mean() * (1 - done / steps)
         for offer in draw.choices(offers.tolist(), (waste[offers] + EPSILON).tolist(), k=_ROUND):
             limit = pools.cost + EPSILON + slack * draw.random() ** 2
-            freed, hope = _free(pools, offer, in_use, draw), draw.random() * 0.95
+            freed, fill_weight = _free(pools, offer, in_use, draw), draw.random() * 0.95
             for item in sorted(freed, key=lambda item: -worth[item] * draw.random()):
-                pools.put(item, pools.cheapest(item, hope))
+                pools.put(item, pools.cheapest(item, fill_weight))
             if pools.cost > limit:
                 for item, column in freed.items():
                     pools.take(item)
@@ -108,7 +129,7 @@ def _free(pools: _Pools, offer: int, in_use: Mask, draw: random.Random) -> dict[
     freed: dict[int, int] = {}
     for _ in range(1 + int(draw.random() * 3)):
         if freed:
-            columns = pools.options(next(reversed(freed)))[0]
+            columns = pools.options(next(reversed(freed))).columns
             if len(near := columns[in_use[columns]]):
                 offer = pools.offer[near[int(draw.random() ** 3 * len(near))]]
         items = pools.items[offer]

@@ -10,18 +10,22 @@ from pulumi_accelerators.planner.search.relaxation import Relaxation
 from pulumi_accelerators.planner.search.rounding import improve
 
 EXACT_UP_TO = 30
-"""Items with a choice of columns. Up to here the search aims at the optimum, and above at `GAP`."""
+"""With up to this many items that have a choice, the search aims at the optimum, and with more at `GAP`."""
 GAP = 0.0095
 _ROUNDING_GAP = 0.003
 _MOST_STEPS = 4_000
-_DIVES = 8
-# The integer programme's limits, in variables and nodes.
+_MOST_STARTS = 8
+# The integer program's limits. It is solved at once up to `_EASY` variables, searched for better plans
+# up to `_MOST_EXPLORED`, and used for a bound up to `_MOST_PROVEN`. `_NODES` limits nodes times variables.
 _EASY, _MOST_EXPLORED, _MOST_PROVEN = 500, 2_500, 20_000
 _NODES = 2_000_000
 
 
 def solve(packing: Packing, *, quick: bool = False) -> Solution:
-    """Never dearer than a pool for each item. `quick` leaves out the steps that can take seconds."""
+    """The result never costs more than a pool for each item.
+
+    `quick` leaves out the steps that can take seconds.
+    """
     fitted = np.flatnonzero(packing.fit.any(axis=0))
     smaller = packing.keeping(fitted)
     useful = undominated(smaller)
@@ -52,8 +56,8 @@ def _search(packing: Packing, quick: bool) -> Solution:
         return Solution(best, bound)
 
     plans = [best]
-    # Which large machines a rounding commits to decides more than further steps would.
-    while size > _EASY and len(plans) < _DIVES and not proven():
+    # The large machines that a rounding starts with matter more than further steps, so it starts again.
+    while size > _EASY and len(plans) < _MOST_STARTS and not proven():
         plans.append(rounded(len(plans), 6, gap))
         best = min(plans, key=packing.cost)
     if _EASY < size <= _MOST_PROVEN and not proven():

@@ -1,6 +1,7 @@
 """`GkeNodePools`: workloads in, node pools out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, ClassVar, cast
 
 import pulumi
@@ -8,9 +9,11 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.plan import Adoption
+from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.provider.resource import look_up
-from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.rollout.handover import handovers
+from pulumi_accelerators.rollout.running import last_returns
+from pulumi_accelerators.targets.component import Component, Growth
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
@@ -23,7 +26,8 @@ from pulumi_accelerators.targets.gke.exports.scheduling import (
 )
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput, cluster_of, cluster_path, pool_path
 from pulumi_accelerators.targets.gke.planning.adoption import adoption
-from pulumi_accelerators.targets.gke.planning.settings import ADOPTED, own_zone, pool_arguments, size_of
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
+from pulumi_accelerators.targets.gke.planning.settings import own_zone, pool_arguments, size_of
 from pulumi_accelerators.targets.gke.resources import NodePool
 from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.target import Planned
@@ -73,29 +77,8 @@ class GkeNodePools(Component[GkeArgs]):
         max_hourly_cost: float | None = None,
         replan: str | None = None,
     ) -> None:
-        super().__init__(
-            name,
-            opts,
-            workloads,
-            cluster=cluster,
-            zone=zone,
-            service_account=service_account,
-            labels=labels,
-            taints=taints,
-            driver=driver,
-            disk_type=disk_type,
-            disk_size_gb=disk_size_gb,
-            networks=networks,
-            placement_policy=placement_policy,
-            overrides=overrides,
-            daemonsets=daemonsets,
-            max_pods_per_node=max_pods_per_node,
-            adopt=adopt,
-            prices=prices,
-            catalog=catalog,
-            max_hourly_cost=max_hourly_cost,
-            replan=replan,
-        )
+        arguments = {key: value for key, value in locals().items() if key in GkeArgs.model_fields}
+        super().__init__(name, opts, workloads=workloads, **arguments)
 
     def adoptions(self, args: GkeArgs, workloads: Mapping[str, Workload]) -> Mapping[str, Adoption | None]:
         if args.cluster is None:
@@ -111,14 +94,16 @@ class GkeNodePools(Component[GkeArgs]):
                     raise ValueError("is named twice" if id in found else f"is not in the cluster {cluster}")
                 found[id] = None
                 if live := look_up(NodePoolLifecycle, id, self):
-                    found[id] = adoption(live.inputs, names, workloads, args, self.catalog)
+                    found[id] = adoption(
+                        live.inputs, live.outputs.nodes_at_import or 0, names, workloads, args, self.catalog
+                    )
                     self._found_sizes[id] = live.inputs
             except ValueError as error:
                 problems.append(Problem(("adopt", key), str(error)))
         refuse(problems)
         return found
 
-    def grow(self, planned: Planned[GkeArgs]) -> Grown:
+    def grow(self, planned: Planned[GkeArgs], after: Sequence[pulumi.Resource]) -> Growth:
         args, plan = planned.args, planned.plan
         if args.zone is None:
             cluster = cast(str | Output[str], args.cluster)
@@ -128,47 +113,55 @@ class GkeNodePools(Component[GkeArgs]):
                 else Output.from_input(cluster).apply(self._zone)
             )
             args = args.model_copy(update={"zone": zone})
+        returns = last_returns(plan)
         self._pools = {
             id: NodePool(
                 f"{self.component_name}-{id}",
                 # Pulumi will not replace a resource that still asks to be imported.
                 self.child(import_=pool.adopted if pool.adopted in self._found_sizes else None),
-                **pool_arguments(args, id, pool, self.owner),
+                **pool_arguments(args, id, pool, self.owner, returns.get(id)),
             )
             for id, pool in plan.pools.items()
         }
         for pool in plan.pools.values():
             if found := self._found_sizes.get(pool.adopted or ""):
-                before, after = _in_words(found), _in_words(size_of(pool))
-                if before != after:
+                live, wanted = _in_words(found), _in_words(size_of(pool))
+                if live != wanted:
                     self.warn(
-                        f"adopt: {pool.adopted} has {before} nodes, and its workloads bring it to {after}"
+                        f"adopt: {pool.adopted} has {live} nodes, and its workloads bring it to {wanted}"
                     )
-        homes = {name: self._pools[placement.pool] for name, placement in plan.placements.items()}
-        return Grown(
+        preferred = {
+            name: self._pools[placement.preferred.pool] for name, placement in plan.placements.items()
+        }
+        return Growth(
             list(self._pools.values()),
             {
-                "scheduling": {name: self._scheduling(planned, name) for name in homes},
-                "node_pools": {name: pool.name for name, pool in homes.items()},
+                "scheduling": {name: self._scheduling(planned, name) for name in preferred},
+                "node_pools": {name: pool.name for name, pool in preferred.items()},
                 "installers": installers(planned),
                 "claim_templates": claim_templates(planned),
             },
         )
 
-    def trim(self, planned: Planned[GkeArgs], after: Sequence[pulumi.Resource]) -> None:
+    def trim(self, planned: Planned[GkeArgs], after: Sequence[pulumi.Resource]) -> Trim:
         pools = {
             id: {"pool": self._pools[id].id, **size_of(pool).plain()}
             for id, pool in planned.plan.pools.items()
         }
-        options = self.child(depends_on=list(after))
-        Trim(f"{self.component_name}-trim", options, revision=planned.plan.revision, pools=pools)
+        return Trim(
+            f"{self.component_name}-trim",
+            self.child(depends_on=list(after)),
+            revision=planned.plan.revision,
+            pools=pools,
+            handovers=[asdict(each) for each in handovers(planned.plan)],
+        )
 
     def _scheduling(self, planned: Planned[GkeArgs], name: str) -> Output[Scheduling]:
-        id = planned.plan.placements[name].pool
+        id = planned.plan.placements[name].preferred.pool
         pool = self._pools[id]
-        if ADOPTED in planned.plan.pools[id].offer.traits:
+        if GkeDetails.of(planned.plan.pools[id].offer).adopted:
             return pool.name.apply(lambda in_cluster: scheduling(planned, name, pool_name=in_cluster))
-        # Through the URN, it depends on the pool and yet is known in a preview.
+        # Going through the URN makes the output depend on the pool, and still leaves it known in a preview.
         return pool.urn.apply(lambda _: scheduling(planned, name, self.owner))
 
     def _zone(self, cluster: str) -> str:

@@ -6,14 +6,17 @@ from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
 from pulumi_accelerators.targets.gke.exports import scheduling, terraform
 from pulumi_accelerators.targets.gke.exports.bodies import planned_bodies
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
-from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
+from pulumi_accelerators.targets.gke.planning.settings import resource_names
+from pulumi_accelerators.targets.target import Planned, PoolSettings, Purchasing, Target
 
 
 def _pool_settings(planned: Planned[GkeArgs]) -> Sequence[PoolSettings]:
     residents = planned.plan.residents()
     return [
-        PoolSettings(id, residents[id], {"nodePool": body}) for id, body in planned_bodies(planned).items()
+        PoolSettings(id, list(residents[id]), {"nodePool": body})
+        for id, body in planned_bodies(planned).items()
     ]
 
 
@@ -23,20 +26,22 @@ def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
         Problem(("workloads", name, "gpu_direct"), f"NCCL needs its installer, which you apply: {url}")
         for name, url in scheduling.installers(planned).items()
     ]
-    if args.networks and not any(offer.gpu_direct for offer in offers):
+    if args.networks and not any(offer.shape.gpu_direct for offer in offers):
         found.append(Problem(("networks",), "are not used, since no workload has gpu_direct"))
-    if args.placement_policy is not None and not any(offer.machine.startswith("a4x-") for offer in offers):
+    if args.placement_policy is not None and not any(
+        offer.shape.machine.startswith("a4x-") for offer in offers
+    ):
         found.append(Problem(("placement_policy",), "is not used, since no pool is of A4X"))
     return found
 
 
+PURCHASING = Purchasing(market=GkeMarket, options=PLANNING, details=GkeDetails, resource_names=resource_names)
 TARGET = Target(
     name="gke",
     title="GKE",
     args=GkeArgs,
     example_args={"cluster": "projects/acme/locations/us-central1/clusters/prod", "zone": "us-central1-a"},
-    market=GkeMarket,
-    planning=PLANNING,
+    purchasing=PURCHASING,
     pool_settings=_pool_settings,
     warnings=_warnings,
     formats={"kubernetes": scheduling.render, "terraform": terraform.render_terraform},

@@ -8,10 +8,10 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.component import Component, Growth
 from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
-from pulumi_accelerators.targets.runpod.planning.settings import missing_images, pod_arguments
+from pulumi_accelerators.targets.runpod.planning.settings import missing_images, pod_arguments, resource_names
 from pulumi_accelerators.targets.runpod.resources import Pod
 from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
@@ -61,21 +61,20 @@ class RunPodPods(Component[RunPodArgs]):
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in RunPodArgs.model_fields}
-        super().__init__(name, opts, workloads, **arguments)
+        super().__init__(name, opts, workloads=workloads, **arguments)
 
-    def grow(self, planned: Planned[RunPodArgs]) -> Grown:
+    def grow(self, planned: Planned[RunPodArgs], after: Sequence[pulumi.Resource]) -> Growth:
         """There is no trim: Pulumi deletes a pod that is replaced or left out after all else succeeded."""
         refuse(missing_images(planned.workloads))
         pods = {}
-        for name, others in fallbacks(planned, self.catalog, self.headroom).items():
-            placed = planned.plan.placements[name]
-            offer = planned.plan.pools[placed.pool].offer
+        for name, others in fallbacks(planned, self.catalog, self.spare_budget).items():
+            placed = planned.plan.placements[name].preferred
+            offer = planned.plan.offer(placed)
             arguments = pod_arguments(planned.args, name, planned.workloads[name], offer)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
-            # Named for the workload and not its pool, so that a move shows as a replacement, with its cause.
             pods[name] = [
-                Pod(f"{self.component_name}-{name}-{replica}", self.child(), **arguments)
-                for replica in range(placed.replicas)
+                Pod(f"{self.component_name}-{own_name}", self.child(), **arguments)
+                for own_name in resource_names(name, placed)
             ]
         self.pods = pods
         every = [pod for replicas in pods.values() for pod in replicas]
@@ -86,14 +85,14 @@ class RunPodPods(Component[RunPodArgs]):
             "obtained_types": {name: [pod.obtained_type for pod in pods[name]] for name in pods},
             "charged_hourly_cost": costs.apply(lambda each: self._charged(planned, each)),
         }
-        return Grown(every, outputs)
+        return Growth(every, outputs)
 
     def _charged(self, planned: Planned[RunPodArgs], costs: Sequence[float | None]) -> float | None:
         if None in costs:
             return None
         charged = round(sum(cost or 0 for cost in costs), 6)
-        allowed = (planned.plan.ceiling_cost or 0) + (self.headroom or 0)
-        if self.headroom is not None and charged > round(allowed, 6):
+        allowed = (planned.plan.ceiling_cost or 0) + (self.spare_budget or 0)
+        if self.spare_budget is not None and charged > round(allowed, 6):
             self.warn(
                 f"RunPod charges ${charged:,.2f} an hour, and max_hourly_cost leaves ${allowed:,.2f} for "
                 "these pods. Its prices are above the catalog's, or pods fell back under an earlier budget"

@@ -2,17 +2,19 @@
 
 from pulumi_accelerators.targets.runpod.args import PLANNING, RunPodArgs
 from pulumi_accelerators.targets.runpod.exports.bodies import pool_settings
+from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.runpod.planning.offers import market
-from pulumi_accelerators.targets.runpod.planning.settings import warnings
-from pulumi_accelerators.targets.target import Target
+from pulumi_accelerators.targets.runpod.planning.settings import resource_names, warnings
+from pulumi_accelerators.targets.target import Purchasing, Target
 
 TARGET = Target(
     name="runpod",
     title="RunPod",
     args=RunPodArgs,
     example_args={},
-    market=market,
-    planning=PLANNING,
+    purchasing=Purchasing(
+        market=market, options=PLANNING, details=RunPodDetails, resource_names=resource_names
+    ),
     pool_settings=pool_settings,
     warnings=warnings,
 )

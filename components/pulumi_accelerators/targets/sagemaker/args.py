@@ -131,3 +131,7 @@ class SageMakerArgs(Planning, PurchaseArgs):
     adopt: dict[Word, Many[str]] = Field(
         {}, description="Running endpoints to take over, by name, each with the workloads that it serves."
     )
+
+    @property
+    def retains_departed(self) -> bool:
+        return self.keep_superseded

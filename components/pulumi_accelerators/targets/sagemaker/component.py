@@ -9,8 +9,9 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
 from pulumi_accelerators.intent.workload import Container, Workload
-from pulumi_accelerators.planner.plan import Adoption, Placement, Pool
-from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.plan.model import Allocation, Pool
+from pulumi_accelerators.planner.request import Adoption
+from pulumi_accelerators.targets.component import Component, Growth
 from pulumi_accelerators.targets.sagemaker import resources
 from pulumi_accelerators.targets.sagemaker.args import HostAllowance, SageMakerArgs, Vpc
 from pulumi_accelerators.targets.sagemaker.cloud.importing import Importer
@@ -18,17 +19,21 @@ from pulumi_accelerators.targets.sagemaker.cloud.inputs import Home
 from pulumi_accelerators.targets.sagemaker.planning.adoption import (
     Running,
     adoption,
-    component_trait,
-    model_trait,
 )
+from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.layouts import in_words
-from pulumi_accelerators.targets.sagemaker.planning.settings import Children, missing_wiring, slot_counts
+from pulumi_accelerators.targets.sagemaker.planning.settings import (
+    ResourceInputs,
+    component_name,
+    missing_for_deployment,
+    slot_counts,
+)
 from pulumi_accelerators.targets.sagemaker.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 
 # A superseded component keeps running what it ran, whatever its workload has become.
 _CONTAINER = ["image", "modelData", "env"]
-_SPECIFICATION = [*_CONTAINER, "model", "gpus", "cpus", "memoryMib", "startupTimeout"]
+_SPECIFICATION = [*_CONTAINER, "model", "gpus", "cpus", "memoryMib", "startupTimeout", "returnedIn"]
 _NO_LONGER_STATED = Workload(container=Container(image="superseded"))
 
 
@@ -79,12 +84,12 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in SageMakerArgs.model_fields}
-        super().__init__(name, opts, workloads, **arguments)
+        super().__init__(name, opts, workloads=workloads, **arguments)
 
     def adoptions(
         self, args: SageMakerArgs, workloads: Mapping[str, Workload]
     ) -> Mapping[str, Adoption | None]:
-        problems = list(missing_wiring(args, workloads))
+        problems = list(missing_for_deployment(args, workloads))
         self._importer = Importer(self, args.region)
         self._running: dict[str, Running] = {}
         found: dict[str, Adoption | None] = {}
@@ -105,27 +110,27 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         refuse(problems)
         return found
 
-    def grow(self, planned: Planned[SageMakerArgs]) -> Grown:
+    def grow(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> Growth:
         plan = planned.plan
         self._deployed = {id: _Deployed(self._endpoint(planned, id, pool)) for id, pool in plan.pools.items()}
         superseded: dict[str, list[dict[str, Output[str]]]] = {}
         for id, pool in sorted(plan.pools.items()):
-            for name, placement in pool.superseded.items():
-                self._deployed[id].components[name] = self._component(planned, name, placement, frozen=True)
+            for name, allocation in pool.retained.items():
+                self._deployed[id].components[name] = self._component(planned, name, allocation, frozen=True)
                 superseded.setdefault(name, []).append(self._deployed[id].address(name))
-        for name, placement in plan.placements.items():
-            self._deployed[placement.pool].components[name] = self._component(
-                planned, name, placement, frozen=False
-            )
+        for name, allocation in plan.allocations():
+            component = self._component(planned, name, allocation, frozen=False)
+            self._deployed[allocation.pool].components[name] = component
         addresses = {
-            name: self._deployed[placed.pool].address(name) for name, placed in plan.placements.items()
+            name: self._deployed[placement.preferred.pool].address(name)
+            for name, placement in plan.placements.items()
         }
-        return Grown(
+        return Growth(
             [child for one in self._deployed.values() for child in (one.endpoint, *one.components.values())],
             {"endpoints": addresses, "superseded": superseded},
         )
 
-    def trim(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> None:
+    def trim(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> resources.Trim:
         plan, endpoints, homes = planned.plan, {}, {}
         for id, pool in plan.pools.items():
             endpoint, hosted = self._deployed[id].endpoint, self._deployed[id].components
@@ -140,43 +145,46 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
                 "revisions": [endpoint.revision, *(component.revision for component in components)],
             }
         for name, placement in plan.placements.items():
-            offer = plan.pools[placement.pool].offer
+            offer = plan.offer(placement.preferred)
             homes[name] = Home(
-                pool=placement.pool,
-                instance_type=offer.machine,
-                layout=in_words(offer.layout),
-                reservation=offer.reservation,
+                pool=placement.preferred.pool,
+                instance_type=offer.shape.machine,
+                layout=in_words(offer.shape.layout),
+                reservation=offer.terms.reservation,
             ).plain()
-        resources.Trim(
+        return resources.Trim(
             f"{self.component_name}-trim",
             self.child(depends_on=list(after)),
             region=planned.args.region,
             revision=plan.revision,
             homes=homes,
             endpoints=endpoints,
+            keep_superseded=planned.args.keep_superseded,
+            superseded={id: sorted(pool.retained) for id, pool in plan.pools.items() if pool.retained},
         )
 
     def _endpoint(self, planned: Planned[SageMakerArgs], id: str, pool: Pool) -> resources.SageMakerEndpoint:
-        children, child = Children(planned.args), f"{self.component_name}-{id}"
-        running, wanted = self._running.get(pool.adopted or ""), children.config(pool)
+        settings, child = ResourceInputs(planned.args), f"{self.component_name}-{id}"
+        running, wanted = self._running.get(pool.adopted or ""), settings.config(pool)
         imported = running and self._importer.import_id(
             resources.SageMakerEndpointConfig.lifecycle, running.endpoint.config, child, wanted
         )
         config = resources.SageMakerEndpointConfig(child, self.child(import_=imported), **wanted)
         options = self.child(import_=pool.adopted if running else None)
-        return resources.SageMakerEndpoint(child, options, config=config.name, **children.endpoint(pool))
+        return resources.SageMakerEndpoint(child, options, config=config.name, **settings.endpoint(pool))
 
     def _component(
-        self, planned: Planned[SageMakerArgs], name: str, placement: Placement, *, frozen: bool
+        self, planned: Planned[SageMakerArgs], name: str, allocation: Allocation, *, frozen: bool
     ) -> resources.SageMakerInferenceComponent:
-        children, pool = Children(planned.args), planned.plan.pools[placement.pool]
-        # With its pool in the name, a workload can be on its old endpoint and its new one at once.
-        child = f"{self.component_name}-{name}-{placement.pool}"
+        settings, pool = ResourceInputs(planned.args), planned.plan.pools[allocation.pool]
+        child = f"{self.component_name}-{component_name(name, allocation)}"
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
-        wanted = children.component(name, workload, placement, pool.offer, planned.plan.slot(placement))
+        wanted = settings.component(name, workload, allocation, pool.offer, planned.plan.slot(allocation))
+        wanted["returned_in"] = planned.plan.rollout.returns.get(name)
 
-        running, theirs = self._running.get(pool.adopted or ""), pool.offer.traits.get(component_trait(name))
+        adopted = SageMakerDetails.of(pool.offer).adopted.get(name)
+        running, theirs = self._running.get(pool.adopted or ""), adopted.name if adopted else None
         live = running and running.components.get(theirs or "")
         imported = live and self._importer.import_id(
             resources.SageMakerInferenceComponent.lifecycle,
@@ -184,8 +192,8 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             child,
             wanted | {"endpoint": live.endpoint},
         )
-        if children.needs_model(container) or model_trait(name) in pool.offer.traits:
-            model = children.model(container)
+        if settings.needs_model(container) or (adopted and adopted.has_model):
+            model = settings.model(container)
             own = running and running.own_model(theirs or "")
             found = (
                 self._importer.import_id(resources.SageMakerModel.lifecycle, own, child, model)
@@ -195,9 +203,9 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             options = self.child(import_=found, ignore_changes=_CONTAINER if frozen else None)
             wanted["model"] = resources.SageMakerModel(child, options, **model).name
         else:
-            wanted |= children.container(container)
+            wanted |= settings.container(container)
         options = self.child(import_=imported, ignore_changes=_SPECIFICATION if frozen else None)
-        endpoint = self._deployed[placement.pool].endpoint
+        endpoint = self._deployed[allocation.pool].endpoint
         return resources.SageMakerInferenceComponent(child, options, endpoint=endpoint.name, **wanted)
 
 

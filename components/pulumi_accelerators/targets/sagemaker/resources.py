@@ -152,6 +152,7 @@ class SageMakerInferenceComponent(Resource):
         target_concurrency: Input[float] | None = None,
         workload: str | None = None,
         slots: Mapping[str, int] | None = None,
+        returned_in: int | None = None,
         region: Input[str] | None = None,
         tags: Strings | None = None,
     ) -> None:
@@ -173,6 +174,7 @@ class SageMakerInferenceComponent(Resource):
             target_concurrency=target_concurrency,
             workload=workload,
             slots=slots,
+            returned_in=returned_in,
             region=region,
             tags=tags,
         )

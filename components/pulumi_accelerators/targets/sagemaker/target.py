@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.targets.sagemaker.args import Planning, SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.exports.bodies import pool_settings
+from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.offers import SageMakerMarket
 from pulumi_accelerators.targets.sagemaker.planning.settings import (
     container_warnings,
+    resource_names,
 )
-from pulumi_accelerators.targets.target import Planned, Target
+from pulumi_accelerators.targets.target import Planned, Purchasing, Target
 
 
 def _warnings(planned: Planned[SageMakerArgs]) -> Sequence[Problem]:
@@ -21,8 +23,12 @@ TARGET = Target(
     title="SageMaker",
     args=SageMakerArgs,
     example_args={"region": "us-east-1"},
-    market=SageMakerMarket,
-    planning=tuple(Planning.model_fields),
+    purchasing=Purchasing(
+        market=SageMakerMarket,
+        options=tuple(Planning.model_fields),
+        details=SageMakerDetails,
+        resource_names=resource_names,
+    ),
     pool_settings=pool_settings,
     warnings=_warnings,
 )

@@ -7,7 +7,7 @@ import pulumi
 from pulumi import Input, Output
 
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import Component, Grown
+from pulumi_accelerators.targets.component import Component, Growth
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
 from pulumi_accelerators.targets.yarn.exports import files
@@ -65,13 +65,13 @@ class YarnQueues(Component[YarnArgs]):
         ca_certificate: Input[str] | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in YarnArgs.model_fields}
-        super().__init__(name, opts, workloads, **arguments)
+        super().__init__(name, opts, workloads=workloads, **arguments)
 
-    def grow(self, planned: Planned[YarnArgs]) -> Grown:
+    def grow(self, planned: Planned[YarnArgs], after: Sequence[pulumi.Resource]) -> Growth:
         args, compiled = planned.args, compile_queues(planned)
         tree = QueueTree(
             f"{self.component_name}-queues",
-            self.child(depends_on=self.grown_before),
+            self.child(depends_on=list(after)),
             queues=compiled.queues,
             shared=compiled.shared,
             settings=compiled.settings,
@@ -91,7 +91,7 @@ class YarnQueues(Component[YarnArgs]):
             # A job waits for its queue. The files do not: the cluster at `url` may be made from them.
             "spark": tree.urn.apply(lambda _: spark),
         }
-        return Grown([tree], outputs)
+        return Growth([tree], outputs)
 
 
 COMPONENT = YarnQueues

@@ -3,6 +3,7 @@
 from pulumi_accelerators.targets.target import Target
 from pulumi_accelerators.targets.yarn.args import YarnArgs
 from pulumi_accelerators.targets.yarn.exports.files import FORMATS
+from pulumi_accelerators.targets.yarn.exports.queue_changes import queue_changes
 from pulumi_accelerators.targets.yarn.planning.settings import pool_settings, warnings
 
 TARGET = Target(
@@ -10,8 +11,9 @@ TARGET = Target(
     title="YARN",
     args=YarnArgs,
     example_args={"hadoop_version": "3.4.2", "cluster": {"gpus": 64, "cpus": 1024, "memory": "4TiB"}},
-    market=None,
+    purchasing=None,
     pool_settings=pool_settings,
     warnings=warnings,
     formats=FORMATS,
+    queue_changes=queue_changes,
 )

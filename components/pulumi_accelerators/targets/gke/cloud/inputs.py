@@ -115,6 +115,9 @@ class PoolInputs(NodeRange):
         {}, description="Any other field of the API's NodePool."
     )
     planned: bool = Field(False, description="Set by GkeNodePools, which has checked it and shrinks it last.")
+    returned_in: Count | None = Field(
+        None, description="Set by GkeNodePools when a workload comes back, so that an update checks the pool."
+    )
 
 
 class PoolOutputs(Properties):
@@ -122,3 +125,4 @@ class PoolOutputs(Properties):
     instance_group_urls: Annotated[tuple[str, ...], STABLE] = Field(
         (), description="The managed instance group of each zone."
     )
+    nodes_at_import: int | None = Field(None, description="The nodes that it had when it was imported.")

@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 
     from pulumi_accelerators.targets.gke.cloud.client import Group
 
-_GKES_DOMAINS = re.compile(r"([\w.-]+\.)?(google\.com|gke\.io|gke\.networks\.io|kubernetes\.io|k8s\.io)/")
+_GKE_DOMAINS = re.compile(r"([\w.-]+\.)?(google\.com|gke\.io|gke\.networks\.io|kubernetes\.io|k8s\.io)/")
 _ADDED_SCOPES = {f"{SCOPE_PREFIX}{name}" for name in ("logging.write", "monitoring", "monitoring.write")}
 
 
-def is_gkes(key: str) -> bool:
+def is_set_by_gke(key: str) -> bool:
     """Whether GKE may have added a label or taint with this key."""
-    return key != DRA_LABEL and _GKES_DOMAINS.match(key) is not None
+    return key != DRA_LABEL and _GKE_DOMAINS.match(key) is not None
 
 
 def same_scopes(live: Sequence[str], asked: Sequence[str]) -> bool:
@@ -36,7 +36,7 @@ def same_scopes(live: Sequence[str], asked: Sequence[str]) -> bool:
 
 
 def size_of(pool: "gke.NodePool", groups: Sequence["Group"]) -> NodeRange:
-    """Of an autoscaled pool, its bounds: how many nodes it has at the moment is the autoscaler's business."""
+    """The size of a fixed pool, or the bounds of an autoscaled one, whose current size is never drift."""
     scale, zones = pool.autoscaling, len(pool.locations)
     if not scale.enabled:
         return NodeRange(node_count=sum(group.target for group in groups))
@@ -89,13 +89,13 @@ def inputs_of(id: str, pool: "gke.NodePool", size: NodeRange, known: PoolInputs 
         "labels": {
             key: value
             for key, value in config.labels.items()
-            if key in own_labels or not (is_gkes(key) or key in (MARK_LABEL, UNFINISHED_LABEL))
+            if key in own_labels or not (is_set_by_gke(key) or key in (MARK_LABEL, UNFINISHED_LABEL))
         },
-        "taints": [taint for taint in taints_of(pool) if taint in own_taints or not is_gkes(taint.key)],
+        "taints": [taint for taint in taints_of(pool) if taint in own_taints or not is_set_by_gke(taint.key)],
     }
     if known:
         fields |= {name: None for name in LEFT_TO_GKE if getattr(known, name) is None}
-        fields |= {"overrides": known.overrides, "planned": known.planned}
+        fields |= {name: getattr(known, name) for name in ("overrides", "planned", "returned_in")}
         if known.oauth_scopes and same_scopes(config.oauth_scopes, known.oauth_scopes):
             fields["oauth_scopes"] = known.oauth_scopes
         # No call changes these, so another spelling of them is no drift, and must not replace the pool.

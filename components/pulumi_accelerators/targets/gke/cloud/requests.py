@@ -31,8 +31,12 @@ _DEFAULT_ACCOUNT_SCOPES = (
 )
 
 
-def request_body(pool: PoolInputs, name: str) -> Body:
-    """The API's NodePool. `pool.overrides` must be in the API's own spelling."""
+def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
+    """The API's NodePool. `pool.overrides` must be in the API's own spelling.
+
+    An autoscaled pool starts with `first_nodes`, if that is more than its fewest.
+    """
+    first = NodeRange(node_count=max(first_nodes, pool.node_count), max_node_count=pool.max_node_count)
     scopes = _DEFAULT_ACCOUNT_SCOPES if pool.service_account == "default" else ("cloud-platform",)
     config = {
         "machineType": pool.machine_type,
@@ -58,7 +62,7 @@ def request_body(pool: PoolInputs, name: str) -> Body:
     body = {
         "name": name,
         "locations": list(pool.zones),
-        "initialNodeCount": pool.per_zone(len(pool.zones)),
+        "initialNodeCount": first.per_zone(len(pool.zones)),
         "autoscaling": None
         if pool.max_node_count is None
         else autoscaling_body(pool, pool.spot or pool.flex_start),

@@ -1,6 +1,12 @@
-"""The last step of a rollout, which shrinks a component's pools once everything else has grown."""
+"""The last step of a rollout on GKE.
 
-from collections.abc import Sequence
+Updating a planned pool never shrinks it. A `Trim` resource scales down after all new capacity is ready. It
+runs only when everything before it has succeeded, so its state records the last plan that was rolled out to
+its end.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import Field
@@ -11,9 +17,20 @@ from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.provider.resource import Resource
+from pulumi_accelerators.rollout.change import Change
+from pulumi_accelerators.rollout.handover import Handover
+from pulumi_accelerators.rollout.plan_diff import shrink
 from pulumi_accelerators.targets.gke.cloud import observed
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
-from pulumi_accelerators.targets.gke.cloud.updating import at_rest, connect, in_motion, no_smaller, resize
+from pulumi_accelerators.targets.gke.cloud.updating import (
+    at_rest,
+    connect,
+    grow_to,
+    in_motion,
+    no_smaller,
+    nodes_of,
+    resize,
+)
 
 _AT_ONCE = 16
 
@@ -21,10 +38,15 @@ _AT_ONCE = 16
 class TrimmedPool(NodeRange):
     pool: str = Field(description="The node pool's id.")
 
+    @property
+    def ceiling(self) -> int:
+        return self.node_count if self.max_node_count is None else self.max_node_count
+
 
 class TrimInputs(Properties):
     revision: int = Field(description="The plan's revision.")
     pools: dict[str, TrimmedPool] = Field({}, description="The planned size of each pool.")
+    handovers: tuple[Handover, ...] = Field((), description="The moves of workloads that autoscale.")
 
 
 class TrimLifecycle(Record[TrimInputs, Nothing]):
@@ -38,23 +60,32 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
     def review(
         self, call: Call, old: TrimInputs, new: TrimInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        # The sizes say more than the revision does.
-        return [change for change in changes if change.path != ("revision",)] or changes
+        # Handovers change only with the revision, and the revision is shown only if no size says more.
+        shown = [change for change in changes if change.path[0] != "handovers"]
+        return [change for change in shown if change.path != ("revision",)] or shown
+
+    def disruptions(
+        self, old: TrimInputs, new: TrimInputs | None, changes: Sequence[PropertyChange]
+    ) -> Sequence[Change]:
+        return [
+            shrink(id, was.node_count, was.ceiling, new.pools[id].ceiling)
+            for id, was in old.pools.items()
+            if new and new.pools.get(id, was).ceiling < was.ceiling
+        ]
 
     def update(self, call: Call, id: str, old: TrimInputs | None, new: TrimInputs) -> Nothing:
-        def shrink(wanted: TrimmedPool) -> None:
-            client = connect(call)
-            try:
-                if (pool := at_rest(call, client, wanted.pool)) is not None:
-                    resize(client, wanted.pool, pool, wanted, shrink=True)
-            except CloudError as error:
-                raise CloudError(f"{wanted.pool}: {error}") from error
+        first_nodes = _nodes_to_take_over(call, old, new) if old else {}
 
-        # Draining a node can take an hour, and one pool's trouble must not keep the others billing.
-        with ThreadPoolExecutor(_AT_ONCE) as threads:
-            steps = [threads.submit(shrink, wanted) for wanted in new.pools.values()]
-        for step in steps:
-            step.result()
+        def take_over(wanted: TrimmedPool) -> None:
+            grow_to(call, connect(call), wanted.pool, first_nodes[wanted.pool])
+
+        def scale_down(wanted: TrimmedPool) -> None:
+            client = connect(call)
+            if (pool := at_rest(call, client, wanted.pool)) is not None:
+                resize(client, wanted.pool, pool, wanted, shrink=True)
+
+        _for_each([wanted for wanted in new.pools.values() if wanted.pool in first_nodes], take_over)
+        _for_each(new.pools.values(), scale_down)
         return Nothing()
 
     def read(self, call: Call, id: str, known: TrimInputs | None) -> Live[TrimInputs, Nothing] | None:
@@ -69,6 +100,41 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
                 size = no_smaller(observed.size_of(pool, client.groups(pool)), wanted)
                 pools[name] = wanted.model_copy(update=dict(size))
         return Live(known.model_copy(update={"pools": known.pools | pools}), Nothing())
+
+
+def _nodes_to_take_over(call: Call, rolled_out: TrimInputs, planned: TrimInputs) -> dict[str, int]:
+    """By node pool: the nodes that it needs for the Pods that an autoscaler has made room for elsewhere."""
+    autoscaled = {id: pool for id, pool in planned.pools.items() if pool.max_node_count is not None}
+    nodes = {
+        id: nodes_of(connect(call), was.pool)
+        for id, was in rolled_out.pools.items()
+        if id in autoscaled and was.pool != autoscaled[id].pool
+    }
+    extra = Counter[str]()
+    for move in planned.handovers:
+        source = rolled_out.pools.get(move.source)
+        if not (source and move.is_due(rolled_out.revision) and move.destination in autoscaled):
+            continue
+        # The spare slots of a pool at its fewest nodes are no sign of more Pods.
+        if (live := nodes_of(connect(call), source.pool)) > source.node_count:
+            extra[move.destination] += move.extra_replicas(live)
+            needed = -(-(move.destination_replicas + extra[move.destination]) // move.destination_slots)
+            nodes[move.destination] = max(needed, nodes.get(move.destination, 0))
+    return {autoscaled[id].pool: count for id, count in nodes.items() if count > autoscaled[id].node_count}
+
+
+def _for_each(pools: Iterable[TrimmedPool], work: Callable[[TrimmedPool], None]) -> None:
+    """Works on pools side by side.
+
+    Draining can take an hour, and one failure must not keep the rest billing.
+    """
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        steps = [(pool, threads.submit(work, pool)) for pool in pools]
+    for pool, step in steps:
+        try:
+            step.result()
+        except CloudError as error:
+            raise CloudError(f"{pool.pool}: {error}") from error
 
 
 class Trim(Resource):

@@ -87,9 +87,28 @@ def resize(client: "Client", id: str, pool: "gke.NodePool", wanted: NodeRange, *
         client.change("set_node_pool_size", id, {"nodeCount": per_zone}, f"resize to {size.node_count} nodes")
 
 
-def require_nodes(
-    call: Call, client: "Client", pool: "gke.NodePool", wanted: NodeRange, *, creating: bool
-) -> None:
+def nodes_of(client: "Client", id: str) -> int:
+    """How many nodes a pool has been asked for at the moment, by us or by the autoscaler. 0 if it is gone."""
+    pool = client.pool(id)
+    return 0 if pool is None else sum(group.target for group in client.groups(pool))
+
+
+def grow_to(call: Call, client: "Client", id: str, nodes: int) -> None:
+    """Gives an autoscaled pool at least so many running nodes, within its ceiling, and leaves its bounds."""
+    if (pool := at_rest(call, client, id)) is None:
+        raise CloudError("the pool is gone. Run `pulumi refresh`")
+    groups = client.groups(pool)
+    wanted = observed.size_of(pool, groups).model_copy(update={"node_count": nodes})
+    per_zone = wanted.per_zone(len(groups) or 1)
+    nodes = min(nodes, per_zone * len(groups))
+    if sum(group.target for group in groups) < nodes:
+        # A resize sets every zone alike, so it must not be below any zone's present size.
+        count = max(per_zone, *(group.target for group in groups))
+        client.change("set_node_pool_size", id, {"nodeCount": count}, f"resize to {nodes} nodes")
+    require_nodes(call, client, client.pool(id) or pool, nodes, creating=False)
+
+
+def require_nodes(call: Call, client: "Client", pool: "gke.NodePool", nodes: int, *, creating: bool) -> None:
     """Fails while a pool in error is short of nodes, so that nothing is trimmed on the strength of it."""
     if pool.status.name not in ("ERROR", "RUNNING_WITH_ERROR"):
         return
@@ -99,9 +118,9 @@ def require_nodes(
     shortage = _SHORTAGE.search(cause) or any(c.canonical_code == _EXHAUSTED for c in pool.conditions)
     if creating and pool.status.name == "ERROR" and not shortage:
         raise BrokenError(f"the pool is in ERROR: {cause}")
-    if (running := sum(group.running for group in client.groups(pool))) < wanted.node_count:
+    if (running := sum(group.running for group in client.groups(pool))) < nodes:
         hint = "\nGKE keeps trying. Try again later, or choose another zone or machine" if shortage else ""
-        raise CloudError(f"the pool has {running} of {wanted.node_count} nodes: {cause}{hint}")
+        raise CloudError(f"the pool has {running} of {nodes} nodes: {cause}{hint}")
     call.warn(f"the pool has its nodes, and GKE reports: {cause}")
 
 
@@ -118,20 +137,20 @@ def reconfigure(
 
     before = in_order(taint for taint in observed.taints_of(pool) if taint.key != GVISOR_KEY)
     dropped, stated = old.taints if old else (), {(taint.key, taint.effect) for taint in new.taints}
-    gkes = [t for t in before if observed.is_gkes(t.key) and t not in dropped]
-    taints = in_order([*(t for t in gkes if (t.key, t.effect) not in stated), *new.taints])
+    set_by_gke = [t for t in before if observed.is_set_by_gke(t.key) and t not in dropped]
+    taints = in_order([*(t for t in set_by_gke if (t.key, t.effect) not in stated), *new.taints])
     # Other Pods may be running on an imported pool that has no GPU taint, so none is added to it.
     if new.accelerator_type and (MARK_LABEL in pool.config.labels or GPU_TAINT in before):
         taints = with_gpu_taint(taints)
     if taints != before:
         client.change("update_node_pool", id, {"taints": {"taints": taints_body(taints)}}, "set the taints")
 
-    # Last, since this also clears the flag of an unfinished create.
+    # The labels come last, since setting them also clears the flag of an unfinished create.
     present = {key: value for key, value in pool.config.labels.items() if key != GVISOR_KEY}
     labels: Body = {
         key: value
         for key, value in present.items()
-        if key == MARK_LABEL or (observed.is_gkes(key) and not (old and key in old.labels))
+        if key == MARK_LABEL or (observed.is_set_by_gke(key) and not (old and key in old.labels))
     }
     labels.update(new.labels)
     if labels != present:

@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pulumi
 
-from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.workload import Workload, unused_field_warnings
-from pulumi_accelerators.planner.plan import Request
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets.component import without_traceback
-from pulumi_accelerators.targets.gke.args import PLANNING, DaemonSets, GkeArgs
+from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs
 from pulumi_accelerators.targets.gke.exports import scheduling, terraform
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput
-from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
-from pulumi_accelerators.targets.gke.target import TARGET
+from pulumi_accelerators.targets.gke.target import PURCHASING, TARGET
+from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
+from pulumi_accelerators.targets.requests import build_request
 from pulumi_accelerators.targets.target import Planned
 
 
@@ -88,12 +86,10 @@ def gcp_node_pools(
 def _plan(args: GkeArgs, workloads: Mapping[str, Workload | Mapping[str, Any]]) -> Planned[GkeArgs]:
     if is_pending(args.zone) or (is_pending(args.cluster) and args.zone is None):
         raise IntentError([Problem(("zone",), "is needed now, as a plain value such as us-central1-a")])
-    stated = parse(Request, {"workloads": workloads, "max_hourly_cost": args.max_hourly_cost})
-    effective = {name: workload.effective() for name, workload in stated.workloads.items()}
-    catalog = Catalog(read_own_rows(Path(args.catalog)) if args.catalog else {}, args.prices)
-    market = GkeMarket(args.model_dump(mode="json", include=set(PLANNING), exclude_defaults=True), catalog)
-    outcome = make_plan(stated.model_copy(update={"workloads": effective}), market, catalog)
-    planned = Planned(args, effective, outcome.plan)
+    stated = parse(StatedWorkloads, {"workloads": workloads})
+    request = build_request(PURCHASING, args, stated.workloads)
+    outcome = make_plan(request)
+    planned = Planned(args, request.workloads, outcome.plan)
     for warning in (*unused_field_warnings(stated.workloads), *outcome.warnings, *TARGET.warnings(planned)):
         pulumi.log.warn(str(warning))
     return planned

@@ -6,11 +6,18 @@ import yaml
 from pydantic import JsonValue
 
 from pulumi_accelerators.intent.workload import Capacity, Sharing
-from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.targets.gke.args import GkeArgs
-from pulumi_accelerators.targets.gke.cloud.inputs import ARM_TAINT, GPU_TAINT, PROFILE_LABEL, in_order
+from pulumi_accelerators.targets.gke.cloud.inputs import (
+    ARM_TAINT,
+    DRA_LABEL,
+    GPU_TAINT,
+    PROFILE_LABEL,
+    in_order,
+)
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
-from pulumi_accelerators.targets.gke.planning.settings import adopted_settings, own_labels
+from pulumi_accelerators.targets.gke.planning.settings import own_labels
 from pulumi_accelerators.targets.target import Planned
 
 POOL_NAME_LABEL = "cloud.google.com/gke-nodepool"
@@ -45,21 +52,21 @@ def scheduling(
     planned: Planned[GkeArgs], name: str, owner: str | None = None, pool_name: str | None = None
 ) -> Scheduling:
     """An adopted pool has none of our labels, so Pods select it by `pool_name`, its name in the cluster."""
-    workload, id = planned.workloads[name], planned.plan.placements[name].pool
+    workload, id = planned.workloads[name], planned.plan.placements[name].preferred.pool
     pool = planned.plan.pools[id]
-    offer, adopted = pool.offer, adopted_settings(pool.offer)
+    offer, details = pool.offer, GkeDetails.of(pool.offer)
     if pool_name:
         selector = {POOL_NAME_LABEL: pool_name}
     else:
         selector = _gke_labels(offer, own_networks=bool(planned.args.networks)) | own_labels(id, owner)
     taints = [
-        *(adopted or planned.args).taints,
-        *([GPU_TAINT] if offer.gpu else []),
-        *([ARM_TAINT] if "arch" in offer.traits else []),
+        *(details.adopted or planned.args).taints,
+        *([GPU_TAINT] if offer.shape.gpu else []),
+        *([ARM_TAINT] if details.arm else []),
     ]
     # A slice or a share is one unit too, and a node refuses a Pod that asks for more of those.
-    units = offer.gpu_count if offer.gpu_direct else workload.whole_gpus or 1
-    limits = {"memory": _bytes(workload.memory)} | ({_GPU: str(units)} if offer.gpu else {})
+    units = offer.shape.gpu_count if offer.shape.gpu_direct else workload.whole_gpus or 1
+    limits = {"memory": _bytes(workload.memory)} | ({_GPU: str(units)} if offer.shape.gpu else {})
     found = Scheduling(
         nodeSelector=selector,
         tolerations=[
@@ -68,7 +75,7 @@ def scheduling(
         ],
         resources=Resources(requests={"cpu": _cpus(workload.millicpus)} | limits, limits=limits),
     )
-    if offer.sharing is Sharing.MPS:
+    if offer.shape.sharing is Sharing.MPS:
         found["hostIPC"] = True
     if _claims_nics(offer):
         found["resourceClaims"] = [{"name": _CLAIM, "resourceClaimTemplateName": _TEMPLATE}]
@@ -78,12 +85,13 @@ def scheduling(
 
 def _gke_labels(offer: Offer, *, own_networks: bool) -> dict[str, str]:
     labels = {
-        "cloud.google.com/gke-accelerator": offer.traits.get("accelerator_type"),
-        "cloud.google.com/gke-gpu-partition-size": offer.layout and partition_size_of(offer.layout[0]),
-        "cloud.google.com/gke-gpu-sharing-strategy": offer.sharing,
-        "cloud.google.com/gke-max-shared-clients-per-gpu": offer.clients,
-        "cloud.google.com/gke-spot": offer.capacity is Capacity.SPOT and "true",
-        PROFILE_LABEL: offer.gpu_direct and not own_networks and "auto",
+        "cloud.google.com/gke-accelerator": GkeDetails.of(offer).accelerator_type,
+        "cloud.google.com/gke-gpu-partition-size": offer.shape.layout
+        and partition_size_of(offer.shape.layout[0]),
+        "cloud.google.com/gke-gpu-sharing-strategy": offer.shape.sharing,
+        "cloud.google.com/gke-max-shared-clients-per-gpu": offer.shape.clients,
+        "cloud.google.com/gke-spot": offer.terms.capacity is Capacity.SPOT and "true",
+        PROFILE_LABEL: offer.shape.gpu_direct and not own_networks and "auto",
     }
     return {key: str(value) for key, value in labels.items() if value}
 
@@ -98,7 +106,10 @@ def _bytes(size: int) -> str:
 
 
 def _claims_nics(offer: Offer) -> bool:
-    return offer.traits.get("gpu_direct") == "RDMA" and "without_dra" not in offer.traits
+    details = GkeDetails.of(offer)
+    return details.gpu_direct == "RDMA" and (
+        not details.adopted or details.adopted.labels.get(DRA_LABEL) == "true"
+    )
 
 
 def claim_templates(planned: Planned[GkeArgs]) -> list[dict[str, JsonValue]]:
@@ -119,9 +130,9 @@ def claim_templates(planned: Planned[GkeArgs]) -> list[dict[str, JsonValue]]:
 def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
     """By workload: the NCCL installer that is still to be applied, where GKE has none of its own."""
     found = {}
-    for name, placement in planned.plan.placements.items():
-        traits = planned.plan.pools[placement.pool].offer.traits
-        if (kind := traits.get("gpu_direct")) and (kind != "RDMA" or "arch" in traits):
+    for name, allocation in planned.plan.allocations():
+        details = GkeDetails.of(planned.plan.offer(allocation))
+        if (kind := details.gpu_direct) and (kind != "RDMA" or details.arm):
             found[name] = f"{_MANIFESTS}/{_INSTALLERS[kind]}"
     return found
 

@@ -46,12 +46,12 @@ def pins(planned: Planned[GkeArgs]) -> dict[str, Fields]:
     """By workload: the fields that keep it on this machine, carved this way."""
     found: dict[str, Fields] = {}
     for name, placement in sorted(planned.plan.placements.items()):
-        offer, slot = planned.plan.pools[placement.pool].offer, planned.plan.slot(placement)
+        offer, slot = planned.plan.offer(placement.preferred), planned.plan.slot(placement.preferred)
         pin = {
-            "machine": offer.name,
+            "machine": offer.shape.name,
             "partition": slot.partition,
-            "sharing": offer.sharing and offer.sharing.value,
-            "clients": offer.clients,
+            "sharing": offer.shape.sharing and offer.shape.sharing.value,
+            "clients": offer.shape.clients,
         }
         found[name] = {"pin": {key: value for key, value in pin.items() if value}}
         if slot.gpus and not planned.workloads[name].whole_gpus:

@@ -1,6 +1,5 @@
 """A running node pool as an offer, so that the planner can hold it against the workloads named for it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -8,29 +7,37 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.intent.workload import Capacity, Sharing, Workload
-from pulumi_accelerators.planner.plan import Adoption
+from pulumi_accelerators.plan.model import LiveSize
+from pulumi_accelerators.plan.offer import Offer
+from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.targets.gke.args import GkeArgs
-from pulumi_accelerators.targets.gke.cloud.inputs import DRA_LABEL, NodeRange, PoolInputs
+from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange, PoolInputs
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import profile_of, profiles
-from pulumi_accelerators.targets.gke.planning.offers import GkeMarket, Terms
-from pulumi_accelerators.targets.gke.planning.settings import ADOPTED
+from pulumi_accelerators.targets.gke.planning.offers import GkeMarket, Provisioning
 
 
 def adoption(
-    pool: PoolInputs, names: Sequence[str], workloads: Mapping[str, Workload], args: GkeArgs, catalog: Catalog
+    pool: PoolInputs,
+    nodes: int,
+    names: Sequence[str],
+    workloads: Mapping[str, Workload],
+    args: GkeArgs,
+    catalog: Catalog,
 ) -> Adoption:
+    """`nodes` is how many the pool has at the moment."""
     name, machine = _machine(pool, catalog)
     profile = pool.gpu_partition_size and profile_of(pool.gpu_partition_size)
     if profile and profile not in profiles(machine, catalog):
         raise _unknown(f"the partition size {profile} of {pool.machine_type}")
     residents = [workloads[name] for name in names if name in workloads]
-    wired = machine.gpu_direct and (
+    has_gpu_networks = machine.gpu_direct and (
         pool.accelerator_network_profile or len(pool.networks) == machine.node_networks
     )
-    terms = Terms(
+    provisioning = Provisioning(
         Capacity.SPOT if pool.spot else Capacity.FLEX_START if pool.flex_start else Capacity.ON_DEMAND,
         pool.reservation,
-        bool(wired) and any(workload.gpu_direct for workload in residents),
+        bool(has_gpu_networks) and any(workload.gpu_direct for workload in residents),
     )
     limits = {
         "daemonsets": args.daemonsets.model_dump(mode="json"),
@@ -39,21 +46,21 @@ def adoption(
     market = GkeMarket(limits, catalog)
     room, clients = market.room(machine), pool.max_shared_clients_per_gpu
     units = market.devices(machine, profile).count * (clients or 1) if machine.gpu else room.pods
-    most = [min(units, room.pods), *([1] if terms.gpu_direct else [])]
+    most = [min(units, room.pods), *([1] if provisioning.gpu_direct else [])]
     for w in residents:
         most += [room.millicpus // w.millicpus, room.memory // w.memory, units // (w.whole_gpus or 1)]
     sharing = Sharing[pool.gpu_sharing_strategy.name] if pool.gpu_sharing_strategy else None
-    offer = market.offer(name, terms, max(min(most), 1), profile, sharing, clients)
-    traits = {
-        **offer.traits,
-        ADOPTED: json.dumps(
-            pool.model_dump(mode="json", exclude=set(NodeRange.model_fields), exclude_defaults=True)
+    offer = market.offer(name, provisioning, max(min(most), 1), profile, sharing, clients)
+    settings = pool.model_copy(update=dict(NodeRange()))
+    details = GkeDetails.of(offer).model_copy(update={"adopted": settings})
+    return Adoption(
+        Offer(
+            replace(offer.shape, details=details, pinned_only=False),
+            replace(offer.terms, zones=pool.zones, max_machines=machine.max_nodes * len(pool.zones)),
         ),
-    }
-    if pool.labels.get(DRA_LABEL) != "true":
-        traits["without_dra"] = "true"
-    offer = replace(offer, traits=traits, pinned_only=False, max_machines=machine.max_nodes * len(pool.zones))
-    return Adoption(offer=offer, count=pool.node_count, workloads=tuple(names))
+        LiveSize(pool.node_count, pool.max_node_count or pool.node_count, running=nodes),
+        tuple(names),
+    )
 
 
 def _machine(pool: PoolInputs, catalog: Catalog) -> tuple[str, GkeMachine]:

@@ -14,9 +14,10 @@ from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Sharing, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.planning import allocatable, machines
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
 
 _ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
@@ -24,8 +25,8 @@ _ANY = 2**40
 
 
 @dataclass(frozen=True)
-class Terms:
-    """How machines are bought and wired. Workloads that differ in this never share a pool."""
+class Provisioning:
+    """How machines are bought and networked. Workloads that differ in this never share a pool."""
 
     capacity: Capacity = Capacity.ON_DEMAND
     reservation: str | None = None
@@ -42,7 +43,7 @@ class Devices:
 
 
 class _Needs:
-    """Workloads as columns, so that ten thousand cost little more than ten."""
+    """The needs of workloads as arrays, so that ten thousand take little more time than ten."""
 
     def __init__(self, workloads: Sequence[Workload], catalog: Catalog) -> None:
         rows = {
@@ -74,7 +75,7 @@ class _Needs:
 
     def per_device(self, devices: Devices) -> np.ndarray:
         if devices.share not in self._by_share:
-            # Python's integers, since shares are exact and their terms can pass 64 bits.
+            # This uses Python's integers, since the parts of an exact fraction can pass 64 bits.
             top, bottom = devices.share.as_integer_ratio()
             self._by_share[devices.share] = np.array(
                 [min(top * s.denominator // (bottom * s.numerator), _ANY) for s in self._shares]
@@ -83,8 +84,8 @@ class _Needs:
 
 
 class GkeMarket:
-    def __init__(self, planning: Mapping[str, JsonValue], catalog: Catalog) -> None:
-        self._args = parse(GkeArgs, planning)
+    def __init__(self, options: Mapping[str, JsonValue], catalog: Catalog) -> None:
+        self._args = parse(GkeArgs, options)
         self._catalog = catalog
         self._refusals: dict[object, list[Problem]] = {}
 
@@ -96,28 +97,30 @@ class GkeMarket:
         return self._refusals[key]
 
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
-        groups: dict[tuple[Terms, bool], list[Workload]] = defaultdict(list)
+        groups: dict[tuple[Provisioning, bool], list[Workload]] = defaultdict(list)
         for w in workloads:
-            terms = Terms(w.capacity, w.reservation, w.gpu_direct)
-            groups[terms, w.compute_type is ComputeType.GPU].append(w)
+            provisioning = Provisioning(w.capacity, w.reservation, w.gpu_direct)
+            groups[provisioning, w.compute_type is ComputeType.GPU].append(w)
         offers: list[Offer] = []
-        for (terms, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
+        for (provisioning, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
             needs, way = _Needs(group, self._catalog), machines.sold_as(group[0])
             for name, machine in self._catalog.table(GkeMachine).items():
                 if machine.unsupported or bool(machine.gpu) != on_gpus:
                     continue
-                if terms.gpu_direct and not machine.gpu_direct:
+                if provisioning.gpu_direct and not machine.gpu_direct:
                     continue
                 if way in machine.capacity:
-                    offers += self._on_machine(name, machine, terms, needs)
+                    offers += self._on_machine(name, machine, provisioning, needs)
                 elif other := next((c for c in Capacity if c in machine.capacity), None):
-                    # Lets the planner say that another capacity would do.
-                    offers.append(self.offer(name, Terms(other, None, terms.gpu_direct), slots=1))
+                    # This offer lets a refusal say that another capacity type would do.
+                    offers.append(
+                        self.offer(name, Provisioning(other, None, provisioning.gpu_direct), slots=1)
+                    )
         return list(dict.fromkeys(offers))
 
     def price(self, offer: Offer) -> Price | None:
-        machine = self._catalog.table(GkeMachine).get(offer.name)
-        return self._catalog.own_price(offer.name) or (machine.price if machine else offer.price)
+        machine = self._catalog.table(GkeMachine).get(offer.shape.name)
+        return self._catalog.own_price(offer.shape.name) or (machine.price if machine else offer.terms.price)
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         found = {}
@@ -125,7 +128,7 @@ class GkeMarket:
             found["gpus"] = f"a GPUDirect replica takes the whole node, so it gets {slot.gpus} GPUs"
         if workload.reservation and not workload.pin.machine:
             found["reservation"] = (
-                f"a reservation holds one machine type, and the plan chose {offer.machine}. "
+                f"a reservation holds one machine type, and the plan chose {offer.shape.machine}. "
                 "Write the reserved type as pin.machine"
             )
         if workload.capacity is Capacity.FLEX_START and workload.replicas:
@@ -137,7 +140,7 @@ class GkeMarket:
     def offer(
         self,
         name: str,
-        terms: Terms,
+        provisioning: Provisioning,
         slots: int,
         profile: str | None = None,
         sharing: Sharing | None = None,
@@ -159,24 +162,27 @@ class GkeMarket:
                 # A vGPU has memory of its own, but is neither a MIG slice nor a whole GPU.
                 isolation=_ISOLATION[sharing] if machine.gpu_fraction == 1 else Isolation.PROCESS,
             )
-        return Offer(
+        shape = Shape(
             name=name,
             machine=machine.machine_type,
-            price=self._catalog.own_price(name) or machine.price,
             slots=(slot,),
+            details=_details(machine, provisioning.gpu_direct),
             gpu=machine.gpu,
             gpu_count=machine.gpu_count,
             layout=layout,
             sharing=sharing,
             clients=clients,
-            capacity=terms.capacity,
-            reservation=terms.reservation,
-            gpu_direct=terms.gpu_direct,
-            max_machines=machine.max_nodes,
-            # Arm needs its own images, and a suffixed profile gives up or takes media engines.
+            gpu_direct=provisioning.gpu_direct,
+            # Arm needs its own images, and a profile with a suffix gives up or takes media engines.
             pinned_only=machine.arm or not (profile or "gb").endswith("gb"),
-            traits=_traits(machine, terms),
         )
+        terms = Terms(
+            capacity=provisioning.capacity,
+            reservation=provisioning.reservation,
+            price=self._catalog.own_price(name) or machine.price,
+            max_machines=machine.max_nodes,
+        )
+        return Offer(shape, terms)
 
     def room(self, machine: GkeMachine) -> allocatable.NodeResources:
         return allocatable.room(machine, self._args.max_pods_per_node, self._args.daemonsets)
@@ -188,24 +194,26 @@ class GkeMarket:
         count = machine.gpu_count * gpu.mig[profile].max_count
         return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))
 
-    def _on_machine(self, name: str, machine: GkeMachine, terms: Terms, needs: _Needs) -> Iterator[Offer]:
-        for carving in self._carvings(machine, terms, needs):
-            offer = self.offer(name, terms, *carving)
+    def _on_machine(
+        self, name: str, machine: GkeMachine, provisioning: Provisioning, needs: _Needs
+    ) -> Iterator[Offer]:
+        for carving in self._carvings(machine, provisioning, needs):
+            offer = self.offer(name, provisioning, *carving)
             yield (
-                replace(offer, pinned_only=False)
+                replace(offer, shape=replace(offer.shape, pinned_only=False))
                 if machine.arm and machine.gpu in needs.named_gpus
                 else offer
             )
 
     def _carvings(
-        self, machine: GkeMachine, terms: Terms, needs: _Needs
+        self, machine: GkeMachine, provisioning: Provisioning, needs: _Needs
     ) -> Iterator[tuple[int, str | None, Sharing | None, int | None]]:
         """A pool is best with as many slots as its neediest workload allows, so only those counts matter.
 
         A workload that fits no node counts as one slot, which is the nearest that the machine comes.
         """
         per_host = np.maximum(needs.per_host(self.room(machine)), 1)
-        if terms.gpu_direct or not machine.gpu:
+        if provisioning.gpu_direct or not machine.gpu:
             yield from ((slots, None, None, None) for slots in ([1] if machine.gpu else _distinct(per_host)))
             return
         whole = np.clip(machine.gpu_count // np.maximum(needs.gpus, 1), 1, per_host)
@@ -243,13 +251,12 @@ def _distinct(counts: np.ndarray) -> list[int]:
     return [int(count) for count in np.flatnonzero(np.bincount(counts))]
 
 
-def _traits(machine: GkeMachine, terms: Terms) -> dict[str, str]:
-    traits = {
-        "disk_type": machine.boot_disk,
-        "accelerator_type": machine.accelerator_type,
-        "driver": machine.gpu and ("latest" if terms.gpu_direct else machine.driver),
-        "arch": machine.arm and "arm64",
-        "gpu_direct": terms.gpu_direct and machine.gpu_direct,
-        "node_networks": terms.gpu_direct and machine.node_networks,
-    }
-    return {name: str(value) for name, value in traits.items() if value}
+def _details(machine: GkeMachine, gpu_direct: bool) -> GkeDetails:
+    return GkeDetails(
+        disk_type=machine.boot_disk,
+        accelerator_type=machine.accelerator_type,
+        driver=("latest" if gpu_direct else machine.driver) if machine.gpu else None,
+        arm=machine.arm,
+        gpu_direct=machine.gpu_direct if gpu_direct else None,
+        node_networks=(gpu_direct and machine.node_networks) or 0,
+    )

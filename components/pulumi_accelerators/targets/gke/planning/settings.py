@@ -1,25 +1,21 @@
 """A planned pool as the arguments of a `NodePool`."""
 
-import json
 from typing import Any
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.workload import Capacity
-from pulumi_accelerators.planner.offer import Offer
-from pulumi_accelerators.planner.plan import Plan, Pool
+from pulumi_accelerators.plan.model import Allocation, Plan, Pool
+from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import (
     DRA_LABEL,
     OWNER_LABEL,
     POOL_LABEL,
     NodeRange,
-    PoolInputs,
 )
 from pulumi_accelerators.targets.gke.fields import is_zone, location_of
+from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
-
-ADOPTED = "adopted"
-"""The trait that holds an adopted pool's own settings, as JSON."""
 
 
 def own_zone(cluster: str) -> str:
@@ -29,17 +25,17 @@ def own_zone(cluster: str) -> str:
     return location
 
 
-def adopted_settings(offer: Offer) -> PoolInputs | None:
-    return PoolInputs.model_validate(json.loads(offer.traits[ADOPTED])) if ADOPTED in offer.traits else None
+def resource_names(workload: str, allocation: Allocation) -> list[str]:
+    """A `NodePool` is named after its pool."""
+    return [allocation.pool]
 
 
 def size_of(pool: Pool) -> NodeRange:
-    if pool.offer.capacity is Capacity.FLEX_START:
+    if pool.offer.terms.capacity is Capacity.FLEX_START:
         return NodeRange(node_count=0, max_node_count=max(pool.max_count, 1))
     if pool.max_count > pool.count:
         return NodeRange(node_count=pool.count, max_node_count=pool.max_count)
-    zones = len(found.zones) if (found := adopted_settings(pool.offer)) else 1
-    return NodeRange(node_count=-(-pool.count // zones) * zones)
+    return NodeRange(node_count=pool.count)
 
 
 def own_labels(id: str, owner: str | None) -> dict[str, str]:
@@ -50,50 +46,58 @@ def check_plan(args: GkeArgs, plan: Plan) -> None:
     """Refuses arguments that do not suit the machines chosen."""
     problems = []
     for id, pool in plan.pools.items():
-        offer, traits = pool.offer, pool.offer.traits
-        if ADOPTED in traits:
+        offer, details = pool.offer, GkeDetails.of(pool.offer)
+        if details.adopted:
             continue
-        if args.networks and (needed := int(traits.get("node_networks", 0))) not in (0, len(args.networks)):
+        if args.networks and (needed := details.node_networks) not in (0, len(args.networks)):
             message = (
-                f"GPUDirect on {offer.machine} needs exactly {needed}, and there are {len(args.networks)}. "
+                f"GPUDirect on {offer.shape.machine} needs exactly {needed}, and there are "
+                f"{len(args.networks)}. "
                 "Correct the list, or pin.machine to the type that it is for"
             )
             problems.append(Problem(("networks",), message))
         if _needs_policy(offer) and args.placement_policy is None:
             message = (
-                f"is required for {offer.machine}: the name of a HIGH_THROUGHPUT workload policy of 1x72"
+                f"is required for {offer.shape.machine}: the name of a HIGH_THROUGHPUT workload "
+                "policy of 1x72"
             )
             problems.append(Problem(("placement_policy",), message))
-        if (pods := offer.slots[0].count + args.daemonsets.pods) > args.max_pods_per_node:
+        if (pods := offer.shape.slots[0].count + args.daemonsets.pods) > args.max_pods_per_node:
             message = f"{args.max_pods_per_node} is below the {pods} of pool {id}. Raise it, or set replan"
             problems.append(Problem(("max_pods_per_node",), message))
     refuse(dict.fromkeys(problems))
 
 
 def _needs_policy(offer: Offer) -> bool:
-    return offer.machine.startswith("a4x-")
+    return offer.shape.machine.startswith("a4x-")
 
 
-def pool_arguments(args: GkeArgs, id: str, pool: Pool, owner: str | None = None) -> dict[str, Any]:
-    """The keywords of a `NodePool`. Wiring passes through untouched, since it may be an `Output`."""
-    offer, traits = pool.offer, pool.offer.traits
+def pool_arguments(
+    args: GkeArgs, id: str, pool: Pool, owner: str | None = None, returned_in: int | None = None
+) -> dict[str, Any]:
+    """The keywords of a `NodePool`.
+
+    The user's values pass through untouched, since any may be an `Output`.
+    """
+    offer, details = pool.offer, GkeDetails.of(pool.offer)
     planned = size_of(pool).model_dump() | {
-        "gpu_sharing_strategy": offer.sharing and offer.sharing.name,
-        "max_shared_clients_per_gpu": offer.clients,
+        "gpu_sharing_strategy": offer.shape.sharing and offer.shape.sharing.name,
+        "max_shared_clients_per_gpu": offer.shape.clients,
         "planned": True,
+        "returned_in": returned_in,
     }
-    if found := adopted_settings(offer):
-        return dict(found) | planned
-    rdma = traits.get("gpu_direct") == "RDMA"
+    if details.adopted:
+        return dict(details.adopted) | planned
+    rdma = details.gpu_direct == "RDMA"
     gpus = {
-        "accelerator_type": traits.get("accelerator_type"),
-        "accelerator_count": offer.gpu_count,
-        "gpu_partition_size": partition_size_of(offer.layout[0]) if offer.layout else None,
-        "gpu_driver_version": args.driver or traits.get("driver"),
+        "accelerator_type": details.accelerator_type,
+        "accelerator_count": offer.shape.gpu_count,
+        "gpu_partition_size": partition_size_of(offer.shape.layout[0]) if offer.shape.layout else None,
+        "gpu_driver_version": args.driver or details.driver,
     }
     gpu_direct = {
         # GKE's own installer serves A3 Ultra and A4 alone.
-        "gpu_direct_strategy": "RDMA" if rdma and "arch" not in traits else None,
+        "gpu_direct_strategy": "RDMA" if rdma and not details.arm else None,
         "accelerator_network_profile": None if args.networks else "auto",
         "networks": args.networks,
         "gvnic": True,
@@ -101,16 +105,16 @@ def pool_arguments(args: GkeArgs, id: str, pool: Pool, owner: str | None = None)
     return {
         "cluster": args.cluster,
         "zones": [args.zone],
-        "machine_type": offer.machine,
+        "machine_type": offer.shape.machine,
         **planned,
-        **(gpus if offer.gpu else {}),
-        **(gpu_direct if offer.gpu_direct else {}),
-        "spot": offer.capacity is Capacity.SPOT,
-        "flex_start": offer.capacity is Capacity.FLEX_START,
-        "reservation": offer.reservation,
+        **(gpus if offer.shape.gpu else {}),
+        **(gpu_direct if offer.shape.gpu_direct else {}),
+        "spot": offer.terms.capacity is Capacity.SPOT,
+        "flex_start": offer.terms.capacity is Capacity.FLEX_START,
+        "reservation": offer.terms.reservation,
         # Elsewhere a reservation's block decides the placement, and a policy makes the create fail.
         "placement_policy": args.placement_policy if _needs_policy(offer) else None,
-        "disk_type": args.disk_type or traits["disk_type"],
+        "disk_type": args.disk_type or details.disk_type,
         "disk_size_gb": args.disk_size_gb,
         "service_account": args.service_account,
         "max_pods_per_node": args.max_pods_per_node,

@@ -18,7 +18,7 @@ def _unknown(value: object) -> bool:
 
 
 def _settings_of(planned: Planned[RunPodArgs], name: str) -> PoolSettings:
-    pool = planned.plan.placements[name].pool
+    pool = planned.plan.placements[name].preferred.pool
     arguments = pod_arguments(planned.args, name, planned.workloads[name], planned.plan.pools[pool].offer)
     known = {key: value for key, value in arguments.items() if not _unknown(value)}
     if "network_volume" in arguments:

@@ -11,8 +11,9 @@ from pulumi_accelerators.catalog.entry import Price
 from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Workload
-from pulumi_accelerators.planner.offer import UNLIMITED, Offer, Slot
+from pulumi_accelerators.plan.offer import UNLIMITED, Offer, Shape, Slot, Terms
 from pulumi_accelerators.targets.runpod.fields import Cloud
+from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 
 _USUAL_MAX_GPUS = 8
 
@@ -53,7 +54,7 @@ class RunPodMarket:
             yield "accelerators", f"a GPU without CUDA has to be pinned. Add pin: {{machine: {sold[0]}}}"
 
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
-        """Smallest first, which is all there is to go by among types that have no price."""
+        """The smallest come first, since size is all there is to go by among types that have no price."""
         on_gpus = [workload for workload in workloads if workload.compute_type is ComputeType.GPU]
         found = []
         for name, row in self.types.items():
@@ -69,14 +70,15 @@ class RunPodMarket:
         return sorted(found, key=_size)
 
     def price(self, offer: Offer) -> Price | None:
-        row = self.types.get(offer.name)
-        return self._price(offer.name, row, offer.gpu_count or 1) if row else offer.price
+        row = self.types.get(offer.shape.name)
+        return self._price(offer.shape.name, row, offer.shape.gpu_count or 1) if row else offer.terms.price
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
-        row = self.types.get(offer.name)
-        if offer.gpu_count > _USUAL_MAX_GPUS and row and self._max_count(row) is None:
+        row = self.types.get(offer.shape.name)
+        if offer.shape.gpu_count > _USUAL_MAX_GPUS and row and self._max_count(row) is None:
             message = (
-                f"it is not known whether RunPod has a host with {offer.gpu_count} of {offer.machine}. "
+                f"it is not known whether RunPod has a host with {offer.shape.gpu_count} of "
+                f"{offer.shape.machine}. "
                 "`accelerators catalog refresh runpod` fetches its limits"
             )
             return [Problem(("gpus",), message)]
@@ -92,14 +94,14 @@ class RunPodMarket:
 
     def _cpu_offer(self, name: str, row: RunPodType) -> Offer:
         flavor, vcpus, memory = row.flavor or "", row.vcpus or 0, row.memory or 0
-        return Offer(
+        shape = Shape(
             name=name,
             machine=flavor,
-            price=self._price(name, row, 1),
             slots=(Slot(count=1, millicpus=vcpus * 1000, memory=memory),),
+            details=RunPodDetails(cloud=self.cloud, vcpus=vcpus),
             exclusive=True,
-            traits={"cloud": self.cloud.value, "vcpus": str(vcpus)},
         )
+        return Offer(shape, Terms(price=self._price(name, row, 1)))
 
     def _gpu_offer(self, name: str, row: RunPodType, model: str, count: int) -> Offer:
         gpu = self.catalog.gpus[model]
@@ -116,20 +118,20 @@ class RunPodMarket:
             gpu_memory=gpu.slice_memory(row.partition) if row.partition else gpu.usable,
             gpu_share=gpu.slice_share(row.partition) if row.partition else Fraction(1),
         )
-        return Offer(
+        shape = Shape(
             name=name,
             machine=name,
-            price=self._price(name, row, count),
             slots=(slot,),
             gpu=model,
             gpu_count=count,
             layout=(row.partition,) if row.partition else (),
             exclusive=True,
             pinned_only=not row.cuda,
-            traits={"cloud": self.cloud.value},
+            details=RunPodDetails(cloud=self.cloud),
         )
+        return Offer(shape, Terms(price=self._price(name, row, count)))
 
 
 def _size(offer: Offer) -> tuple[int, int, int, int, str]:
-    (slot,) = offer.slots
-    return offer.gpu_count, slot.gpu_memory, slot.millicpus, slot.memory, offer.name
+    (slot,) = offer.shape.slots
+    return offer.shape.gpu_count, slot.gpu_memory, slot.millicpus, slot.memory, offer.shape.name

@@ -6,35 +6,47 @@ from typing import Any
 
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.workload import ComputeType, Container, Workload
-from pulumi_accelerators.planner.offer import Offer
+from pulumi_accelerators.plan.model import Allocation
+from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.targets.runpod.args import CUDA_OPTIONS, RunPodArgs
 from pulumi_accelerators.targets.runpod.fields import whole_gb
+from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.target import Planned
 
 CONTAINER_FIELDS = ("image", "env", "command", "ports")
 
 
+def resource_names(workload: str, allocation: Allocation) -> list[str]:
+    """A `Pod` is named for its workload and not its pool, so that a move shows as a replacement, with its
+    cause.
+    """
+    return [f"{workload}-{replica}" for replica in range(allocation.replicas)]
+
+
 def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer) -> dict[str, Any]:
-    """The keywords of each of the workload's `Pod` resources. Wiring in them may be unknown."""
+    """The keywords of each of the workload's `Pod` resources.
+
+    Any value that the user gave may be an `Output`.
+    """
     options, container = args.options(name), workload.container or Container()
     hardware: dict[str, object]
     if workload.compute_type is ComputeType.GPU:
         # A floor narrows the choice of hosts, so the defaults, which any host has, send none.
-        vcpus, memory = workload.cpus / offer.gpu_count, workload.memory / offer.gpu_count
+        vcpus, memory = workload.cpus / offer.shape.gpu_count, workload.memory / offer.shape.gpu_count
         hardware = {
-            "gpu_type": offer.machine,
-            "gpu_count": offer.gpu_count,
+            "gpu_type": offer.shape.machine,
+            "gpu_count": offer.shape.gpu_count,
             "min_vcpus_per_gpu": math.ceil(vcpus) if vcpus > 1 else None,
             "min_memory_gb_per_gpu": whole_gb(memory) if memory > Workload().memory else None,
             "disk_gb": 50,
             **{field: getattr(options, field) for field in CUDA_OPTIONS},
         }
     else:
-        hardware = {"cpu_flavor": offer.machine, "vcpus": int(offer.traits["vcpus"])}
+        hardware = {"cpu_flavor": offer.shape.machine, "vcpus": RunPodDetails.of(offer).vcpus}
     shared = ("network_volume", "volume_path", "data_centers", "registry", "start_ssh")
     arguments = {
         "compute_type": workload.compute_type.value,
-        "cloud": offer.traits["cloud"],
+        "cloud": RunPodDetails.of(offer).cloud.value,
         **hardware,
         **({"disk_gb": whole_gb(options.disk)} if options.disk else {}),
         **{field: getattr(options, field) for field in shared},

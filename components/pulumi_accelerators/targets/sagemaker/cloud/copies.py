@@ -22,6 +22,14 @@ def desired(component: Json) -> int:
     return count
 
 
+def running(aws: Aws, name: str) -> int:
+    """How many copies a component has at the moment. 0 if it is gone."""
+    count: int = (
+        (aws.describe(Kind.COMPONENT, name) or {}).get("RuntimeConfig", {}).get("CurrentCopyCount", 0)
+    )
+    return count
+
+
 def _target(aws: Aws, name: str) -> Json | None:
     query = requests.scalable(name)
     query["ResourceIds"] = [query.pop("ResourceId")]
@@ -56,14 +64,15 @@ def copies_of(aws: Aws, component: Json) -> Copies:
     return Copies(low, high)
 
 
-def set_copies(room: EndpointCapacity, name: str, copies: Copies) -> None:
+def set_copies(room: EndpointCapacity, name: str, copies: Copies, at_least: int = 0) -> None:
+    """Brings the copies within their range, and up to `at_least` as far as the range allows."""
     aws = room.aws
     if not copies.varies:
         stop_autoscaling(aws, name)
 
     def attempt() -> None:
         component = serving(aws, name)
-        count = min(max(desired(component), copies.low), copies.high)
+        count = copies.clamp(max(desired(component), at_least))
         if count != desired(component):
             with room.held(partition_of(component), count - desired(component), updating=name):
                 body = {"InferenceComponentName": name, "DesiredRuntimeConfig": {"CopyCount": count}}
@@ -71,10 +80,10 @@ def set_copies(room: EndpointCapacity, name: str, copies: Copies) -> None:
 
     aws.call.retry(attempt)
     component = serving(aws, name)
-    running = component["RuntimeConfig"].get("CurrentCopyCount", 0)
-    if not copies.low <= running <= copies.high:
+    current = component["RuntimeConfig"].get("CurrentCopyCount", 0)
+    if not copies.clamp(at_least) <= current <= copies.high:
         raise CloudError(
-            f"SageMaker left inference component {name} with {running} copies: {reason(component)}"
+            f"SageMaker left inference component {name} with {current} copies: {reason(component)}"
         )
     if copies.varies:
         _autoscale(aws, name, copies)

@@ -7,6 +7,8 @@ from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.lifecycle import Live
+from pulumi_accelerators.rollout.change import Change, Effect
+from pulumi_accelerators.rollout.plan_diff import shrink
 from pulumi_accelerators.targets.sagemaker.cloud import instances, tags
 from pulumi_accelerators.targets.sagemaker.cloud.client import (
     SECONDS_FOR_A_NEW_ROLE,
@@ -55,18 +57,24 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
 
     def disruptions(
         self, old: EndpointInputs, new: EndpointInputs | None, changes: Sequence[PropertyChange]
-    ) -> Sequence[str]:
+    ) -> Sequence[Change]:
         which = f"the endpoint with {in_words(old.layout)} in {old.region}"
         if new is None:
-            return [f"{which} is deleted, and its callers must leave it"]
+            return [Change(Effect.DELETE, f"{which} is deleted, and its callers must leave it")]
         causes = {
             "layout": f"layout becomes {in_words(new.layout)}",
             "region": f"region becomes {new.region}",
         }
-        found = [causes[change.field] for change in changes if change.replaces]
-        return [
-            f"{which} is replaced because {' and '.join(found)}. Callers must follow to the new name"
-        ] * bool(found)
+        if found := " and ".join(causes[change.field] for change in changes if change.replaces):
+            return [
+                Change(
+                    Effect.REPLACE,
+                    f"{which} is replaced because {found}. Callers must follow to the new name",
+                )
+            ]
+        # The `Trim` reports it for a planned endpoint, but knows nothing of the size that one was adopted at.
+        before, after = (max(each.instances, each.max_instances or 0) for each in (old, new))
+        return [shrink(None, old.instances, before, after)] if after < before and not old.grow_only else []
 
     def create(self, aws: Aws, name: str, inputs: EndpointInputs, tagged: list[Json]) -> None:
         base, size = _config_of(aws, inputs), InstanceRange.of(inputs.instances, inputs.max_instances)
@@ -141,7 +149,12 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
         hosted = sorted(
             one["InferenceComponentName"] for one in aws.listed(Kind.COMPONENT, EndpointNameEquals=name)
         )
-        return Live(live.inputs, live.outputs.model_copy(update={"components": tuple(hosted)}))
+        variants = (aws.describe(Kind.ENDPOINT, name) or {}).get("ProductionVariants", ())
+        found = {
+            "components": tuple(hosted),
+            "instances_at_import": sum(variant.get("CurrentInstanceCount", 0) for variant in variants),
+        }
+        return Live(live.inputs, live.outputs.model_copy(update=found))
 
     def delete(self, call: Call, id: str, inputs: EndpointInputs) -> None:
         aws, name = locate(call, id)

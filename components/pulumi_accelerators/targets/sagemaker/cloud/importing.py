@@ -54,6 +54,7 @@ class Importer:
             config.inputs,
             {name: live.inputs for name, live in components.items()},
             untouched=not any(live.outputs.owner for live in (endpoint, config, *components.values())),
+            instances=endpoint.outputs.instances_at_import or 0,
         )
 
     def import_id(

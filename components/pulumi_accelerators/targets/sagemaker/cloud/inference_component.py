@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.rollout.change import Change, Effect
 from pulumi_accelerators.targets.sagemaker.cloud import copies, requests, tags
 from pulumi_accelerators.targets.sagemaker.cloud.capacity import EndpointCapacity, partition_of
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind, reason
@@ -90,27 +91,39 @@ class ComponentLifecycle(SageMakerLifecycle[ComponentInputs, Revised]):
     timeout = 4 * 3600
 
     def records(self, call: Call, inputs: ComponentInputs) -> Mapping[str, str | None]:
-        return {tags.REVISION: call.suffix, tags.PLANNED: "true" if inputs.slots else None, tags.PARKED: None}
+        return {tags.REVISION: call.suffix, tags.PLANNED: "true" if inputs.slots else None}
 
     def disruptions(
         self, old: ComponentInputs, new: ComponentInputs | None, changes: Sequence[PropertyChange]
-    ) -> Sequence[str]:
+    ) -> Sequence[Change]:
         callers = f"callers of {old.workload or 'this inference component'}"
+        hit = (old.workload,) if old.workload else ()
         if new is None:
-            return [f"{callers} must leave endpoint {old.endpoint}: its component there is deleted"]
-        if causes := [change.field for change in changes if change.replaces]:
-            return [
-                f"{callers} on endpoint {old.endpoint} must follow to a new component name, "
-                f"because SageMaker cannot change {' or '.join(causes)} in place"
-            ]
-        if Copies.of(old).high and not Copies.of(new).high:
-            return [f"{callers} on endpoint {old.endpoint} get errors, because copies becomes 0"]
+            said = f"{callers} must leave endpoint {old.endpoint}: its component there is deleted"
+            return [Change(Effect.DELETE, said, hit)]
+        callers += f" on endpoint {old.endpoint}"
+        if causes := " or ".join(change.field for change in changes if change.replaces):
+            said = (
+                f"{callers} must follow to a new component name, because SageMaker cannot change "
+                f"{causes} in place"
+            )
+            return [Change(Effect.REPLACE, said, hit)]
+        before, after = Copies.of(old).high, Copies.of(new).high
+        if before and not after:
+            return [Change(Effect.STOP, f"{callers} get errors, because copies becomes 0", hit)]
+        if after < before and new.slots and not old.slots:
+            said = f"{callers} are left with {after} of the {before} copies that it was adopted with"
+            return [Change(Effect.STOP, said, hit)]
         return []
 
     def create(self, aws: Aws, name: str, inputs: ComponentInputs, tagged: list[Json]) -> None:
-        room = EndpointCapacity(aws, inputs.endpoint, inputs.slots)
-        with room.returned_on_failure(), room.held(inputs.partition, max(1, inputs.copies)) as endpoint:
-            body = requests.component_body(inputs, variant_of(endpoint)["VariantName"])
+        room, wanted = EndpointCapacity(aws, inputs.endpoint, inputs.slots), Copies.of(inputs)
+        # An autoscaled component starts with the copies of the one that it replaces, whose callers it must
+        # take.
+        live = [copies.running(*locate(aws.call, id)) for id in aws.call.replaced_ids if wanted.varies]
+        first = max(1, wanted.clamp(max(live, default=0)))
+        with room.returned_on_failure(), room.held(inputs.partition, first) as endpoint:
+            body = requests.component_body(inputs, variant_of(endpoint)["VariantName"], first)
             aws.send("CreateInferenceComponent", body | {"InferenceComponentName": name, "Tags": tagged})
 
     def converge(self, aws: Aws, described: Json, old: ComponentInputs | None, new: ComponentInputs) -> None:

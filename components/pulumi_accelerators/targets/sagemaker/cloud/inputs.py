@@ -146,6 +146,12 @@ class ComponentInputs(Regional):
         description="Set by SageMakerEndpoints: the copies that one instance holds, by profile. "
         "With it, a change that needs room borrows instances.",
     )
+    returned_in: Count | None = Field(
+        None,
+        description=(
+            "Set by SageMakerEndpoints when a workload comes back, so that an update checks its copies."
+        ),
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -168,7 +174,9 @@ class Trimmed(Properties):
     instances: Amount = Field(description="The instances for replicas.")
     max_instances: Amount = Field(description="The instances for max_replicas.")
     slots: Slots = Field(description="The copies that one instance holds, by profile.")
-    components: tuple[Word, ...] = Field((), description="The components that stay.")
+    components: tuple[Word, ...] = Field(
+        (), description="The components that stay, by their workloads' names."
+    )
     revisions: tuple[str, ...] = Field((), description="Those of the endpoint and its components.")
 
 
@@ -186,6 +194,24 @@ class TrimInputs(Properties):
     revision: Count = Field(description="The plan's.")
     homes: dict[str, Home] = Field({}, description="By workload.")
     endpoints: dict[str, Trimmed] = Field({}, description="By their id in the plan.")
+    keep_superseded: bool = Field(False, description="The component's argument of that name.")
+    superseded: dict[str, tuple[str, ...]] = Field(
+        {}, description="By endpoint: the workloads that have left it, and are kept running there."
+    )
+
+    def components(self) -> dict[str, str]:
+        """By workload: the name of its inference component, on the endpoint that is its home."""
+        hosted = {id: list(self.superseded.get(id, ())) for id in self.endpoints}
+        for workload, home in self.homes.items():
+            hosted[home.pool].append(workload)
+        return {
+            workload: component
+            for id, endpoint in self.endpoints.items()
+            # Format 1 did not list the superseded workloads, so their endpoints cannot be told apart.
+            if len(hosted[id]) == len(endpoint.components)
+            for workload, component in zip(sorted(hosted[id]), endpoint.components, strict=True)
+            if workload in self.homes and self.homes[workload].pool == id
+        }
 
 
 class Named(Properties):
@@ -202,3 +228,6 @@ class Revised(Named):
 
 class EndpointOutputs(Revised):
     components: tuple[str, ...] = Field((), description="The components on it, when it was imported.")
+    instances_at_import: int | None = Field(
+        None, description="The instances that it had when it was imported."
+    )

@@ -159,13 +159,13 @@ def specification(component: ComponentInputs) -> Json:
     )
 
 
-def component_body(component: ComponentInputs, variant: str = VARIANT) -> Json:
+def component_body(component: ComponentInputs, variant: str = VARIANT, first_copies: int = 0) -> Json:
     return {
         "EndpointName": component.endpoint,
         "VariantName": variant,
         "Specification": specification(component),
         # The schema allows 0, but a create refuses it.
-        "RuntimeConfig": {"CopyCount": max(1, component.copies)},
+        "RuntimeConfig": {"CopyCount": max(1, component.copies, first_copies)},
     }
 
 
@@ -200,6 +200,9 @@ class Copies:
     @property
     def varies(self) -> bool:
         return self.high > self.low
+
+    def clamp(self, copies: int) -> int:
+        return min(max(copies, self.low), self.high)
 
 
 def scalable(component: str) -> Json:

@@ -15,9 +15,9 @@ BASED_ON = f"{OWN_TAGS}based-on"
 BORROWED_FROM = f"{OWN_TAGS}borrowed-from"
 """On an endpoint: the most instances that it had before a component borrowed more."""
 PLANNED = f"{OWN_TAGS}planned"
-"""On a component: `SageMakerEndpoints` made it, so the trim may park it once the plan has dropped it."""
-PARKED = f"{OWN_TAGS}parked"
-"""On a component: the copies that it had before the trim took them, in case it is wanted after all."""
+"""On a component: `SageMakerEndpoints` made it, so the trim may scale it to zero once the plan has dropped
+it.
+"""
 
 
 def users(tags: Mapping[str, str]) -> dict[str, str]:

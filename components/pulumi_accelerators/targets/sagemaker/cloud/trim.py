@@ -1,38 +1,27 @@
-"""The last step of a rollout, which takes away the instances that the plan no longer needs."""
+"""The last step of a rollout on SageMaker, which takes away the instances that the plan no longer needs.
 
-from collections.abc import Collection, Iterable, Sequence
+It runs only when everything before it has succeeded, so its state records the last plan that was rolled out.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
+from pulumi_accelerators.rollout.change import Change, Effect
+from pulumi_accelerators.rollout.plan_diff import shrink
 from pulumi_accelerators.targets.sagemaker.cloud import copies, instances, tags
 from pulumi_accelerators.targets.sagemaker.cloud.capacity import EndpointCapacity
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import Home, TrimInputs, Trimmed
-from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, InstanceRange, Json
+from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, InstanceRange
 
 
-def _park(room: EndpointCapacity, name: str) -> None:
-    """Pulumi deletes what has left the program only after every other step, this one included."""
+def _scale_to_zero(room: EndpointCapacity, name: str) -> None:
+    """Frees the slots of a component that has left the plan, since Pulumi deletes it only after this step."""
     component = room.aws.settled(Kind.COMPONENT, name)
-    if not component or component["InferenceComponentStatus"] != "InService":
-        return
-    arn = component["InferenceComponentArn"]
-    if tags.PARKED not in room.aws.tags(arn):
-        had = copies.copies_of(room.aws, component)
-        room.aws.retag(arn, {tags.PARKED: f"{had.low}/{had.high}/{had.concurrency}"})
-    copies.set_copies(room, name, Copies(0, 0))
-
-
-def _unpark(room: EndpointCapacity, summary: Json) -> None:
-    """After a failed `up` and a revert, Pulumi sees no change in a component that was parked."""
-    arn = summary["InferenceComponentArn"]
-    if parked := room.aws.tags(arn).get(tags.PARKED):
-        low, high, concurrency = parked.split("/")
-        copies.set_copies(
-            room, summary["InferenceComponentName"], Copies(int(low), int(high), float(concurrency))
-        )
-        room.aws.retag(arn, {tags.PARKED: None})
+    if component and component["InferenceComponentStatus"] == "InService":
+        copies.set_copies(room, name, Copies(0, 0))
 
 
 def _components(inputs: TrimInputs) -> set[str]:
@@ -44,8 +33,8 @@ def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
     for summary in instances.quiet_components(aws, planned.name):
         name = summary["InferenceComponentName"]
         if name in planned.components:
-            _unpark(room, summary)
-        elif name in former or tags.PLANNED in aws.tags(summary["InferenceComponentArn"]):
+            continue
+        if name in former or tags.PLANNED in aws.tags(summary["InferenceComponentArn"]):
             departing.append(name)
 
     size = InstanceRange.of(planned.instances, planned.max_instances)
@@ -55,10 +44,10 @@ def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
         )
         size = InstanceRange(size.low if size.varies else needed, needed)
     endpoint = instances.serving(aws, planned.name)
-    # Fewer instances may mean any of them, and room is counted by the plan's slots and not the old ones.
+    # SageMaker may take away any instance, and the plan's size leaves no room for departing components.
     if size.high < instances.size_of(instances.variant_of(endpoint)).high:
         for name in departing:
-            _park(room, name)
+            _scale_to_zero(room, name)
     instances.reshape(aws, planned.name, size)
     if tags.BORROWED_FROM in aws.tags(endpoint["EndpointArn"]):
         aws.retag(endpoint["EndpointArn"], {tags.BORROWED_FROM: None})
@@ -81,6 +70,45 @@ def _cause(old: Home, new: Home) -> str:
     return ", and ".join(causes) or "the plan moves it"
 
 
+def _moves(old: TrimInputs, new: TrimInputs, *, kept: bool) -> Iterator[Change]:
+    """The moves whose old component is `kept` as superseded, or those whose old component is not.
+
+    To Pulumi a move is a create and a delete, so only this resource sees both ends of it.
+    """
+    for workload, before in old.homes.items():
+        after = new.homes.get(workload, before)
+        if after.pool != before.pool and (workload in new.superseded.get(before.pool, ())) == kept:
+            said = (
+                f"callers of {workload} must follow from endpoint "
+                f"{old.endpoints[before.pool].name} to another, "
+                f"because {_cause(before, after)}"
+            )
+            if new.keep_superseded and not kept:
+                said += (
+                    ". keep_superseded cannot hold it, since an update that failed has already moved it: "
+                    "revert that edit and run `pulumi up` first"
+                )
+            yield Change(Effect.MOVE, said, (workload,), pool=before.pool)
+
+
+def _hand_over(call: Call, rolled_out: TrimInputs, planned: TrimInputs) -> None:
+    """Gives each autoscaled workload that has a new component as many copies as its old one is running."""
+    aws, before = Aws(call, planned.region), rolled_out.components()
+    for workload, name in planned.components().items():
+        if before.get(workload, name) == name:
+            continue
+        component = copies.serving(aws, name)
+        wanted, live = (
+            copies.copies_of(aws, component),
+            copies.running(Aws(call, rolled_out.region), before[workload]),
+        )
+        if copies.desired(component) < wanted.clamp(live):
+            endpoint = planned.endpoints[planned.homes[workload].pool]
+            copies.set_copies(
+                EndpointCapacity(aws, endpoint.name, endpoint.slots), name, wanted, at_least=live
+            )
+
+
 class TrimLifecycle(Record[TrimInputs, Nothing]):
     """Lowers each endpoint to its planned size, once all else is in service. SageMakerEndpoints adds it."""
 
@@ -89,18 +117,29 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
     outputs = Nothing
     timeout = 4 * 3600
 
+    def review(
+        self, call: Call, old: TrimInputs, new: TrimInputs, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
+        if any(change.path[0] == "homes" for change in changes):
+            for move in _moves(old, new, kept=True):
+                call.warn(str(move))
+        return [change for change in changes if change.path[0] not in ("keepSuperseded", "superseded")]
+
     def disruptions(
         self, old: TrimInputs, new: TrimInputs | None, changes: Sequence[PropertyChange]
-    ) -> Sequence[str]:
-        """A move is a create and a delete to Pulumi, so only this resource sees both ends of it."""
-        return [
-            f"callers of {workload} must follow from endpoint {old.endpoints[before.pool].name} to another, "
-            f"because {_cause(before, new.homes[workload])}"
-            for workload, before in old.homes.items()
-            if new and new.homes.get(workload, before).pool != before.pool
+    ) -> Sequence[Change]:
+        if new is None:
+            return ()
+        shrinks = [
+            shrink(id, was.instances, was.max_instances, new.endpoints[id].max_instances)
+            for id, was in old.endpoints.items()
+            if new.endpoints.get(id, was).max_instances < was.max_instances
         ]
+        return [*_moves(old, new, kept=False), *shrinks]
 
     def update(self, call: Call, id: str, old: TrimInputs | None, new: TrimInputs) -> Nothing:
+        if old:
+            _hand_over(call, old, new)
         before = {endpoint.name: endpoint.components for endpoint in old.endpoints.values()} if old else {}
         for planned in new.endpoints.values():
             former = before.get(planned.name, ())

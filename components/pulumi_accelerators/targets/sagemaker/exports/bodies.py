@@ -8,13 +8,14 @@ from pydantic import BaseModel
 from pulumi_accelerators.intent.errors import IntentError, refuse
 from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.workload import Container
+from pulumi_accelerators.plan.model import Allocation
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud import requests
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, ConfigInputs, ModelInputs
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, InstanceRange, Json
 from pulumi_accelerators.targets.sagemaker.planning.settings import (
-    Children,
     Keywords,
+    ResourceInputs,
     container_refusals,
 )
 from pulumi_accelerators.targets.target import Planned, PoolSettings
@@ -32,7 +33,7 @@ _PLACEHOLDERS: Keywords = {
     "env": {},
     "tags": {},
 }
-"""For wiring that was left out, or is an `Output`. The resources check that once it is known."""
+"""Each stands in for a value that was left out or is an `Output`. Resources check the real one later."""
 
 
 def _known(value: object) -> object:
@@ -57,18 +58,20 @@ def _without_values(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str
     return {"env": dict.fromkeys(inputs.env, _HIDDEN)}
 
 
-def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: str) -> Json:
-    workload, placement = planned.workloads[name], planned.plan.placements[name]
+def _workload_bodies(
+    planned: Planned[SageMakerArgs], settings: ResourceInputs, name: str, allocation: Allocation
+) -> Json:
+    workload = planned.workloads[name]
     container, place = workload.container or Container(), ("workloads", name, "container")
     container = container.model_copy(update={"image": container.image or _PLACEHOLDERS["image"]})
-    bodies, runs = {}, children.container(container)
-    if children.needs_model(container):
-        model = _checked(ModelInputs, children.model(container), *place)
+    bodies, runs = {}, settings.container(container)
+    if settings.needs_model(container):
+        model = _checked(ModelInputs, settings.model(container), *place)
         bodies["CreateModel"] = requests.model_body(model.model_copy(update=_without_values(model)))
         runs = {"model": "MODEL"}
-    offer, slot = planned.plan.pools[placement.pool].offer, planned.plan.slot(placement)
+    offer, slot = planned.plan.offer(allocation), planned.plan.slot(allocation)
     keywords = (
-        children.component(name, workload, placement, offer, slot) | runs | {"endpoint": placement.pool}
+        settings.component(name, workload, allocation, offer, slot) | runs | {"endpoint": allocation.pool}
     )
     component = _checked(ComponentInputs, keywords, *place)
     bodies["CreateInferenceComponent"] = requests.component_body(
@@ -81,22 +84,22 @@ def _workload_bodies(planned: Planned[SageMakerArgs], children: Children, name: 
 
 
 def pool_settings(planned: Planned[SageMakerArgs]) -> Sequence[PoolSettings]:
-    children = Children(
+    settings = ResourceInputs(
         planned.args.model_copy(update={"role_arn": planned.args.role_arn or _PLACEHOLDERS["role_arn"]})
     )
-    lines, problems = [], list(container_refusals(planned.workloads))
+    found, problems = [], list(container_refusals(planned.workloads))
     for id, names in planned.plan.residents().items():
         pool, workloads = planned.plan.pools[id], {}
-        for name in names:
+        for name, allocation in names.items():
             try:
-                workloads[name] = _workload_bodies(planned, children, name)
+                workloads[name] = _workload_bodies(planned, settings, name, allocation)
             except IntentError as error:
                 problems += error.problems
-        inputs = _checked(ConfigInputs, children.config(pool), "sagemaker")
+        inputs = _checked(ConfigInputs, settings.config(pool), "sagemaker")
         config = requests.fitted(requests.config_body(inputs), InstanceRange.of(pool.count, pool.max_count))
         if inputs.tags:
             config["Tags"] = requests.tag_list(inputs.tags)
         bodies: Json = {"CreateEndpointConfig": config, "workloads": workloads}
-        lines.append(PoolSettings(id, names, bodies))
+        found.append(PoolSettings(id, list(names), bodies))
     refuse(problems)
-    return lines
+    return found

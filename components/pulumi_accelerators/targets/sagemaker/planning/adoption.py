@@ -8,13 +8,15 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.intent.model import fold
 from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.plan.model import LiveSize
+from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.planner.fit import fits
-from pulumi_accelerators.planner.offer import Offer
-from pulumi_accelerators.planner.plan import Adoption
+from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ComponentInputs, ConfigInputs, EndpointInputs
+from pulumi_accelerators.targets.sagemaker.planning.details import AdoptedComponent, SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.layouts import in_words, misfit
-from pulumi_accelerators.targets.sagemaker.planning.offers import AMI, SageMakerMarket
+from pulumi_accelerators.targets.sagemaker.planning.offers import SageMakerMarket
 
 
 @dataclass(frozen=True)
@@ -23,23 +25,15 @@ class Running:
     config: ConfigInputs
     components: Mapping[str, ComponentInputs]
     untouched: bool
-    """Nothing of this package has changed it. Once something has, the plan is the record of what is whose."""
+    """True until this package changes it. From then on, the plan records which component is whose."""
+    instances: int = 0
+    """How many it has at the moment."""
 
     def own_model(self, component: str) -> str | None:
         """Its model, unless others use that too: they would lose it when this one moves on."""
         models = {name: inputs.model for name, inputs in self.components.items()}
         model = models.pop(component, None)
         return None if model in models.values() else model
-
-
-def component_trait(workload: str) -> str:
-    """The trait that names the component which a workload took over."""
-    return f"component of {workload}"
-
-
-def model_trait(workload: str) -> str:
-    """The trait which says that the component names a model, as it then goes on doing."""
-    return f"model of {workload}"
 
 
 def _words(name: str) -> str:
@@ -105,7 +99,7 @@ def adoption(
             if not any(
                 fits(workload, offer, slot, catalog)
                 and partitions.get(name, slot.partition) == slot.partition
-                for slot in offer.slots
+                for slot in offer.shape.slots
             )
         ]
 
@@ -116,17 +110,22 @@ def adoption(
     hardware = f"{config.instance_type} with {in_words(config.layout)}"
     if not offers:
         raise ValueError(f"{hardware} has no room for these workloads")
-    offer = min(offers, key=lambda offer: (len(misfits(offer)), -sum(slot.count for slot in offer.slots)))
+    offer = min(
+        offers, key=lambda offer: (len(misfits(offer)), -sum(slot.count for slot in offer.shape.slots))
+    )
     if running.untouched and (unmet := misfits(offer)):
         where = [f"{name} (on {partitions[name]})" if partitions.get(name) else name for name in unmet]
         raise ValueError(f"{hardware} does not meet the intent of {', '.join(where)}")
-    traits = {component_trait(name): component for name, component in sorted(paired.items())}
-    traits |= {model_trait(name): "yes" for name in sorted(paired) if running.components[paired[name]].model}
-    # The driver that it has is known to carve its layout.
-    traits |= {AMI: config.ami} if config.ami else {}
+    adopted = {
+        name: AdoptedComponent(name=component, has_model=bool(running.components[component].model))
+        for name, component in sorted(paired.items())
+    }
+    # The endpoint keeps the driver that it has, which is known to carve its layout.
+    shape = replace(offer.shape, details=SageMakerDetails(ami=config.ami, adopted=adopted))
+    fewest, most = running.endpoint.instances, running.endpoint.max_instances
     return Adoption(
-        offer=replace(offer, traits=traits),
-        count=running.endpoint.instances,
-        workloads=tuple(workloads),
-        partitions={name: partition for name, partition in partitions.items() if partition},
+        Offer(shape, offer.terms),
+        LiveSize(fewest, most or fewest, running=max(running.instances, fewest)),
+        tuple(workloads),
+        {name: partition for name, partition in partitions.items() if partition},
     )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 from pydantic import JsonValue
 
@@ -15,13 +15,12 @@ from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.intent.errors import Problem, choices
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
+from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.targets.sagemaker.args import RESERVATION, Planning
+from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.layouts import Layout, maximal_layouts, misfit, profiles
 from pulumi_accelerators.targets.sagemaker.planning.slots import MIB, Host, alone, evenly, unevenly
 
-AMI = "ami"
-"""The trait that holds the `InferenceAmiVersion` which the layout needs."""
 _MOST_CPU_SLOTS = 1000
 
 
@@ -61,8 +60,8 @@ class _Need:
 
 
 class SageMakerMarket:
-    def __init__(self, planning: Mapping[str, JsonValue], catalog: Catalog) -> None:
-        self._args = parse(Planning, planning)
+    def __init__(self, options: Mapping[str, JsonValue], catalog: Catalog) -> None:
+        self._args = parse(Planning, options)
         self._catalog = catalog
         self._rows = catalog.table(SageMakerInstance)
 
@@ -87,8 +86,8 @@ class SageMakerMarket:
         return self._carved(name, layout, [layout], [_Need.of(w) for w in workloads], reservation)
 
     def price(self, offer: Offer) -> Price | None:
-        row = self._rows.get(offer.name)
-        return self._catalog.own_price(offer.name) or (row.price if row else offer.price)
+        row = self._rows.get(offer.shape.name)
+        return self._catalog.own_price(offer.shape.name) or (row.price if row else offer.terms.price)
 
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         found = []
@@ -96,9 +95,11 @@ class SageMakerMarket:
             given = f"a {slot.partition} partition" if slot.partition else "a whole GPU"
             message = f"SageMaker has no time-sharing or MPS, so {workload.isolation} is met by {given}"
             found.append(Problem(("isolation",), message))
-        row = self._rows.get(offer.name)
-        if offer.layout and row and not row.partitioning_confirmed:
-            message = f"AWS lists the family of {offer.name} for partitioning, but does not name this size"
+        row = self._rows.get(offer.shape.name)
+        if offer.shape.layout and row and not row.partitioning_confirmed:
+            message = (
+                f"AWS lists the family of {offer.shape.name} for partitioning, but does not name this size"
+            )
             found.append(Problem((), message))
         return found
 
@@ -175,18 +176,13 @@ class SageMakerMarket:
         divisions = (
             self._partitions(row, host, layout, rivals, needs) if layout else self._whole(row, host, needs)
         )
+        details = SageMakerDetails(ami=row.partition_ami if layout else None)
+        terms = Terms(reservation=reservation, price=self._catalog.own_price(name) or row.price)
+        hardware = partial(
+            Shape, name=name, machine=name, gpu=row.gpu, gpu_count=row.gpu_count, layout=layout
+        )
         return [
-            Offer(
-                name=name,
-                machine=name,
-                price=self._catalog.own_price(name) or row.price,
-                slots=slots,
-                gpu=row.gpu,
-                gpu_count=row.gpu_count,
-                layout=layout,
-                reservation=reservation,
-                traits={AMI: row.partition_ami} if layout and row.partition_ami else {},
-            )
+            Offer(hardware(slots=slots, details=details), terms)
             for slots in dict.fromkeys(divisions)
             if slots
         ]

@@ -1,4 +1,7 @@
-"""A plan as the inputs of resources, by Python name. Wiring is passed on as given, `Output` or not."""
+"""A plan as the inputs of resources, by Python name.
+
+The user's values pass through, since any may be an `Output`.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,23 +10,33 @@ from typing import Any
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.model import is_pending
 from pulumi_accelerators.intent.workload import Container, Workload
-from pulumi_accelerators.planner.offer import Offer, Slot
-from pulumi_accelerators.planner.plan import Placement, Pool
+from pulumi_accelerators.plan.model import Allocation, Pool
+from pulumi_accelerators.plan.offer import Offer, Slot
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE
 from pulumi_accelerators.targets.sagemaker.cloud.requests import in_ecr
-from pulumi_accelerators.targets.sagemaker.planning.offers import AMI
+from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.slots import Host
 
 Keywords = dict[str, Any]
 
 
+def component_name(workload: str, allocation: Allocation) -> str:
+    """With the pool in its name, a workload can be on its old endpoint and its new one at once."""
+    return f"{workload}-{allocation.pool}"
+
+
+def resource_names(workload: str, allocation: Allocation) -> list[str]:
+    """An endpoint and its config are named after the pool, and a model like its inference component."""
+    return [allocation.pool, component_name(workload, allocation)]
+
+
 def slot_counts(offer: Offer) -> dict[str, int]:
-    return {slot.partition or WHOLE: slot.count for slot in offer.slots}
+    return {slot.partition or WHOLE: slot.count for slot in offer.shape.slots}
 
 
 @dataclass(frozen=True)
-class Children:
+class ResourceInputs:
     args: SageMakerArgs
 
     @property
@@ -41,18 +54,18 @@ class Children:
         return {
             **self._common,
             **self._access,
-            "instance_type": offer.machine,
-            "layout": offer.layout,
-            "ami": self.args.ami or offer.traits.get(AMI),
+            "instance_type": offer.shape.machine,
+            "layout": offer.shape.layout,
+            "ami": self.args.ami or SageMakerDetails.of(offer).ami,
             "kms_key": self.args.kms_key,
-            "reservation": offer.reservation,
+            "reservation": offer.terms.reservation,
             "initial_instances": max(1, pool.count),
         }
 
     def endpoint(self, pool: Pool) -> Keywords:
         return {
             **self._common,
-            "layout": pool.offer.layout,
+            "layout": pool.offer.shape.layout,
             "instances": pool.count,
             "max_instances": pool.max_count if pool.max_count > pool.count else None,
             "grow_only": True,
@@ -71,11 +84,11 @@ class Children:
         return self._common | self._access | self.container(container)
 
     def component(
-        self, name: str, workload: Workload, placement: Placement, offer: Offer, slot: Slot
+        self, name: str, workload: Workload, allocation: Allocation, offer: Offer, slot: Slot
     ) -> Keywords:
-        """All but its endpoint, and its model or container."""
+        """The inputs of an inference component, except its endpoint and its model or container."""
         host = Host.needed_by(workload)
-        varies = placement.max_replicas > placement.replicas
+        varies = allocation.max_replicas > allocation.replicas
         return {
             **self._common,
             "partition": slot.partition,
@@ -83,15 +96,15 @@ class Children:
             "cpus": host.millicpus / 1000,
             "memory_mib": host.mib,
             "startup_timeout": self.args.startup_timeout,
-            "copies": placement.replicas,
-            "max_copies": placement.max_replicas if varies else None,
+            "copies": allocation.replicas,
+            "max_copies": allocation.max_replicas if varies else None,
             "target_concurrency": self.args.target_concurrency if varies else None,
             "workload": name,
             "slots": slot_counts(offer),
         }
 
 
-def missing_wiring(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+def missing_for_deployment(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
     """What a plan can do without, and a deployment cannot."""
     if args.role_arn is None:
         yield Problem(
@@ -123,7 +136,7 @@ def container_warnings(args: SageMakerArgs, workloads: Mapping[str, Workload]) -
         if (
             isinstance(container.env, dict)
             and len(container.env) > 16
-            and not Children(args).needs_model(container)
+            and not ResourceInputs(args).needs_model(container)
         ):
             message = f"has {len(container.env)} variables. The API allows 100, but its documentation says 16"
             yield Problem((*place, "env"), message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.planner.offer import Slot
+from pulumi_accelerators.plan.offer import Slot
 
 MIB = 2**20
 

@@ -1,32 +1,16 @@
 """How a component gets its plan from the stack's state."""
 
-from collections.abc import Mapping
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import pulumi
 from pydantic.alias_generators import to_camel
 
-from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.intent.errors import IntentError, Problem
-from pulumi_accelerators.planner.offer import Market
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.operations import FailedError, Operations
-from pulumi_accelerators.provider.plan_resource import Intent, PlanInputs, PlanLifecycle, PlanResource
 from pulumi_accelerators.provider.properties import stored
 from pulumi_accelerators.provider.resource import Provider, delete_nothing_unless_ready
-from pulumi_accelerators.targets import registry
-
-
-def _market(name: str, options: Mapping[str, Any], catalog: Catalog) -> Market:
-    make = registry.target(name).market if name in registry.NAMES else None
-    if make is None:
-        raise IntentError([Problem(("target",), f"{name!r} is not a target that buys machines")])
-    return make(options, catalog)
-
-
-PLAN = PlanLifecycle(_market)
-
+from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
+from pulumi_accelerators.targets.plan_resource import PlanLifecycle, PlanResource
 
 _planners: WeakKeyDictionary[pulumi.Resource, Provider] = WeakKeyDictionary()
 
@@ -38,38 +22,42 @@ def _private_provider(name: str, component: pulumi.Resource) -> Provider | None:
         return None
     stack = pulumi.runtime.get_root_resource()
     if stack is None:
-        # Constructed for another language, where several plugin processes could not share one.
+        # The plugin is constructing it for another language, and plugin processes cannot share a provider.
         return Provider(f"{name}-planner", pulumi.ResourceOptions(parent=component))
-    # One process plans for the whole stack. And as a child, it would fail a `--target` of anything else
-    # before its parent exists, because the engine always targets providers.
+    # One provider plans for the whole stack, which saves plugin processes. It has no parent, since the engine
+    # always targets providers, and a `--target` of anything else would fail before that parent exists.
     if stack not in _planners:
         _planners[stack] = Provider("accelerators-planner")
     return _planners[stack]
 
 
-def obtain_plan(name: str, parent: pulumi.Resource, intent: Intent, independent: bool) -> PlanInputs | None:
+def obtain_plan(
+    name: str, parent: pulumi.Resource, request: SentRequest, independent: bool
+) -> PlanInputs | None:
     """Registers the plan and waits for it. None if the engine skipped it.
 
     Only `--target` skips the plan of an `independent` component, and that is no failure.
     """
     options = pulumi.ResourceOptions(parent=parent, provider=_private_provider(name, parent))
-    resource = PlanResource(f"{name}-plan", options, **dict(intent))
+    resource = PlanResource(f"{name}-plan", options, **dict(request))
     delete_nothing_unless_ready([resource], skipped_too=not independent)
     try:
-        # One by one, because a preview calls an absent property unknown, and that would hide the rest.
+        # Each output is awaited alone: a preview calls an absent one unknown, and that would hide the rest.
         state = {key: sdk.wait_for(resource.output(key)) for key in PlanInputs.model_fields}
     except Exception as error:
         raise pulumi.RunError(f"{name}: there is no plan, so nothing here is deployed") from error
     if state["plan"]:
         return stored(PlanInputs, {to_camel(key): value for key, value in state.items()})
-    return _plan_in_process(name, parent, intent) if sdk.under_mocks() else None
+    return _plan_in_process(name, parent, request) if sdk.under_mocks() else None
 
 
-def _plan_in_process(name: str, parent: pulumi.Resource, intent: Intent) -> PlanInputs:
+def _plan_in_process(name: str, parent: pulumi.Resource, request: SentRequest) -> PlanInputs:
     """For mocks that only echo inputs. They have no state, so the plan is a fresh one."""
-    operations = Operations(lambda _: PLAN, lambda _, __, text: pulumi.log.warn(text, parent), offline=True)
-    urn = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{PLAN.token}::{name}-plan"
+    operations = Operations(
+        lambda _: PlanLifecycle(), lambda _, __, text: pulumi.log.warn(text, parent), offline=True
+    )
+    urn = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{PLAN_TYPE}::{name}-plan"
     try:
-        return stored(PlanInputs, operations.check(urn, {}, intent.plain()))
+        return stored(PlanInputs, operations.check(urn, {}, request.plain()))
     except FailedError as error:
         raise (error.__cause__ or error) from None

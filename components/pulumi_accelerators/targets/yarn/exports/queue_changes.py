@@ -1,38 +1,29 @@
-"""What a preview's step does to each YARN queue, in words."""
+"""What a step in a preview does to each YARN queue, in words."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any
 
 from pulumi_accelerators.provider.values import UNKNOWN
-from pulumi_accelerators.report.preview import State, Step
+from pulumi_accelerators.rollout.change import QueueChange
 from pulumi_accelerators.targets.yarn.planning.describe import capacity, setting, summary
 from pulumi_accelerators.targets.yarn.planning.keys import is_capacity
 
-QUEUES_TYPE = "accelerators:yarn:QueueTree"
+Inputs = Mapping[str, Any] | None
+"""The inputs of a `QueueTree` as a preview prints them. None where the resource does not exist."""
 
 _NOT_SHOWN = "not shown in the preview"
 _NOT_MANAGED = "as the cluster has it"
 
 
-@dataclass(frozen=True)
-class QueueChange:
-    queue: str
-    before: str | None
-    """None for a new queue."""
-    after: str | None
-    """None for one that is removed."""
-
-
-def queue_changes(step: Step) -> list[QueueChange]:
-    if step.type != QUEUES_TYPE or (step.op == "delete" and step.state.retain_on_delete):
-        return []
-    old, new = _queues(step.before), _queues(step.after)
+def queue_changes(old_inputs: Inputs, new_inputs: Inputs) -> list[QueueChange]:
+    old, new = _queues(old_inputs), _queues(new_inputs)
     if old is None or new is None:
         return [QueueChange("all queues", _NOT_SHOWN, _NOT_SHOWN)]
     found = []
     for path in sorted(old.keys() | new.keys()):
         before, after = old.get(path), new.get(path)
         if before is None or after is None:
-            absent = _NOT_MANAGED if _is_shared(step.after if before is None else step.before, path) else None
+            absent = _NOT_MANAGED if _is_shared(new_inputs if before is None else old_inputs, path) else None
             said = (absent if keys is None else summary(keys) for keys in (before, after))
             found.append(QueueChange(path, *said))
         elif before != after:
@@ -43,9 +34,9 @@ def queue_changes(step: Step) -> list[QueueChange]:
     return found
 
 
-def _queues(state: State | None) -> dict[str, dict[str, str]] | None:
+def _queues(inputs: Inputs) -> dict[str, dict[str, str]] | None:
     """None if a secret, or a value that is not known yet, stands for a mapping."""
-    queues = state.inputs.get("queues", {}) if state else {}
+    queues = inputs.get("queues", {}) if inputs else {}
     if not (isinstance(queues, dict) and all(isinstance(keys, dict) for keys in queues.values())):
         return None
     return {
@@ -54,8 +45,8 @@ def _queues(state: State | None) -> dict[str, dict[str, str]] | None:
     }
 
 
-def _is_shared(state: State | None, path: str) -> bool:
-    shared = state and state.inputs.get("shared")
+def _is_shared(inputs: Inputs, path: str) -> bool:
+    shared = inputs and inputs.get("shared")
     return isinstance(shared, list) and path in shared
 
 

@@ -6,9 +6,11 @@ import pytest
 
 from benchmarks.edits import moves_under_edits
 from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.plan.model import LiveSize
+from pulumi_accelerators.plan.storage import FORMAT, dump_plan
 from pulumi_accelerators.planner.history import KEPT_REVISIONS
-from pulumi_accelerators.planner.plan import FORMAT, dump_plan, load_plan
-from tests.support.planning import Deployment, fresh
+from pulumi_accelerators.planner.request import Adoption
+from tests.support.planning import Deployment, fresh, from_state
 
 T4 = "n1-standard-4+1xt4"
 SMALL = {"gpu_memory": "4GB"}
@@ -18,9 +20,9 @@ SLICE = {"gpu_memory": "4GB", "accelerators": "a100"}
 
 def test_more_replicas_change_a_count_where_a_fresh_plan_would_choose_other_hardware():
     deployment = fresh("gke", {"a": SMALL})
-    homes, more = deployment.homes(), {"a": SMALL | {"replicas": 14}}
+    positions, more = deployment.positions(), {"a": SMALL | {"replicas": 14}}
     deployment.up(more)
-    assert deployment.homes() == homes
+    assert deployment.positions() == positions
     assert deployment.pool("a").count == 14
     best = fresh("gke", more).plan.hourly_cost
     assert deployment.saving() == pytest.approx(deployment.plan.hourly_cost - best)
@@ -39,20 +41,20 @@ def test_a_saving_below_five_percent_is_not_told():
 def test_replan_moves_once():
     deployment = fresh("gke", {"a": SMALL})
     deployment.up({"a": SMALL | {"replicas": 14}}, replan="1")
-    homes = deployment.homes()
+    positions = deployment.positions()
     for stated in ({"replan": "1"}, {}, {"replan": "1"}):
         deployment.up({"a": SMALL | {"replicas": 1 + len(stated)}}, **stated)
         deployment.up({"a": SMALL | {"replicas": 3}}, **stated)
-        assert deployment.homes() == homes
+        assert deployment.positions() == positions
     deployment.up({"a": SMALL}, replan="2")
-    assert deployment.homes() != homes
+    assert deployment.positions() != positions
 
 
 def test_a_replan_that_saves_nothing_moves_nothing():
     deployment = fresh("gke", {"a": SMALL}, prices={"g2-standard-4": 0.1})
-    homes = deployment.homes()
+    positions = deployment.positions()
     deployment.up({"a": SMALL}, prices={"g2-standard-4": 0.1, T4: 0.1}, replan="now")
-    assert deployment.homes() == homes
+    assert deployment.positions() == positions
 
 
 def test_reverting_a_replan_moves_back_and_says_so():
@@ -73,14 +75,14 @@ def test_a_newcomer_takes_spare_slots_first():
 def test_a_newcomer_gets_a_new_pool_when_that_adds_less():
     deployment = fresh("gke", {"a": SLICE | {"replicas": 7}})
     deployment.up({"a": SLICE | {"replicas": 7}, "b": SMALL})
-    assert deployment.pool("b").offer.name == T4
+    assert deployment.pool("b").offer.shape.name == T4
 
 
 def test_an_edited_workload_stays_while_its_slot_meets_it():
     deployment = fresh("gke", {"a": {"gpu_memory": "30GB"}})
-    homes = deployment.homes()
+    positions = deployment.positions()
     deployment.up({"a": {"gpu_memory": "2GB", "isolation": "none"}})
-    assert deployment.homes() == homes
+    assert deployment.positions() == positions
 
 
 @pytest.mark.parametrize(
@@ -108,15 +110,15 @@ def test_a_removed_workload_is_forgotten_in_the_end():
     deployment = fresh("gke", {"a": SMALL, "b": {"gpu_memory": "30GB"}})
     for replicas in range(KEPT_REVISIONS + 1):
         assert (
-            deployment.up({"a": SMALL | {"replicas": replicas}}).memory.retired or replicas == KEPT_REVISIONS
+            deployment.up({"a": SMALL | {"replicas": replicas}}).history.retired or replicas == KEPT_REVISIONS
         )
-    assert not deployment.plan.memory.retired
+    assert not deployment.plan.history.retired
 
 
 def test_a_pool_keeps_its_id_when_it_is_carved_anew_in_place():
     deployment = fresh("gke", {"a": SHARED})
     (id,) = deployment.plan.pools
-    assert deployment.up({"a": SHARED | {"gpu_memory": "7GB"}}).pools[id].offer.clients == 2
+    assert deployment.up({"a": SHARED | {"gpu_memory": "7GB"}}).pools[id].offer.shape.clients == 2
 
 
 def test_a_pool_is_not_carved_anew_under_a_workload_that_is_leaving():
@@ -130,27 +132,29 @@ def test_a_pool_is_not_carved_anew_under_a_workload_that_is_leaving():
 
 def test_the_catalogs_prices_reprice_nothing_and_the_users_own_do():
     deployment = fresh("gke", {"a": SMALL})
-    listed, homes, dearer = (
+    listed, positions, dearer = (
         deployment.plan.hourly_cost,
-        deployment.homes(),
+        deployment.positions(),
         {"gke": {T4: {"price": {"usd": 9}}}},
     )
     assert deployment.up({"a": SMALL}, rows=dearer).hourly_cost == listed
     assert deployment.up({"a": SMALL}, prices={T4.upper(): 7}).hourly_cost == 7
     assert deployment.up({"a": SMALL}).hourly_cost == listed
-    assert deployment.homes() == homes
+    assert deployment.positions() == positions
 
 
 def test_an_own_price_on_runpod_is_for_each_gpu():
     deployment = fresh("runpod", {"a": {"gpus": 2}})
-    assert deployment.up({"a": {"gpus": 2}}, prices={deployment.pool("a").offer.name: 5}).hourly_cost == 10
+    assert (
+        deployment.up({"a": {"gpus": 2}}, prices={deployment.pool("a").offer.shape.name: 5}).hourly_cost == 10
+    )
 
 
 def test_a_pod_that_needs_a_larger_host_keeps_its_gpu_type():
     deployment = fresh("runpod", {"a": {}})
-    homes = deployment.homes()
+    positions = deployment.positions()
     deployment.up({"a": {"cpus": 16}}, prices={"NVIDIA L40S": 0.01})
-    assert deployment.homes() == homes
+    assert deployment.positions() == positions
 
 
 def test_less_room_on_the_node_leaves_fewer_slots_on_the_same_pool():
@@ -158,7 +162,7 @@ def test_less_room_on_the_node_leaves_fewer_slots_on_the_same_pool():
     deployment = fresh("gke", workloads)
     (id,) = deployment.plan.pools
     pool = deployment.up(workloads, options={"daemonsets": {"cpus": 1.5}}).pools[id]
-    assert (pool.offer.clients, pool.offer.slots[0].count, pool.count) == (3, 2, 2)
+    assert (pool.offer.shape.clients, pool.offer.shape.slots[0].count, pool.count) == (3, 2, 2)
     assert id not in deployment.up(workloads, options={"daemonsets": {"cpus": 3.5}}).pools
 
 
@@ -166,10 +170,10 @@ def test_a_superseded_pool_is_kept_and_costed_until_it_is_let_go():
     deployment = fresh("sagemaker", {"a": SLICE | {"replicas": 50}})
     ((old, pool),) = deployment.plan.pools.items()
     larger = {"a": SLICE | {"gpu_memory": "18GB"}}
-    kept = deployment.up(larger, keep_superseded=True)
-    assert (kept.pools[old].count, kept.pools[old].superseded["a"].replicas) == (pool.count, 50)
+    kept = deployment.up(larger, retain_departed=True)
+    assert (kept.pools[old].count, kept.pools[old].retained["a"].replicas) == (pool.count, 50)
     assert kept.hourly_cost == pytest.approx(pool.cost(pool.count) + deployment.pool("a").cost(1))
-    assert deployment.up(larger | {"b": SLICE}, keep_superseded=True).placements["b"].pool != old
+    assert deployment.up(larger | {"b": SLICE}, retain_departed=True).placements["b"].preferred.pool != old
     assert old not in deployment.up(larger).pools
 
 
@@ -182,15 +186,15 @@ def test_a_deployed_pool_that_would_overflow_is_refused_and_not_moved():
 
 
 def adoption_of(need, *names):
-    return {"offer": fresh("gke", {"x": need}).pool("x").offer, "count": 1, "workloads": names}
+    return Adoption(fresh("gke", {"x": need}).pool("x").offer, LiveSize(1, 1, 1), names)
 
 
 def test_an_adopted_pool_seeds_the_plan_once():
     deployment, adopt = Deployment(), {"theirs": adoption_of(SLICE, "a")}
     deployment.up({"a": SMALL}, adopt=adopt)
-    assert (deployment.pool("a").adopted, deployment.pool("a").offer.gpu) == ("theirs", "a100-40gb")
+    assert (deployment.pool("a").adopted, deployment.pool("a").offer.shape.gpu) == ("theirs", "a100-40gb")
     deployment.up({"a": SMALL}, adopt=adopt, replan="now")
-    assert (deployment.pool("a").adopted, deployment.pool("a").offer.gpu) == (None, "t4")
+    assert (deployment.pool("a").adopted, deployment.pool("a").offer.shape.gpu) == (None, "t4")
     deployment.up({"a": SMALL}, adopt={"theirs": None}, replan="now")
     assert deployment.warnings == ["adopt.theirs: is no longer part of the plan. Remove this entry"]
 
@@ -224,13 +228,13 @@ def test_random_edits_of_needs_move_only_the_edited_workload_and_revert_cleanly(
     workloads = {name: need() for name in "abcde"}
     deployment.up(workloads)
     for _ in range(30):
-        before, name = deployment.homes(), draw.choice("abcde")
+        before, name = deployment.positions(), draw.choice("abcde")
         edited = workloads | {name: need()}
         deployment.up(edited)
-        assert deployment.homes() | {name: None} == before | {name: None}
+        assert deployment.positions() | {name: None} == before | {name: None}
         if draw.random() < 0.5:
             deployment.up(workloads)
-            assert deployment.homes() == before
+            assert deployment.positions() == before
         else:
             workloads = edited
 
@@ -238,6 +242,6 @@ def test_random_edits_of_needs_move_only_the_edited_workload_and_revert_cleanly(
 def test_a_plan_from_a_newer_format_is_refused():
     stored = dump_plan(fresh("gke", {"a": SMALL}).plan)
     with pytest.raises(IntentError, match=rf"has format {FORMAT + 1}.*Upgrade pulumi-accelerators"):
-        load_plan(stored | {"format": FORMAT + 1.0, "unheard_of": 1})
+        from_state("gke", stored | {"format": FORMAT + 1.0, "unheard_of": 1})
     with pytest.raises(IntentError, match=r"plan\.pools: the stored plan is damaged"):
-        load_plan(stored | {"pools": 3})
+        from_state("gke", stored | {"pools": 3})

@@ -1,0 +1,184 @@
+"""Format 2 of a stored plan, which this release writes.
+
+Each model has the field names of its namesake in `plan.model` or `plan.offer`, where the fields are
+explained. Fields that have their defaults are not stored, so a default can change only with a new format.
+"""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from pulumi_accelerators.catalog import entry
+from pulumi_accelerators.intent.quantities import Share
+from pulumi_accelerators.intent.workload import Capacity, Isolation, Sharing
+from pulumi_accelerators.plan import model, offer
+from pulumi_accelerators.plan.offer import Details
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, from_attributes=True)
+
+    def as_json(self) -> dict[str, Any]:
+        return _as_json(self)
+
+
+def _as_json(stored: BaseModel) -> dict[str, Any]:
+    """Without nulls, because Pulumi drops them."""
+    return stored.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+
+
+class Price(Stored):
+    usd: float
+    date: str | None = None
+    region: str | None = None
+    basis: str = "your own"
+
+
+class Slot(Stored):
+    count: int
+    millicpus: int
+    memory: int
+    partition: str | None = None
+    gpus: int = 0
+    gpu_memory: int = 0
+    gpu_share: Share | None = None
+    isolation: Isolation = Isolation.HARDWARE
+
+
+class Shape(Stored):
+    name: str
+    machine: str
+    slots: tuple[Slot, ...]
+    details: Annotated[
+        dict[str, Any], BeforeValidator(lambda d: _as_json(d) if isinstance(d, Details) else d)
+    ] = {}
+    gpu: str | None = None
+    gpu_count: int = 0
+    layout: tuple[str, ...] = ()
+    sharing: Sharing | None = None
+    clients: int | None = None
+    gpu_direct: bool = False
+    exclusive: bool = False
+    pinned_only: bool = False
+
+
+class Terms(Stored):
+    capacity: Capacity = Capacity.ON_DEMAND
+    reservation: str | None = None
+    zones: tuple[str, ...] = ()
+    price: Price | None = None
+    max_machines: int | None = None
+
+
+class Offer(Stored):
+    shape: Shape
+    terms: Terms = Terms.model_construct()
+
+    def load(self, details: type[Details]) -> offer.Offer:
+        shape: dict[str, Any] = dict(self.shape) | {
+            "slots": tuple(offer.Slot(**dict(slot)) for slot in self.shape.slots),
+            "details": details.model_validate(self.shape.details),
+        }
+        price = self.terms.price and entry.Price.model_construct(**dict(self.terms.price))
+        terms: dict[str, Any] = dict(self.terms) | {"price": price}
+        return offer.Offer(offer.Shape(**shape), offer.Terms(**terms))
+
+
+class Allocation(Stored):
+    pool: str
+    partition: str | None = None
+    replicas: int = 0
+    max_replicas: int = 0
+
+    def load(self) -> model.Allocation:
+        return model.Allocation(self.pool, self.partition, self.replicas, self.max_replicas)
+
+
+class Placement(Stored):
+    need: str
+    allocations: Annotated[tuple[Allocation, ...], Field(min_length=1)]
+
+    def load(self) -> model.Placement:
+        return model.Placement(self.need, tuple(allocation.load() for allocation in self.allocations))
+
+
+class Pool(Stored):
+    offer: Offer
+    count: int = 0
+    max_count: int = 0
+    adopted: str | None = None
+    retained: dict[str, Allocation] = {}
+
+    def load(self, details: type[Details]) -> model.Pool:
+        retained = {name: allocation.load() for name, allocation in self.retained.items()}
+        return model.Pool(self.offer.load(details), self.count, self.max_count, self.adopted, retained)
+
+
+class EarlierPlacement(Stored):
+    placement: Placement
+    until: int
+    offer: Offer | None = None
+
+    def load(self, details: type[Details]) -> model.EarlierPlacement:
+        offer = self.offer.load(details) if self.offer else None
+        return model.EarlierPlacement(self.placement.load(), self.until, offer)
+
+
+class History(Stored):
+    prices: dict[str, float] = {}
+    options: str = ""
+    replan: str | None = None
+    last_replan: str | None = None
+    snapshots: tuple["Plan", ...] = ()
+    earlier: dict[str, tuple[EarlierPlacement, ...]] = {}
+    retired: dict[str, Pool] = {}
+    adopted: tuple[str, ...] = ()
+
+    def load(self, details: type[Details]) -> model.History:
+        loaded: dict[str, Any] = {
+            "snapshots": tuple(plan.load(details) for plan in self.snapshots),
+            "earlier": {name: tuple(e.load(details) for e in each) for name, each in self.earlier.items()},
+            "retired": {id: pool.load(details) for id, pool in self.retired.items()},
+        }
+        return model.History(**dict(self) | loaded)
+
+
+class Departure(Stored):
+    pool: str
+    until: int
+    allocations: dict[str, Allocation]
+    slots_per_machine: int
+    pool_replicas: int = 0
+
+    def load(self) -> model.Departure:
+        allocations = {name: allocation.load() for name, allocation in self.allocations.items()}
+        return model.Departure(self.pool, self.until, allocations, self.slots_per_machine, self.pool_replicas)
+
+
+class RolloutLog(Stored):
+    departures: tuple[Departure, ...] = ()
+    recarved: tuple[str, ...] = ()
+    returns: dict[str, int] = {}
+
+    def load(self) -> model.RolloutLog:
+        return model.RolloutLog(tuple(each.load() for each in self.departures), self.recarved, self.returns)
+
+
+class Plan(Stored):
+    revision: int = 1
+    pools: dict[str, Pool] = {}
+    placements: dict[str, Placement] = {}
+    history: History = History.model_construct()
+    rollout: RolloutLog = RolloutLog.model_construct()
+    uncounted_cost: float = 0.0
+
+    def load(self, details: type[Details]) -> model.Plan:
+        # The engine keeps no order in a map, and the order of pools and workloads decides that of outputs.
+        return model.Plan(
+            self.revision,
+            {id: pool.load(details) for id, pool in sorted(self.pools.items())},
+            {name: placement.load() for name, placement in sorted(self.placements.items())},
+            self.history.load(details),
+            self.rollout.load(),
+            self.uncounted_cost,
+        )

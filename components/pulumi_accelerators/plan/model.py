@@ -1,0 +1,184 @@
+"""A plan as the code works with it. `plan.storage` turns it into what stack state holds, and back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pulumi_accelerators.plan.offer import Offer, Slot
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """Some of a workload's replicas, on one kind of slot in one pool."""
+
+    pool: str
+    partition: str | None
+    """The MIG profile, which tells the pool's kinds of slot apart."""
+    replicas: int
+    max_replicas: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one workload is planned to run."""
+
+    need: str
+    """The digest of what the workload asked of a slot."""
+    allocations: tuple[Allocation, ...]
+    """In order of preference. There is at least one, and at most one in each pool."""
+
+    @property
+    def preferred(self) -> Allocation:
+        return self.allocations[0]
+
+    @property
+    def replicas(self) -> int:
+        return sum(allocation.replicas for allocation in self.allocations)
+
+    @property
+    def max_replicas(self) -> int:
+        return sum(allocation.max_replicas for allocation in self.allocations)
+
+    def in_pool(self, pool: str) -> Allocation | None:
+        return next((allocation for allocation in self.allocations if allocation.pool == pool), None)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A number of machines of one offer: a node pool, an endpoint, or one workload's pods."""
+
+    offer: Offer
+    count: int = 0
+    """The machines that run at `replicas`."""
+    max_count: int = 0
+    """The machines that run at `max_replicas`."""
+    adopted: str | None = None
+    """The cloud's id, for a pool that was running before it was planned."""
+    retained: Mapping[str, Allocation] = field(default_factory=dict)
+    """By workload: allocations that the workload has left, and that the user has asked to keep running."""
+
+    def cost(self, machines: int) -> float | None:
+        if machines == 0:
+            return 0.0
+        price = self.offer.terms.price
+        return None if price is None else round(price.usd * machines, 6)
+
+
+@dataclass(frozen=True)
+class LiveSize:
+    """The size of a running pool, in machines."""
+
+    count: int
+    """The fewest that it may have."""
+    max_count: int
+    running: int
+
+
+@dataclass(frozen=True)
+class EarlierPlacement:
+    """Where a workload was planned before it was edited or removed."""
+
+    placement: Placement
+    until: int
+    """The last revision of the plan that had this placement."""
+    offer: Offer | None = None
+    """The offer that its preferred pool had then, if the pool has since been carved another way."""
+
+
+@dataclass(frozen=True)
+class History:
+    """What a plan keeps in order to tell an edit from a revert. None of it is deployed."""
+
+    prices: Mapping[str, float] = field(default_factory=dict)
+    """The user's own prices."""
+    options: str = ""
+    """A digest of the component's arguments that offers depend on."""
+    replan: str | None = None
+    """The value of `replan` in the request."""
+    last_replan: str | None = None
+    """The last `replan` that was not null, so that restoring it does not replan again."""
+    snapshots: tuple["Plan", ...] = ()
+    """Whole plans from before an edit of `replan` or of the options, newest first."""
+    earlier: Mapping[str, tuple[EarlierPlacement, ...]] = field(default_factory=dict)
+    """By workload, newest first."""
+    retired: Mapping[str, Pool] = field(default_factory=dict)
+    """The pools that only `earlier` still names."""
+    adopted: tuple[str, ...] = ()
+    """The cloud's ids of the pools that have been adopted, so that each is adopted only once."""
+
+
+@dataclass(frozen=True)
+class Departure:
+    """The workloads that one change of the plan took off one pool. They may still be running there."""
+
+    pool: str
+    until: int
+    """The last revision of the plan that had them in the pool."""
+    allocations: Mapping[str, Allocation]
+    """By workload: what it had in the pool."""
+    slots_per_machine: int
+    pool_replicas: int
+    """The replicas that the pool guaranteed at that revision, over all its workloads."""
+
+
+@dataclass(frozen=True)
+class RolloutLog:
+    """The changes of the plan that an update may not have carried out. `rollout.running` keeps it."""
+
+    departures: tuple[Departure, ...] = ()
+    """Oldest first."""
+    recarved: tuple[str, ...] = ()
+    """The pools whose GPU sharing has been changed in place."""
+    returns: Mapping[str, int] = field(default_factory=dict)
+    """By workload: the revision that last brought it back to a pool that it had left."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    revision: int = 1
+    """Rises whenever `pools` or `placements` change, so that the last step of a rollout runs again."""
+    pools: Mapping[str, Pool] = field(default_factory=dict)
+    """By stable id: lower-case letters, digits and hyphens, a letter first, at most 22 characters."""
+    placements: Mapping[str, Placement] = field(default_factory=dict)
+    """By workload."""
+    history: History = field(default_factory=History)
+    rollout: RolloutLog = field(default_factory=RolloutLog)
+    uncounted_cost: float = 0.0
+    """USD an hour that the release which deployed this revision left out of its cost.
+
+    A budget only warns of this part, so that a corrected figure does not block a stack that is not changing.
+    """
+
+    @property
+    def hourly_cost(self) -> float | None:
+        """USD at `replicas`. None if a machine in use has no price."""
+        return total(pool.cost(pool.count) for pool in self.pools.values())
+
+    @property
+    def ceiling_cost(self) -> float | None:
+        """USD at `max_replicas`, which the budget is held against."""
+        return total(pool.cost(pool.max_count) for pool in self.pools.values())
+
+    def allocations(self) -> Iterator[tuple[str, Allocation]]:
+        """Every allocation, with the name of its workload."""
+        for name, placement in sorted(self.placements.items()):
+            for allocation in placement.allocations:
+                yield name, allocation
+
+    def residents(self) -> dict[str, dict[str, Allocation]]:
+        """By pool, then by workload: the allocations in that pool."""
+        found: dict[str, dict[str, Allocation]] = {pool: {} for pool in self.pools}
+        for name, allocation in self.allocations():
+            found[allocation.pool][name] = allocation
+        return found
+
+    def offer(self, allocation: Allocation) -> Offer:
+        return self.pools[allocation.pool].offer
+
+    def slot(self, allocation: Allocation) -> Slot:
+        return self.offer(allocation).shape.slot(allocation.partition)
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    """A sum that is unknown if any part is."""
+    parts = list(costs)
+    return None if None in parts else round(sum(cost or 0.0 for cost in parts), 6)

@@ -1,0 +1,72 @@
+"""Each component's plan before and after a preview, read from the inputs of its `Plan` resource."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.provider.properties import stored
+from pulumi_accelerators.report.preview import Step, name_in
+from pulumi_accelerators.rollout.plan_diff import PlanDiff, PlanState
+from pulumi_accelerators.rollout.running import possible_allocations
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs
+
+
+@dataclass(frozen=True)
+class PreviewedComponent:
+    urn: str
+    target: str
+    planned: PlanDiff
+    """The plan in state, and the new one."""
+    diff: PlanDiff
+    """The same, but each adopted pool starts at the size that it really has."""
+    saving: float | None
+    """USD an hour that `replan` would save after this update."""
+
+    @property
+    def name(self) -> str:
+        return name_in(self.urn)
+
+    def served_by(self, step: Step) -> tuple[str | None, tuple[str, ...]]:
+        """The pool that a child resource belongs to, and the workloads that may be running on it."""
+        pool, workloads = self._children.get(step.name, (None, {}))
+        return pool, tuple(workloads)
+
+    @cached_property
+    def _children(self) -> dict[str, tuple[str, dict[str, None]]]:
+        """By name. The target names them here as it does when the component registers them."""
+        purchasing, before = registry.target(self.target).purchasing, self.diff.before
+        assert purchasing, "only a target that buys machines has a plan"
+        found: dict[str, tuple[str, dict[str, None]]] = {}
+        for workload, allocation in possible_allocations(before.plan):
+            for own_name in purchasing.resource_names(workload, allocation):
+                pool, workloads = found.setdefault(f"{self.name}-{own_name}", (allocation.pool, {}))
+                # Those that have left a pool which is still planned have most likely finished moving.
+                planned = before.plan.pools.get(pool)
+                if planned is None or workload in before.residents[pool] or workload in planned.retained:
+                    workloads[workload] = None
+        return found
+
+
+def read_components(steps: Sequence[Step]) -> list[PreviewedComponent]:
+    changing = {step.state.parent for step in steps if step.op != "same"}
+    return [_read(step, step.state.parent in changing) for step in steps if step.type == PLAN_TYPE]
+
+
+def _read(step: Step, changing: bool) -> PreviewedComponent:
+    try:
+        old, new = (
+            stored(PlanInputs, state.inputs) if state else None for state in (step.before, step.after)
+        )
+        planned = PlanDiff(*(inputs.state() if inputs else PlanState() for inputs in (old, new)))
+        # An update with no step here leaves an adopted pool as it is, whatever size it has.
+        diff = planned.starting_from(new.found_sizes()) if new and changing else planned
+    except IntentError as error:
+        raise IntentError(
+            [Problem((), f"the plan of {step.name} cannot be read: {error.problems[0]}")]
+        ) from None
+    target = str(step.state.inputs.get("target"))
+    return PreviewedComponent(
+        step.state.parent or step.urn, target, planned, diff, new.saving if new else None
+    )

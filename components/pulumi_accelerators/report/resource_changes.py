@@ -1,0 +1,122 @@
+"""Asks a resource's lifecycle what a step in a preview does to running work."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic.alias_generators import to_snake
+
+from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.plan.describe import some
+from pulumi_accelerators.provider.diff import PropertyChange
+from pulumi_accelerators.provider.properties import Properties, fields_of, validate
+from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
+from pulumi_accelerators.report.preview import Step
+from pulumi_accelerators.rollout.change import Change, Effect
+from pulumi_accelerators.targets import registry
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.provider.operations import AnyLifecycle
+
+_MASKED = "[secret]"
+_EFFECTS = {"update": Effect.RESTART, "replace": Effect.REPLACE, "delete": Effect.DELETE}
+"""The operations that can disrupt, each with the effect that is assumed when the lifecycle cannot tell."""
+
+
+class ResourceChanges:
+    """Reads the steps of one preview."""
+
+    def __init__(self) -> None:
+        self._validated: dict[tuple[type[Properties], str], Properties] = {}
+
+    def of(self, step: Step) -> Sequence[Change]:
+        if step.op not in _EFFECTS or step.before is None:
+            return ()
+        if step.op == "delete" and step.before.retain_on_delete:
+            return ()
+        changes = _property_changes(step)
+        try:
+            kind = _lifecycle(step)
+            old = self._inputs(kind.inputs, step.before.inputs, {})
+            new = self._inputs(kind.inputs, step.after.inputs, step.before.inputs) if step.after else None
+            forcing = {change.path[0] for change in changes if change.replaces}
+            if step.op == "replace" and forcing.isdisjoint(fields_of(kind.inputs)):
+                # `--replace`, `replace_on_changes` or another provider forces it, so the old object is
+                # deleted.
+                deletion = kind.disruptions(old, None, ())
+                return [
+                    replace(each, description=f"Replaced by force. {each.description}") for each in deletion
+                ]
+            return kind.disruptions(old, new, changes)
+        except (IntentError, LookupError, AttributeError, TypeError):
+            # A secret hides what the rule needs, or another release made the preview. That counts as a
+            # disruption.
+            fields = list(dict.fromkeys(to_snake(change.path[0]) for change in changes))
+            cause = f" for a change of {some(fields)}" if fields else ""
+            description = (
+                f"Is {step.op}d{cause}. The preview does not show enough to say that this is harmless."
+            )
+            return [Change(_EFFECTS[step.op], description)]
+
+    def _inputs(
+        self, model: type[Properties], printed: Mapping[str, Any], earlier: Mapping[str, Any]
+    ) -> Properties:
+        """Validates equal inputs only once, since all of a workload's pods have the same."""
+        if UNKNOWN in (text := json.dumps(printed)):
+            text = json.dumps(
+                {key: _known(value, earlier.get(key, UNKNOWN)) for key, value in printed.items()}
+            )
+        if (model, text) not in self._validated:
+            self._validated[model, text] = _validated(model, json.loads(text))
+        return self._validated[model, text]
+
+
+def _lifecycle(step: Step) -> "AnyLifecycle":
+    """Lifecycles import Pulumi's SDK, so a preview that only creates does not load them."""
+    known = registry.module(step.target, "resources").LIFECYCLES if step.target in registry.NAMES else ()
+    found: AnyLifecycle = {kind.token: kind for kind in known}[step.type]
+    return found
+
+
+def _known(value: object, earlier: object) -> object:
+    """Puts the earlier value in place of each part that is not known yet.
+
+    A new entry with such a part is dropped.
+    """
+    if not has_unknown(value):
+        return value
+    if isinstance(value, dict) and isinstance(earlier, dict):
+        kept = {key: item for key, item in value.items() if key in earlier or not has_unknown(item)}
+        return {key: _known(item, earlier.get(key)) for key, item in kept.items()}
+    return earlier
+
+
+def _validated(model: type[Properties], printed: Mapping[str, Any]) -> Properties:
+    """A secret is printed as a mask. Where the mask is not a valid value, the field has its default."""
+    fields = fields_of(model)
+    known = {key: value for key, value in printed.items() if key in fields}
+    try:
+        return validate(model, known).inputs
+    except IntentError:
+        masked = {key for key, value in known.items() if _MASKED in json.dumps(value)}
+        required = {key: UNKNOWN for key in masked if fields[key][1].is_required()}
+        return validate(model, {key: known[key] for key in known.keys() - masked} | required).inputs
+
+
+def _property_changes(step: Step) -> list[PropertyChange]:
+    """They come from the engine's diff and not from the inputs, in which a masked secret looks unchanged."""
+    if not step.detailed_diff:
+        forcing = step.replace_reasons or []
+        return [
+            PropertyChange((key,), replaces=key in forcing) for key in {*forcing, *(step.diff_reasons or ())}
+        ]
+    found = []
+    for field, diff in step.detailed_diff.items():
+        parts = re.findall(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)', field)
+        path = tuple(json.loads(quoted) if quoted else bare for quoted, bare in parts)
+        kind, _, replaces = str(diff.get("kind")).partition("-")
+        how = "add" if kind == "add" else "delete" if kind == "delete" else "update"
+        found.append(PropertyChange(path, how, bool(replaces)))  # type: ignore[arg-type]
+    return found

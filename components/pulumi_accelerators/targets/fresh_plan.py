@@ -1,0 +1,101 @@
+"""A fresh plan of an intent file, for `plan`, `render` and `compare`. It needs no state or credentials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pulumi_accelerators.intent.args import PurchaseArgs
+from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
+from pulumi_accelerators.intent.workload import unused_field_warnings
+from pulumi_accelerators.plan.model import Plan, total
+from pulumi_accelerators.planner.baselines import dedicated_cost
+from pulumi_accelerators.planner.budget import hold_budget
+from pulumi_accelerators.planner.planner import make_plan
+from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
+from pulumi_accelerators.targets.requests import build_request
+from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
+
+
+@dataclass(frozen=True)
+class PlannedSection:
+    """One target's part of a fresh plan."""
+
+    target: Target[Any]
+    planned: Planned[Any]
+    pools: Sequence[PoolSettings]
+    warnings: Sequence[Problem]
+    request: Request | None = None
+    """None for a target that buys nothing."""
+    lower_bound: float | None = 0.0
+
+    @property
+    def plan(self) -> Plan:
+        return self.planned.plan
+
+    @cached_property
+    def dedicated_cost(self) -> float | None:
+        return dedicated_cost(self.request) if self.request else 0.0
+
+
+def request_for(section: TargetSection) -> Request | None:
+    """None for a target that buys nothing."""
+    purchasing = registry.target(section.name).purchasing
+    if purchasing and isinstance(section.args, PurchaseArgs):
+        return build_request(purchasing, section.args, section.workloads)
+    return None
+
+
+def plan_section(section: TargetSection, request: Request | None) -> PlannedSection:
+    target = registry.target(section.name)
+    outcome = make_plan(request) if request else None
+    workloads = {name: workload.effective() for name, workload in section.workloads.items()}
+    planned = Planned(section.args, workloads, outcome.plan if outcome else Plan())
+    pools = target.pool_settings(planned)
+    warnings = [*unused_field_warnings(section.workloads), *(outcome.warnings if outcome else ())]
+    warnings += target.warnings(planned)
+    if getattr(section.args, "adopt", None):
+        warnings.append(Problem(("adopt",), "is not looked up for a fresh plan. `pulumi preview` shows it"))
+    return PlannedSection(target, planned, pools, warnings, request, outcome.lower_bound if outcome else 0.0)
+
+
+@dataclass(frozen=True)
+class FreshPlan:
+    parts: Sequence[PlannedSection]
+    warnings: Sequence[Problem]
+
+    @property
+    def hourly_cost(self) -> float | None:
+        return total(part.plan.hourly_cost for part in self.parts)
+
+    @property
+    def ceiling_cost(self) -> float | None:
+        return total(part.plan.ceiling_cost for part in self.parts)
+
+    @property
+    def lower_bound(self) -> float | None:
+        return total(part.lower_bound for part in self.parts)
+
+    @property
+    def dedicated_cost(self) -> float | None:
+        return total(part.dedicated_cost for part in self.parts)
+
+
+def plan_intent(intent: IntentFile) -> FreshPlan:
+    """Raises the problems of all targets at once."""
+    parts, problems, warnings = [], list[Problem](), list[Problem]()
+    for part in intent.parts.values():
+        try:
+            with intent.locating(part):
+                parts.append(plan_section(part, request_for(part)))
+            warnings += [intent.locate(part, warning) for warning in parts[-1].warnings]
+        except IntentError as error:
+            problems += error.problems
+    # What every target inherits from the top level is wrong for each of them, and is said once.
+    refuse(dict.fromkeys(problems))
+    fresh = FreshPlan(parts, list(dict.fromkeys(warnings)))
+    with intent.document.locating():
+        hold_budget(intent.max_hourly_cost, [part.plan for part in parts])
+    return fresh

@@ -1,0 +1,132 @@
+"""The inputs of the `Plan` resource: a request as the program sends it, and the plan that is made from it."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.intent.model import Model, parse
+from pulumi_accelerators.intent.workload import Workloads
+from pulumi_accelerators.plan import format2
+from pulumi_accelerators.plan.model import LiveSize, Plan
+from pulumi_accelerators.plan.storage import load_plan
+from pulumi_accelerators.planner.request import Adoption, Request
+from pulumi_accelerators.provider.properties import Properties
+from pulumi_accelerators.rollout.plan_diff import PlanState
+from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.target import Purchasing
+
+PLAN_TYPE = "accelerators:index:Plan"
+
+
+class StatedWorkloads(Model):
+    workloads: Workloads
+
+
+class _FoundSize(BaseModel):
+    """The size in an entry of `adopt`. Format 1 had only `count`."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    count: int
+    max_count: int = 0
+    running: int = 0
+
+    def load(self) -> LiveSize:
+        return LiveSize(self.count, max(self.max_count, self.count), max(self.running, self.count))
+
+
+class _FoundPool(_FoundSize):
+    offer: format2.Offer
+    workloads: tuple[str, ...] = ()
+    partitions: dict[str, str] = {}
+
+
+def _dump_adoption(adoption: Adoption) -> dict[str, Any]:
+    return {
+        **vars(adoption.size),
+        "offer": format2.Offer.model_validate(adoption.offer).as_json(),
+        "workloads": sorted(adoption.workloads),
+        "partitions": dict(adoption.partitions),
+    }
+
+
+class SentRequest(Properties):
+    """A request to the planner, as the program sends it to the plugin. None of it is secret."""
+
+    target: str = Field(description="The target that the plan is for.")
+    workloads: dict[str, dict[str, Any]] = Field({}, description="What each workload needs.")
+    options: dict[str, Any] = Field({}, description="The component's arguments that offers depend on.")
+    prices: dict[str, float] = Field({}, description="The user's prices.")
+    catalog: dict[str, dict[str, Any]] = Field({}, description="The rows of the user's catalog file.")
+    max_hourly_cost: float | None = Field(None, description="The budget.")
+    replan: str | None = Field(None, description="Any new value lets workloads move, once.")
+    adopt: dict[str, dict[str, Any]] = Field({}, description="Running pools by id. Empty if one is gone.")
+    retain_departed: bool = Field(False, description="An allocation keeps running after its workload moves.")
+
+    @classmethod
+    def of(cls, target: str, request: Request) -> Self:
+        return cls(
+            target=target,
+            workloads={name: workload.planning_fields() for name, workload in request.workloads.items()},
+            options=dict(request.options),
+            prices=dict(request.catalog.own_prices),
+            catalog=request.catalog.own_rows,
+            max_hourly_cost=request.max_hourly_cost,
+            replan=request.replan,
+            adopt={id: _dump_adoption(found) if found else {} for id, found in request.adopt.items()},
+            retain_departed=request.retain_departed,
+        )
+
+    def request(self) -> Request:
+        """The reverse of `of`."""
+        return Request(
+            workloads=parse(StatedWorkloads, {"workloads": self.workloads}).workloads,
+            catalog=Catalog(self.catalog, self.prices),
+            make_market=self._purchasing.market,
+            options=self.options,
+            max_hourly_cost=self.max_hourly_cost,
+            replan=self.replan,
+            adopt={id: self._adoption(found) if found else None for id, found in self.adopt.items()},
+            retain_departed=self.retain_departed,
+        )
+
+    def found_sizes(self) -> dict[str, LiveSize]:
+        """By the cloud's id: the size that each adopted pool really has."""
+        return {
+            id: parse(_FoundSize, found, ("adopt", id)).load() for id, found in self.adopt.items() if found
+        }
+
+    def _adoption(self, fields: Mapping[str, Any]) -> Adoption:
+        found = parse(_FoundPool, fields, ("adopt",))
+        return Adoption(
+            found.offer.load(self._purchasing.details), found.load(), found.workloads, found.partitions
+        )
+
+    @property
+    def _purchasing(self) -> Purchasing:
+        purchasing = registry.target(self.target).purchasing if self.target in registry.NAMES else None
+        if purchasing is None:
+            raise IntentError([Problem(("target",), f"{self.target!r} is not a target that buys machines")])
+        return purchasing
+
+
+class PlanInputs(SentRequest):
+    plan: dict[str, Any] | None = Field(None, description="Computed: the plan, in its stored format.")
+    pools: dict[str, str] | None = Field(None, description="Computed: each pool in words.")
+    hourly_cost: float | None = Field(None, description="Computed: USD at replicas. Absent if unknown.")
+    owner: str | None = Field(
+        None, description="Computed: tells this component from others, through renames."
+    )
+    saving: FiniteFloat | None = Field(None, description="Computed: USD an hour that replan would save.")
+    saving_basis: str | None = Field(None, description="Computed: a digest of what the saving rests on.")
+
+    def loaded_plan(self) -> Plan:
+        if not self.plan:
+            raise IntentError([Problem(("plan",), "is required")])
+        return load_plan(self.plan, self._purchasing.details)
+
+    def state(self) -> PlanState:
+        return PlanState(self.loaded_plan(), self.workloads, {**self.options, "replan": self.replan})

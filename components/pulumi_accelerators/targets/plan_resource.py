@@ -1,0 +1,97 @@
+"""The resource that keeps a component's plan in the stack's state.
+
+Its `Check` gets the previous inputs, plans from there, and returns the plan as one more input. So the plan
+is known during preview, and shows in `--diff` and `--json`.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from pulumi_accelerators import __version__
+from pulumi_accelerators.plan.describe import describe, some
+from pulumi_accelerators.plan.model import Plan
+from pulumi_accelerators.plan.storage import dump_plan
+from pulumi_accelerators.planner.planner import fresh_saving, make_plan
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.diff import PropertyChange
+from pulumi_accelerators.provider.lifecycle import Nothing, Record
+from pulumi_accelerators.provider.resource import Resource
+from pulumi_accelerators.rollout.change import Change
+from pulumi_accelerators.rollout.plan_diff import PlanDiff
+from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
+
+
+class PlanLifecycle(Record[PlanInputs, Nothing]):
+    """A component's plan. Components register it themselves."""
+
+    token = PLAN_TYPE
+    inputs = PlanInputs
+    outputs = Nothing
+
+    def complete(self, call: Call, old: PlanInputs | None, new: PlanInputs) -> PlanInputs:
+        request = new.request()
+        previous = old.loaded_plan() if old and old.plan else None
+        outcome = make_plan(request, previous)
+        plan = dump_plan(outcome.plan)
+
+        # Making a fresh plan is the slow part of a preview, and its answer changes only with these.
+        sent = new.model_dump(mode="json", include=set(SentRequest.model_fields))
+        basis = hashlib.sha256(json.dumps([__version__, sent, plan], sort_keys=True).encode()).hexdigest()[
+            :16
+        ]
+        if old and old.saving_basis == basis:
+            saving = old.saving
+        else:
+            saving = fresh_saving(request, outcome.plan) if previous else None
+
+        for warning in outcome.warnings:
+            call.warn(str(warning))
+        if saving:
+            call.warn(
+                f"a fresh plan would save ${saving:,.2f} an hour. Set replan to a new value to move workloads"
+            )
+        computed = {
+            "plan": plan,
+            "pools": _in_words(outcome.plan),
+            "hourly_cost": outcome.plan.hourly_cost,
+            "owner": (old and old.owner) or call.mark[:10],
+            "saving": saving,
+            "saving_basis": basis,
+        }
+        return new.model_copy(update=computed)
+
+    def review(
+        self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
+        # Hide the savings hint from the diff, and what was seen of an adopted pool, which we may have
+        # resized.
+        real = [change for change in changes if change.path[0] not in ("saving", "savingBasis")]
+        real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
+        # Show the `pools` summary in place of the whole plan.
+        summary = [change for change in real if change.path[0] != "plan"]
+        return summary if summary or _only_migrated(old, new) else real
+
+    def disruptions(
+        self, old: PlanInputs, new: PlanInputs | None, changes: Sequence[PropertyChange]
+    ) -> Sequence[Change]:
+        return PlanDiff(old.state(), new.state()).changes() if old.plan and new and new.plan else ()
+
+
+def _only_migrated(old: PlanInputs, new: PlanInputs) -> bool:
+    """A new format is no change. The engine saves the new inputs all the same."""
+    was, now = old.plan or {}, new.plan or {}
+    return bool(was.get("format") != now.get("format") and was.get("revision") == now.get("revision"))
+
+
+def _in_words(plan: Plan) -> dict[str, str]:
+    words = {}
+    for id, residents in plan.residents().items():
+        pool = plan.pools[id]
+        count = f"{pool.count} to {pool.max_count}" if pool.max_count > pool.count else pool.count
+        words[id] = f"{count} of {describe(pool.offer)}: {some(list(residents)) or 'superseded'}"
+    return words
+
+
+class PlanResource(Resource):
+    lifecycle = PlanLifecycle

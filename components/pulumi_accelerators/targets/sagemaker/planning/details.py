@@ -1,0 +1,34 @@
+"""What a plan keeps about a SageMaker shape, beyond what the planner knows."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from pulumi_accelerators.plan.offer import Details
+
+
+class AdoptedComponent(BaseModel):
+    """The running inference component that a workload has taken over."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: str
+    has_model: bool = False
+    """True if it names a model, as it then goes on doing, and not a container of its own."""
+
+
+class SageMakerDetails(Details):
+    ami: str | None = None
+    """The `InferenceAmiVersion` that the layout needs."""
+    adopted: dict[str, AdoptedComponent] = {}  # noqa: RUF012
+    """By workload, on an adopted endpoint."""
+
+    @classmethod
+    def from_format_1(cls, traits: Mapping[str, str]) -> tuple[Self, tuple[str, ...]]:
+        adopted = {
+            workload: AdoptedComponent(name=name, has_model=f"model of {workload}" in traits)
+            for key, name in traits.items()
+            if (workload := key.removeprefix("component of ")) != key
+        }
+        return cls(ami=traits.get("ami"), adopted=adopted), ()
