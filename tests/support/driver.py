@@ -40,8 +40,8 @@ class Driver:
             change.field: change.replaces for change in self.plugin.diff(self.urn, self.id, self.state, news)
         }
 
-    def up(self, inputs, *, replace=False):
-        """Returns what it did: same, create, update or replace."""
+    def up(self, inputs, *, replace=False, others_fail=False):
+        """Returns what it did: same, create, update or replace. If `others_fail`, nothing is deleted."""
         plugin = self._plugin()
         news = plugin.check(self.urn, {} if replace else self.inputs, inputs)
         found = plugin.diff(self.urn, self.id, self.state, news) if self.id and not replace else []
@@ -58,7 +58,8 @@ class Driver:
             if error.id:
                 self._record(error.id, error.state, news, action)
             raise
-        self._delete_superseded(plugin)
+        if not others_fail:
+            self._delete_superseded(plugin)
         return action
 
     def _record(self, id, state, inputs, action):

@@ -90,6 +90,31 @@ class LifecycleSuite:
         assert driver.id != first
         self.settled(driver, case.inputs, own)
 
+    @pytest.mark.parametrize("retries", [0, 1])
+    def test_reverting_a_replacement_that_never_finished_takes_the_original_back(
+        self, case, driver, own, sandbox, retries
+    ):
+        driver.up(case.inputs)
+        original, objects = driver.id, own()
+        for _ in range(1 + retries):
+            driver.up(case.inputs | case.replacing, others_fail=True)
+        driver.refresh()
+        sandbox.clear_requests()
+        driver.up(case.inputs, others_fail=True)
+        assert driver.id == original
+        # State now names the original twice, and the entry that awaits deletion must not take it away.
+        assert driver.up(case.inputs) == "same"
+        assert (own(), sandbox.requests(case.operations["create"])) == (objects, [])
+        self.settled(driver, case.inputs, own)
+
+    def test_reverting_a_replacement_that_finished_makes_a_new_object(self, case, driver, own):
+        driver.up(case.inputs)
+        original = driver.id
+        driver.up(case.inputs | case.replacing)
+        assert driver.up(case.inputs) == "replace"
+        assert driver.id != original
+        self.settled(driver, case.inputs, own)
+
     def test_an_import_shows_no_change_afterwards(self, case, driver, own, sandbox):
         driver.up(case.inputs)
         importer = Driver(case.token, sandbox, "imported")

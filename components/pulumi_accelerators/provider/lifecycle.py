@@ -43,6 +43,8 @@ class Lifecycle(ABC, Generic[In, Out]):
     """Seconds for a create, update or delete, unless `custom_timeouts` says otherwise."""
     resends_unclear: ClassVar[bool] = True
     """Whether `start` may be sent again after an unclear reply: only if the cloud refuses a name twice."""
+    constraints: ClassVar[tuple[str, ...]] = ()
+    """The wire names of inputs without `REPLACES` for which `review` may all the same replace the object."""
 
     def check(self, call: Call, inputs: In) -> None:
         """Refuses at preview what the cloud would refuse. See `call.unknown` and `call.offline`."""

@@ -15,7 +15,12 @@ from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.keeping import CREATION, Keeper, KeptObjects
 from pulumi_accelerators.provider.lifecycle import Lifecycle
 from pulumi_accelerators.provider.properties import SECRET, STABLE, fields_of, keys_with, stored, validate
-from pulumi_accelerators.provider.replacement import ORIGINALS, look_up_originals, note_for_replacement
+from pulumi_accelerators.provider.replacement import (
+    ORIGINALS,
+    look_up_originals,
+    may_undo_replacement,
+    note_for_replacement,
+)
 from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, scrub, secret
 
 UNFINISHED = "unfinished"
@@ -59,6 +64,8 @@ class Operations:
     _in_state: set[tuple[str, str]] = field(default_factory=set)
     _originals: dict[str, list[PropertyMap]] = field(default_factory=dict)
     """By URN, from its diff: the objects that a create of this resource would replace."""
+    _unanswered: dict[str, CloudError] = field(default_factory=dict)
+    """By URN: why its diff could not find out whether an original still exists."""
     _failed: set[str] = field(default_factory=set)
     """The URNs whose create or update has failed."""
     _importing: set[str] = field(default_factory=set)
@@ -81,12 +88,15 @@ class Operations:
             whole = all(key in state for key, (_, f) in fields_of(kind.outputs).items() if f.is_required())
             outputs = stored(kind.outputs, state) if whole else None
             call = replace(call, importing=urn in self._importing, id=id, outputs=outputs)
-            found = list(kind.review(call, old, new.inputs, changes(old, new.inputs)))
+            edits = changes(old, new.inputs)
+            found = list(kind.review(call, old, new.inputs, edits))
             for change in kind.disruptions(old, new.inputs, found) if found else ():
                 call.warn(str(change))
             found += [PropertyChange((key,), replaces=replaces(kind.inputs, (key,))) for key in new.unknown]
             if UNFINISHED in state:
                 found.append(PropertyChange((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
+            if ORIGINALS in state and not new.unknown and may_undo_replacement(kind, edits, found):
+                found.append(self._return_to_original(kind, call, state, news))
             self._originals[urn] = note_for_replacement(
                 kind, id, state, usable=state.get(UNFINISHED, "update") == "update"
             )
@@ -101,6 +111,21 @@ class Operations:
                 for k in news
                 if k in state and has_secret(news[k]) > has_secret(state[k])
             ]
+
+    def _return_to_original(
+        self, kind: AnyLifecycle, call: Call, state: PropertyMap, news: PropertyMap
+    ) -> PropertyChange:
+        """A replacement if the original still exists.
+
+        Otherwise an update, so that this is asked only once.
+        """
+        try:
+            fitting = look_up_originals(kind, call, news, state[ORIGINALS], ()).fitting
+        except CloudError as error:
+            # A preview needs no credentials. But an update must not go on, since it would delete the
+            # original.
+            self._unanswered[call.urn], fitting = error, None
+        return PropertyChange((ORIGINALS,), replaces=fitting is not None)
 
     def preview(self, urn: str, state: PropertyMap, news: PropertyMap) -> PropertyMap:
         """What a create or update will give, as far as that is known."""
@@ -138,6 +163,8 @@ class Operations:
         self, urn: str, id: str, state: PropertyMap, news: PropertyMap, timeout: float = 0
     ) -> PropertyMap:
         with self._noting_failure(urn), self._calling(urn, timeout, state, news) as (kind, call):
+            if urn in self._unanswered:
+                raise self._unanswered[urn]
             creating = state.get(UNFINISHED) == "create"
             old = None if creating else stored(kind.inputs, state)
             try:

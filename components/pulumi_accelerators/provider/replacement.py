@@ -13,7 +13,7 @@ from typing import Generic
 
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.provider.call import Call
-from pulumi_accelerators.provider.diff import changes
+from pulumi_accelerators.provider.diff import PropertyChange, changes
 from pulumi_accelerators.provider.lifecycle import In, Lifecycle, Live, Out
 from pulumi_accelerators.provider.properties import REPLACES, keys_with, stored
 from pulumi_accelerators.provider.values import PropertyMap
@@ -45,6 +45,20 @@ def note_for_replacement(
     fixed = keys_with(kind.inputs, REPLACES)
     own = {"id": id, "inputs": {key: value for key, value in state.items() if key in fixed}}
     return [*([own] if usable else []), *state.get(ORIGINALS, ())][:_MOST_ORIGINALS]
+
+
+def may_undo_replacement(
+    kind: Lifecycle[In, Out], edits: Sequence[PropertyChange], reviewed: Sequence[PropertyChange]
+) -> bool:
+    """Whether the edits loosen what may once have forced a replacement, and the present object still meets
+    them.
+
+    Pulumi would then keep the present object and delete the original, although the user may be reverting.
+    """
+    loosened = (edit for edit in edits if edit not in reviewed)
+    return not any(change.replaces for change in reviewed) and any(
+        edit.replaces or edit.path[0] in kind.constraints for edit in loosened
+    )
 
 
 def look_up_originals(

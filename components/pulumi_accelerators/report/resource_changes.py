@@ -12,6 +12,7 @@ from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.plan.describe import some
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
+from pulumi_accelerators.provider.replacement import ORIGINALS
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import Step
 from pulumi_accelerators.rollout.change import Change, Effect
@@ -46,9 +47,12 @@ class ResourceChanges:
                 # `--replace`, `replace_on_changes` or another provider forces it, so the old object is
                 # deleted.
                 deletion = kind.disruptions(old, None, ())
-                return [
-                    replace(each, description=f"Replaced by force. {each.description}") for each in deletion
-                ]
+                why = (
+                    "Gives way to the original that a failed update replaced"
+                    if ORIGINALS in forcing
+                    else "Replaced by force"
+                )
+                return [replace(each, description=f"{why}. {each.description}") for each in deletion]
             return kind.disruptions(old, new, changes)
         except (IntentError, LookupError, AttributeError, TypeError):
             # A secret hides what the rule needs, or another release made the preview. That counts as a

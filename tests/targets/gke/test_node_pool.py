@@ -301,7 +301,6 @@ def test_a_planned_pool_only_grows_and_the_trim_shrinks_it(pool, gke, sandbox):
     sandbox.clear_requests()
     pool.up(planned)
     assert writes(sandbox) == []
-    assert any("from 6 to 2 nodes" in warning for warning in pool.warnings)
 
     trim = Driver("accelerators:gke:Trim", sandbox)
     sizes = {"revision": 1, "pools": {"l4": {"pool": pool.id, "nodeCount": 2}}}
@@ -312,6 +311,7 @@ def test_a_planned_pool_only_grows_and_the_trim_shrinks_it(pool, gke, sandbox):
     trim.refresh()
     assert trim.up(sizes) == "update"
     assert gke.nodes(pool.id) == 2
+    assert any("falls from 5 to 2 machines" in warning for warning in trim.warnings)
 
 
 def test_pools_are_trimmed_side_by_side_and_one_that_fails_stops_no_other(gke, sandbox):

@@ -36,6 +36,7 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
     inputs = PodInputs
     outputs = PodOutputs
     resends_unclear = False
+    constraints = ("unfitTypes",)
 
     def check(self, call: Call, inputs: PodInputs) -> None:
         if "compute_type" not in call.unknown:
