@@ -7,8 +7,10 @@ import pytest
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.operations import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
+from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.targets.yarn.cloud.client import Client
-from pulumi_accelerators.targets.yarn.cloud.inputs import Connection
+from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
+from pulumi_accelerators.targets.yarn.cloud.lifecycle import QueueTreeLifecycle
 from tests.support.yarn import tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import free_address
 from tests.targets.yarn.proxy import Fault, proxy
@@ -29,19 +31,22 @@ def test_with_no_url_a_change_is_shown_queue_by_queue():
 
 
 @pytest.mark.parametrize(
-    ("workloads", "warning"),
+    ("workloads", "warning", "effect"),
     [
-        ({"a": {"replicas": 9}}, "new applications are refused in root.b"),
-        (TWO | {"a": {"replicas": 3}}, "the guarantee of root.a falls"),
-        (TWO | {"a": {"replicas": 4, "queue": "a.inner"}}, "root.a must be empty"),
-        (TWO | {"a": {"replicas": 9}, "c": {}}, None),
+        ({"a": {"replicas": 9}}, "new applications are refused in root.b", Effect.DELETE),
+        (TWO | {"a": {"replicas": 3}}, "the guarantee of root.a falls", Effect.SHRINK),
+        (TWO | {"a": {"replicas": 4, "queue": "a.inner"}}, "root.a must be empty", Effect.STOP),
+        (TWO | {"a": {"replicas": 9}, "c": {}}, None, None),
     ],
 )
-def test_a_preview_says_what_running_work_would_suffer(workloads, warning):
+def test_a_preview_says_what_running_work_would_suffer(workloads, warning, effect):
     driver = tree_driver()
     driver.up(tree_inputs(None, TWO))
     assert driver.diff(tree_inputs(None, workloads))
     assert [warning in each for each in driver.warnings] == ([True] if warning else [])
+    old, new = (TreeInputs.model_validate(tree_inputs(None, each)) for each in (TWO, workloads))
+    changes = QueueTreeLifecycle().disruptions(old, new, ())
+    assert [change.effect for change in changes] == ([effect] if effect else [])
 
 
 def test_a_server_that_is_down_is_a_warning_at_preview_and_an_error_in_time():

@@ -8,6 +8,7 @@ from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import CloudError, TransientError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import validate
+from pulumi_accelerators.rollout.change import Change, Effect
 from pulumi_accelerators.targets.yarn.cloud import readback
 from pulumi_accelerators.targets.yarn.cloud.client import connect
 from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
@@ -37,9 +38,9 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
                     call.warn(f"the queues were not checked against the ResourceManager: {error}")
         return new
 
-    def disruptions(
+    def disruptions(  # type: ignore[override]
         self, old: TreeInputs, new: TreeInputs | None, changes: Sequence[PropertyChange]
-    ) -> Sequence[str]:
+    ) -> Sequence[Change]:
         if new is None and not old.url:
             return ()
         return list(_disruptions(old, new or TreeInputs()))
@@ -111,12 +112,18 @@ def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
     return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), Nothing())
 
 
-def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
+def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[Change]:
     if removed := sorted(old.own - new.queues.keys()):
-        yield f"queues: new applications are refused in {some(removed)}, and removal waits for running ones."
+        yield Change(
+            Effect.DELETE,
+            f"queues: new applications are refused in {some(removed)}, and removal waits for running ones.",
+        )
     divided = set(map(k.parent, new.queues)) - set(map(k.parent, old.queues))
     if growing := sorted(divided & old.own):
-        yield f"queues: {some(growing)} must be empty to get queues below it, and then runs nothing itself."
+        yield Change(
+            Effect.STOP,
+            f"queues: {some(growing)} must be empty to get queues below it, and then runs nothing itself.",
+        )
     smaller = [
         path
         for path in sorted((old.own & new.own) - set(map(k.parent, old.queues)))
@@ -127,4 +134,7 @@ def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
         )
     ]
     if smaller:
-        yield f"queues: the guarantee of {some(smaller)} falls, so containers beyond it may be preempted."
+        yield Change(
+            Effect.SHRINK,
+            f"queues: the guarantee of {some(smaller)} falls, so containers beyond it may be preempted.",
+        )
