@@ -51,6 +51,19 @@ def test_hadoop_3_3_0_drops_gpus_and_keeps_memory_and_vcores(tmp_path):
         assert capacity(cluster.queues()["root.data.prep"], "effectiveMin")[:2] == (8192, 8)
         assert cluster.application(cluster.submit("default", "ann"))["queue"].endswith("prep")
         assert any("preemption is off" in each for each in driver.warnings)
+
+        # The application keeps data.prep draining, and its replacement takes ann's next one.
+        moved = {"prep": on_cpus["prep"] | {"queue": "data.clean"}}
+        driver.timeout = 1
+        with pytest.raises(FailedError, match="No application was killed"):
+            driver.up(
+                tree_inputs(
+                    cluster.url, moved, hadoop_version="3.3.0", queues={"data.clean": queues["data.prep"]}
+                )
+            )
+        driver.timeout = 60
+        assert cluster.application(cluster.submit("default", "ann"))["queue"].endswith("clean")
+        assert capacity(cluster.queues()["root.data.clean"], "effectiveMin")[0] > 0
         cluster.kill_applications()
 
         # Told of a later version than it is, the compiler writes GPUs, and the server takes them in silence.

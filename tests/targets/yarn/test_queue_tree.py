@@ -77,11 +77,12 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_each_operation_converges_after_a_fault(cluster, front, driver, name):
     first, second = tree_inputs(front.url, FIRST), tree_inputs(front.url, SECOND)
-    # A removal has two writes, the stop and then the rest, and each meets the fault.
+    # A move has three writes: the new queues, the stop, and the rest. Each of them meets the fault.
     steps = [
         (lambda: driver.up(first), 0, {"ml": 4, "ml.vision": 4, "etl": 2}),
         (lambda: driver.up(second), 0, {"ml": 7, "ml.vision": 6, "ml.speech": 1}),
         (lambda: driver.up(first), 1, {"ml": 4, "ml.vision": 4, "etl": 2}),
+        (lambda: driver.up(second), 2, {"ml": 7, "ml.vision": 6, "ml.speech": 1}),
         (driver.destroy, 1, {}),
     ]
     for step, skip, expected in steps:

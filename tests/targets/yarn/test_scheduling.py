@@ -115,6 +115,7 @@ def test_the_server_accepts_200_random_trees_each_as_an_update_of_the_last(clust
             kind = "configuredMin" if label else "effectiveMin"
             assert capacity(queues[path], kind, label) == guarantee, (seed, path)
             assert queues[path]["state"] == "RUNNING", (seed, path)
+    assert [each for each in driver.warnings if "only after the drain" in each] == []
     driver.destroy()
     assert cluster.stored() == SEED
 

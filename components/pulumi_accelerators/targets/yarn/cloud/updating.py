@@ -1,14 +1,19 @@
-"""Stop, drain, and then one write. Each step starts from what is stored, so it is safe to repeat."""
+"""Applies a tree in steps: open the new queues, stop those that leave, drain them, and write the rest.
+
+Each step starts from what the ResourceManager has stored, so it is safe to repeat. An update in which no
+queue must drain is a single write.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.errors import StoppedError
 from pulumi_accelerators.targets.yarn.cloud.client import Client, RefusedError
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
-from pulumi_accelerators.targets.yarn.cloud.writes import MARK, Store, TreeUpdate, Writes
+from pulumi_accelerators.targets.yarn.cloud.interim import interim_tree
+from pulumi_accelerators.targets.yarn.cloud.writes import MARK, Store, TreeUpdate, Writes, applied
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.describe import some
 
@@ -21,11 +26,27 @@ def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted
     def look() -> Store:
         return Store(client.configuration(), mark_of(id), imported=old if "://" in id else None)
 
+    def open_queues() -> bool:
+        """Returns whether any queue must drain."""
+        store = look()
+        change = store.change_to(wanted)
+        if not change.draining:
+            return False
+        _validate(client, store, change)
+        if wanted.queues:
+            interim = interim_tree(store, wanted, set(change.draining))
+            try:
+                _apply(call, client, store, store.change_to_interim(interim))
+            except RefusedError as refusal:
+                call.warn(
+                    f"the new queues cannot stand beside {some(change.draining)}, so they accept "
+                    f"applications only after the drain: {refusal}"
+                )
+        return True
+
     def stop() -> list[str]:
         store = look()
         change = store.change_to(wanted)
-        if change.draining:
-            _validate(client, store, change)
         if change.stops:
             undo.update(
                 {key: store.keys.get(key, None if MARK in key else "RUNNING") for key in change.stops}
@@ -36,17 +57,12 @@ def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted
     def finish() -> list[str]:
         store = look()
         change = store.change_to(wanted)
-        if change.writes:
-            _validate(client, store, change)
-            client.write(change.writes)
-        if change.writes.get(k.CALCULATOR):
-            change.warnings.append(
-                "vcores count only once the ResourceManager restarts with the new calculator"
-            )
+        _apply(call, client, store, change)
         return change.warnings
 
     with _restarting(call, client, undo):
-        _drain(call, client, call.retry(stop))
+        if call.retry(open_queues):
+            _drain(call, client, call.retry(stop))
         for warning in call.retry(finish):
             call.warn(warning)
 
@@ -60,6 +76,31 @@ def _restarting(call: Call, client: Client, undo: Writes) -> Iterator[None]:
         if undo:
             call.retry(lambda: client.write(undo))
         raise
+
+
+def _apply(call: Call, client: Client, store: Store, change: TreeUpdate) -> None:
+    if not change.writes:
+        return
+    _validate(client, store, change)
+    try:
+        client.write(change.writes)
+    except RefusedError:
+        _remove_orphans(call, client, k.tree(applied(store.keys, change.writes)).keys() - store.queues.keys())
+        raise
+    if change.writes.get(k.CALCULATOR):
+        call.warn("vcores count only once the ResourceManager restarts with the new calculator")
+
+
+def _remove_orphans(call: Call, client: Client, added: Set[str]) -> None:
+    """Removes the queues that a refused write has left running.
+
+    Hadoop checks queue mappings after it has started the new queues, and then rolls back only the stored
+    keys. It refuses every later write, until one says that those queues are stopped.
+    """
+    running = call.retry(client.running)
+    if orphans := [k.key(path, "state") for path in sorted(added) if path in running]:
+        call.retry(lambda: client.write(dict.fromkeys(orphans, "STOPPED")))
+        call.retry(lambda: client.write(dict.fromkeys(orphans)))
 
 
 def _validate(client: Client, store: Store, change: TreeUpdate) -> None:

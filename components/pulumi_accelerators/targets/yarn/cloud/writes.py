@@ -17,8 +17,6 @@ from pulumi_accelerators.targets.yarn.planning.amounts import NONE, is_absolute
 
 MARK = "accelerators-"
 _MOST_REFUSALS = 20
-_SCHEDULER = ""
-"""Stands for a path where keys belong to no queue."""
 
 Writes = dict[str, str | None]
 """By whole key. None deletes one."""
@@ -59,7 +57,7 @@ class Store:
         self.queues, self.children = k.by_queue(keys), k.tree(keys)
         self.marks = {
             path: _mark(self._mark_key(path), keys)
-            for path in (_SCHEDULER, *self.queues)
+            for path in (k.NO_QUEUE, *self.queues)
             if self._mark_key(path) in keys
         }
         # An import writes nothing, so its queues have no marks until their first update.
@@ -74,6 +72,11 @@ class Store:
     def _is_anothers(self, path: str) -> bool:
         marks = (k.key(path, name) for name in self.queues[path] if name.startswith(MARK))
         return any(_mark(key, self.keys).created for key in marks if key != self._mark_key(path))
+
+    def written(self, path: str) -> dict[str, str]:
+        """The present values of the keys that this tree has set on a queue."""
+        names = self.marks[path].was if path in self.marks else ()
+        return {name: self.keys[key] for name in names if (key := _whole(path, name)) in self.keys}
 
     def admit(self, wanted: TreeInputs, deployed: Iterable[str] = ()) -> None:
         """Raises if the tree would harm other people's queues."""
@@ -91,6 +94,10 @@ class Store:
                 "get their percentages back"
             )
         return change
+
+    def change_to_interim(self, interim: TreeInputs) -> TreeUpdate:
+        """Skips `admit`, because an interim tree is derived from a tree that has passed it."""
+        return self._change(interim, keep_amounts=False)
 
     def _clashes(self, wanted: TreeInputs, ours: set[str]) -> Iterator[str]:
         for path in sorted((wanted.own & self.queues.keys()) - ours):
@@ -134,7 +141,7 @@ class Store:
         writes: Writes = {key: names or None for key, names in lists.items()}
         for path in removed:
             writes |= dict.fromkeys(k.key(path, name) for name in self.queues[path])
-        for path in sorted({_SCHEDULER, *wanted.queues, *self.marks} - removed):
+        for path in sorted({k.NO_QUEUE, *wanted.queues, *self.marks} - removed):
             old = self.marks.get(path, Mark(created=path in own))
             mark = Mark(created=old.created and path in wanted.queues)
             keys = wanted.queues.get(path, {}) if path else wanted.settings

@@ -91,8 +91,13 @@ def number(amount: str) -> int | None:
     return int(match[1]) * _BYTES[match[2]] // MIB if match and match[2] in _BYTES else None
 
 
+def gpu_resource_in(*values: str | None) -> str | None:
+    """The first custom resource type that these capacities name. Such a name has a `/`."""
+    return next((name for value in values for name, _ in pairs(value or "") if "/" in name), None)
+
+
 def read_amounts(value: str, gpu: str | None = None) -> Amounts:
     """As Hadoop reads it: what it does not know counts as 0. With no `gpu`, any name with a `/` is one."""
     found = {name: number(amount) or 0 for name, amount in pairs(value)}
-    gpu = gpu or next((name for name in found if "/" in name), GPU)
+    gpu = gpu or gpu_resource_in(value) or GPU
     return Amounts(found.get("memory", 0), found.get("vcores", 0), found.get(gpu, 0))

@@ -6,10 +6,14 @@ from collections.abc import Container, Iterable, Mapping
 PREFIX = "yarn.scheduler.capacity."
 ROOT = "root"
 DEFAULT = "root.default"
+NO_QUEUE = ""
+"""Takes the place of a path for the keys of the scheduler as a whole."""
 
 CAPACITY = "capacity"
 CEILING = "maximum-capacity"
 ALLOCATION = "maximum-allocation"
+USER_LIMIT_FACTOR = "user-limit-factor"
+MAX_APPLICATIONS = "maximum-applications"
 LABELS = "accessible-node-labels"
 SUBMIT = "acl_submit_applications"
 ADMINISTER = "acl_administer_queue"
@@ -18,6 +22,7 @@ NOBODY = " "
 
 CALCULATOR = f"{PREFIX}resource-calculator"
 DOMINANT = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+GLOBAL_MAX_APPLICATIONS = f"{PREFIX}global-queue-max-application"
 MAPPINGS = f"{PREFIX}queue-mappings"
 
 QUEUE_KEYS = frozenset(
@@ -90,7 +95,7 @@ def tree(keys: Keys) -> dict[str, list[str]]:
 def split(full: str, paths: Container[str]) -> tuple[str, str]:
     """A key's queue and its name there. A key of no queue has an empty path, and keeps its whole name."""
     if not full.startswith(f"{PREFIX}{ROOT}."):
-        return "", full
+        return NO_QUEUE, full
     rest, end = full.removeprefix(PREFIX), len(ROOT)
     while (dot := rest.find(".", end + 1)) > 0 and rest[:dot] in paths:
         end = dot

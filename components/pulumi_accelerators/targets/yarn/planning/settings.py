@@ -18,7 +18,7 @@ from pulumi_accelerators.targets.yarn.planning.sizing import Sizing
 USUAL_ALLOCATION = Amounts(8192, 4)
 """The largest container that Hadoop allows unless yarn-site.xml says otherwise."""
 
-_FEWEST_APPLICATIONS = 100
+MIN_APPLICATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -131,11 +131,11 @@ def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
     guarantee, ceiling = queue.guarantee[queue.label], queue.ceiling[queue.label]
     keys = {}
     if queue.sized or queue.path == k.DEFAULT:
-        keys["user-limit-factor"] = _user_limit_factor(args, guarantee, ceiling)
+        keys[k.USER_LIMIT_FACTOR] = _user_limit_factor(args, guarantee, ceiling)
     # The cluster's 10,000 applications are shared out by guarantee, so a small queue would get none.
     share = queue.guarantee.get("", NONE).memory / args.partitions[""].memory
-    if share * 10_000 < _FEWEST_APPLICATIONS and f"{k.PREFIX}global-queue-max-application" not in base.keys:
-        keys["maximum-applications"] = str(max(_FEWEST_APPLICATIONS, queue.applications))
+    if share * 10_000 < MIN_APPLICATIONS and k.GLOBAL_MAX_APPLICATIONS not in base.keys:
+        keys[k.MAX_APPLICATIONS] = str(max(MIN_APPLICATIONS, queue.applications))
     if queue.sized:
         masters = args.master.times(queue.applications)
         needed = max(masters.memory / max(guarantee.memory, 1), masters.cpus / max(guarantee.cpus, 1))
@@ -147,7 +147,7 @@ def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
             largest = queue.largest(args).at_least(args.master) if queue.workloads else USUAL_ALLOCATION
             largest = args.maximum_allocation.over(largest) if args.maximum_allocation else largest
             keys[k.ALLOCATION] = f"memory-mb={largest.memory},vcores={largest.cpus},{args.gpu_resource}=0"
-    needed_by_intent = ("user-limit-factor", k.ALLOCATION) if queue.sized else ()
+    needed_by_intent = (k.USER_LIMIT_FACTOR, k.ALLOCATION) if queue.sized else ()
     queue.keys |= {n: v for n, v in keys.items() if n in needed_by_intent or queue.inherited(n) is None}
 
 
