@@ -22,22 +22,22 @@ from pulumi_accelerators.targets.yarn.fields import (
 from pulumi_accelerators.targets.yarn.planning.amounts import GPU, NONE, Amounts
 
 # Hadoop keeps vcores in 32 bits.
-Whole = Annotated[Count, Field(ge=0, le=10**9)]
+ResourceCount = Annotated[Count, Field(ge=0, le=10**9)]
 
 
 class Resources(Model):
     """An amount of each resource."""
 
-    gpus: Whole | None = Field(None, description="Whole GPUs.")
-    cpus: Whole | None = Field(None, description="Vcores.")
+    gpus: ResourceCount | None = Field(None, description="Whole GPUs.")
+    cpus: ResourceCount | None = Field(None, description="Vcores.")
     memory: Bytes | None = Field(None, description="Memory, such as 512GiB.")
 
-    def over(self, others: Amounts = NONE) -> Amounts:
-        """What is stated, and `others` for the rest."""
+    def to_amounts(self, defaults: Amounts = NONE) -> Amounts:
+        """The stated resources as amounts, with `defaults` for those that are left out."""
         return Amounts(
-            others.memory if self.memory is None else self.memory // MIB,
-            others.cpus if self.cpus is None else self.cpus,
-            others.gpus if self.gpus is None else self.gpus,
+            defaults.memory if self.memory is None else self.memory // MIB,
+            defaults.cpus if self.cpus is None else self.cpus,
+            defaults.gpus if self.gpus is None else self.gpus,
         )
 
 
@@ -111,10 +111,10 @@ class YarnArgs(Args):
 
     @cached_property
     def partitions(self) -> dict[str, Amounts]:
-        """By label. The nodes with none have the empty name."""
+        """The size of each partition, by node label. The nodes with no label are under the empty string."""
         return {
-            "": self.cluster.over(),
-            **{label: size.over() for label, size in sorted(self.labels.items())},
+            "": self.cluster.to_amounts(),
+            **{label: size.to_amounts() for label, size in sorted(self.labels.items())},
         }
 
     @cached_property
@@ -123,14 +123,17 @@ class YarnArgs(Args):
 
     @cached_property
     def master(self) -> Amounts:
-        usual = Amounts(2048, 1)
-        return self.rounded(self.application_master.over(usual) if self.application_master else usual)
+        """The size of one application master's container."""
+        default = Amounts(2048, 1)
+        return self.rounded(
+            self.application_master.to_amounts(default) if self.application_master else default
+        )
 
     def rounded(self, container: Amounts) -> Amounts:
-        """What YARN grants for a request."""
+        """The container that YARN grants for a request, with memory rounded up to `minimum_allocation`."""
         step = max(self.minimum_allocation // MIB, 1)
         return Amounts(max(-(-container.memory // step), 1) * step, max(container.cpus, 1), container.gpus)
 
     def address(self, path: str) -> str:
-        """What applications and mappings call a queue. Before 3.3 that is its last name alone."""
+        """The name by which applications and mappings refer to a queue: before 3.3, its leaf name alone."""
         return path if self.version >= (3, 3, 0) else path.rpartition(".")[2]

@@ -1,4 +1,4 @@
-"""The kinds of text that YARN's configuration can hold."""
+"""Validated string types for YARN's configuration: queue paths, keys, values, names and addresses."""
 
 import re
 from typing import Annotated
@@ -14,7 +14,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def queue_path(text: str) -> str:
-    """`ml.vision` and `root.ml.vision` are the same queue."""
+    """Checks a path and returns it from root, so `ml.vision` and `root.ml.vision` give the same."""
     if len(text) > 300:
         raise ValueError(f"a queue's path has at most 300 characters, and this has {len(text):,}")
     if text.strip() == ROOT:
@@ -60,7 +60,7 @@ def _url(url: str) -> str:
         except ValueError:
             usable = False
         if not usable or re.search(r"[\s@?#]", address) or not address.isprintable():
-            # The value is not quoted, since it may hold a password.
+            # The message does not quote the address, since it may hold a password.
             raise ValueError(
                 "should be the ResourceManager's web address, such as http://rm.example.com:8088, with no "
                 "user or query. For an HA pair, write both with a comma between them"

@@ -1,4 +1,4 @@
-"""The plain resource: queues, in the CapacityScheduler's own keys."""
+"""`QueueTree`, the low-level resource, which takes queues as the CapacityScheduler's own keys."""
 
 from collections.abc import Mapping, Sequence
 

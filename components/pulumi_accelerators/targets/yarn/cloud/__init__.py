@@ -1,1 +1,1 @@
-"""What the plugin does with each resource: its inputs, its requests, and how it is read back."""
+"""Applies a queue tree to a ResourceManager: the inputs, the requests, and reading it back."""

@@ -1,4 +1,4 @@
-"""The ResourceManager's REST API. Each method sends its request once, or raises a provider's error."""
+"""A client for the ResourceManager's REST API. Methods never retry: they raise a provider error."""
 
 import ipaddress
 import re
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Reply)
 
 _API = "/ws/v1/cluster/"
-_SECONDS_FOR_A_REPLY = 120
-_MOST_REDIRECTS = 3
+_REPLY_TIMEOUT_SECONDS = 120
+_MAX_REDIRECTS = 3
 _NOT_MUTABLE = (
     "this ResourceManager's queues cannot be changed through its API, because it does not run the "
     "CapacityScheduler on a mutable store. Set yarn.scheduler.configuration.store.class to leveldb, zk or fs "
@@ -32,11 +32,11 @@ _NOT_MUTABLE = (
 
 
 class RefusedError(CloudError):
-    """The scheduler will not take this configuration, and has kept the one that it had."""
+    """The scheduler rejected a configuration, and has kept the stored one."""
 
 
 class _UnreachableError(TransientError):
-    """Another of the addresses may do."""
+    """This address gave no active ResourceManager, so the next address of an HA pair is tried."""
 
 
 class Client:
@@ -44,24 +44,24 @@ class Client:
         self._http, self._connection, self._loopback_only = http, connection, loopback_only
         self._addresses = addresses(connection.url or "")
         for address in self._addresses:
-            self._permit(address)
+            self._check_allowed(address)
 
     def configuration(self) -> dict[str, str]:
-        found = _read(Configuration, self._send("GET", "scheduler-conf"))
+        found = _parse(Configuration, self._send("GET", "scheduler-conf"))
         return {each.name: each.value for each in found.property if each.value}
 
     def running(self) -> dict[str, RunningQueue]:
-        """What the scheduler made of its configuration, by path."""
-        return _read(Scheduler, self._send("GET", "scheduler")).by_path()
+        """The queues that the scheduler is running, with their effective capacities, by path."""
+        return _parse(Scheduler, self._send("GET", "scheduler")).by_path()
 
     def validate(self, writes: Writes) -> None:
-        """Releases without this call check the change when it is made, and roll it back."""
+        """Asks for a dry run. A release that lacks this call checks at the write, and rolls back."""
         self._send("POST", "scheduler-conf/validate", writes, optional=True)
 
     def write(self, writes: Writes) -> None:
         reply = self._send("PUT", "scheduler-conf", writes)
         if "successfully applied" not in reply.text:
-            raise UnclearError(f"the ResourceManager did not confirm the change: {_gist(reply)}")
+            raise UnclearError(f"the ResourceManager did not confirm the change: {_error_text(reply)}")
 
     def _send(
         self, method: str, path: str, writes: Writes | None = None, optional: bool = False
@@ -69,9 +69,9 @@ class Client:
         failures = []
         for address in list(self._addresses):
             try:
-                reply = self._ask_active(address, method, path, _body(writes) if writes else None)
+                reply = self._send_to_active(address, method, path, _body(writes) if writes else None)
             except TransientError as error:
-                # The other of an HA pair is asked first from now on.
+                # After a failure, later requests try the other member of an HA pair first.
                 self._addresses.append(self._addresses.pop(0))
                 if not isinstance(error, _UnreachableError):
                     raise
@@ -82,10 +82,10 @@ class Client:
             raise self._error(reply)
         raise TransientError("; ".join(failures))
 
-    def _ask_active(self, address: str, method: str, path: str, body: bytes | None) -> "httpx.Response":
+    def _send_to_active(self, address: str, method: str, path: str, body: bytes | None) -> "httpx.Response":
         import httpx
 
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             try:
                 reply = self._http.request(method, f"{address}{_API}{path}", content=body)
             except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
@@ -95,9 +95,9 @@ class Client:
             except httpx.RequestError as error:
                 raise UnclearError(f"{address} did not answer: {error!r}") from error
             if reply.status_code in (408, 429) or reply.status_code >= 500:
-                raise UnclearError(f"{address} answered {reply.status_code}: {_gist(reply)}")
+                raise UnclearError(f"{address} answered {reply.status_code}: {_error_text(reply)}")
             if not reply.has_redirect_location:
-                # A standby that knows of no active one says so with 307 and no Location, or with 200.
+                # A standby that knows of no active ResourceManager answers 307 with no Location, or 200.
                 if reply.is_redirect or reply.text.startswith(
                     ("Can not find any active RM", "This is standby RM")
                 ):
@@ -107,10 +107,10 @@ class Client:
             if not is_api or (address.startswith("https:") and not active.startswith("https:")):
                 where = active.partition("?")[0]
                 raise CloudError(f"{address} redirects to {where}, which is not followed. Check url")
-            self._permit(address := active)
+            self._check_allowed(address := active)
         raise _UnreachableError(f"{address} is a standby, and knows of no active ResourceManager")
 
-    def _permit(self, address: str) -> None:
+    def _check_allowed(self, address: str) -> None:
         import httpx
 
         if self._loopback_only and not _is_loopback(httpx.URL(address).host):
@@ -120,7 +120,7 @@ class Client:
             )
 
     def _error(self, reply: "httpx.Response") -> CloudError:
-        status, gist = reply.status_code, _gist(reply)
+        status, gist = reply.status_code, _error_text(reply)
         if status == 400 and re.search("only supported by|MutableConf", gist):
             return CloudError(_NOT_MUTABLE)
         if status == 400:
@@ -139,7 +139,7 @@ def connect(connection: Connection, sandbox: str | None) -> Iterator[Client]:
     import httpx
 
     try:
-        trust = connection.ca_certificate and ssl.create_default_context(cadata=connection.ca_certificate)
+        tls = connection.ca_certificate and ssl.create_default_context(cadata=connection.ca_certificate)
     except (ssl.SSLError, TypeError, ValueError):
         raise CloudError(
             "ca_certificate is not the text of a PEM certificate. Pass the text, not a path"
@@ -148,8 +148,8 @@ def connect(connection: Connection, sandbox: str | None) -> Iterator[Client]:
         params={"user.name": connection.user} if connection.user else None,
         headers={"Accept": "application/json", "Content-Type": "application/xml"},
         auth=_spnego() if connection.kerberos else None,
-        verify=trust or True,
-        timeout=httpx.Timeout(_SECONDS_FOR_A_REPLY, connect=10),
+        verify=tls or True,
+        timeout=httpx.Timeout(_REPLY_TIMEOUT_SECONDS, connect=10),
         trust_env=not sandbox,
     ) as http:
         yield Client(http, connection, loopback_only=bool(sandbox))
@@ -172,21 +172,24 @@ def _is_loopback(host: str) -> bool:
 
 
 def _body(writes: Writes) -> bytes:
-    """Whole keys only. The API's remove-queue takes the dots of a path for wildcards, and so also deletes
-    the keys of root.a-b along with those of root.a.b."""
+    """The request's XML, which names every key in full under `global-updates`.
+
+    The API's `remove-queue` is avoided because it treats the dots of a path as wildcards: removing root.a.b
+    would also delete the keys of root.a-b.
+    """
     values = {name: "" if text is None else f"<value>{escape(text)}</value>" for name, text in writes.items()}
     entries = "".join(f"<entry><key>{escape(name)}</key>{value}</entry>" for name, value in values.items())
     return f"<sched-conf><global-updates>{entries}</global-updates></sched-conf>".encode()
 
 
-def _gist(reply: "httpx.Response") -> str:
+def _error_text(reply: "httpx.Response") -> str:
     text = reply.text[:4000]
     if found := re.search(r'"message"\s*:\s*"((?:[^"\\]|\\.)*)"|<title>([^<]*)</title>', text):
         text = found[1] or found[2] or ""
     return " ".join(text.split())[:1000].rstrip(".") or reply.reason_phrase
 
 
-def _read(model: type[R], reply: "httpx.Response") -> R:
+def _parse(model: type[R], reply: "httpx.Response") -> R:
     try:
         return model.model_validate_json(reply.content)
     except ValidationError:

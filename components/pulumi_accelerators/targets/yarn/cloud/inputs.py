@@ -11,7 +11,7 @@ from pulumi_accelerators.targets.yarn.planning import keys as k
 
 
 def _whole_path(path: str) -> str:
-    """Looser than a workload's, since it may be a queue that someone else named."""
+    """Checks a path less strictly than a workload's `queue`, since someone else may have named the queue."""
     first, *names = path.split(".")
     if first != k.ROOT or not all(n and n == n.strip() and n.isprintable() and "," not in n for n in names):
         raise ValueError(f"{path[:80]!r} is not a queue's whole path, such as root.ml.vision")
@@ -40,7 +40,7 @@ class TreeInputs(Connection):
     mappings: tuple[Value, ...] = Field((), description="Entries to put first in queue-mappings.")
 
     @model_validator(mode="after")
-    def _no_second_way(self) -> Self:
+    def _keys_are_in_their_place(self) -> Self:
         refuse(
             [
                 Problem(("queues", path, "queues"), "follows from the queues' paths. Remove it")
@@ -57,5 +57,5 @@ class TreeInputs(Connection):
 
     @property
     def own(self) -> set[str]:
-        """The queues that it creates and removes."""
+        """The paths of the queues that this tree creates and removes: all but root and the shared ones."""
         return self.queues.keys() - {k.ROOT, *self.shared}

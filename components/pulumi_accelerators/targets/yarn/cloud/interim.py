@@ -9,7 +9,7 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
-from pulumi_accelerators.targets.yarn.cloud.writes import Store
+from pulumi_accelerators.targets.yarn.cloud.writes import StoredConfig
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.access import is_open
 from pulumi_accelerators.targets.yarn.planning.amounts import (
@@ -32,7 +32,7 @@ _UNLIMITED_FACTOR = 100_000
 """A `user-limit-factor` that leaves only the ceiling in the way. Older releases do not understand -1."""
 
 
-def interim_tree(store: Store, wanted: TreeInputs, draining: Set[str]) -> TreeInputs:
+def interim_tree(store: StoredConfig, wanted: TreeInputs, draining: Set[str]) -> TreeInputs:
     """As much of `wanted` as Hadoop can hold while the queues in `draining` still exist."""
     postponed = {
         path for path in wanted.own - store.queues.keys() if not draining.isdisjoint(k.lineage(path))
@@ -58,7 +58,7 @@ def interim_tree(store: Store, wanted: TreeInputs, draining: Set[str]) -> TreeIn
             # An open ACL here would let everyone kill the applications of a guarded queue below.
             queues[path][k.ADMINISTER] = written[k.ADMINISTER]
         if k.LABELS in final or k.LABELS in written:
-            labels = k.listed(f"{store.queues.get(path, {}).get(k.LABELS, '')},{final.get(k.LABELS, '')}")
+            labels = k.split_list(f"{store.queues.get(path, {}).get(k.LABELS, '')},{final.get(k.LABELS, '')}")
             queues[path][k.LABELS] = "*" if "*" in labels else ",".join(labels) or k.NOBODY
 
     labels_in_use = {k.capacity_label(name) for keys in wanted.queues.values() for name in keys}
@@ -80,7 +80,7 @@ def interim_tree(store: Store, wanted: TreeInputs, draining: Set[str]) -> TreeIn
 
 
 def _capacities(
-    store: Store, wanted: TreeInputs, paths: Set[str], label: str
+    store: StoredConfig, wanted: TreeInputs, paths: Set[str], label: str
 ) -> Iterator[tuple[str, str, str]]:
     """The guarantees and ceilings to write on one partition, each as path, key name and value."""
     guarantee_key, ceiling_key = k.on_label(label, k.CAPACITY), k.on_label(label, k.CEILING)
@@ -98,7 +98,7 @@ def _capacities(
             guarantee = _amounts(final if converts else stored, guarantee_key)
             guarantee = guarantee.at_least(child_guarantees.get(path, NONE)).at_least(tokens.get(path, NONE))
             if not is_absolute(old) or guarantee != _amounts(stored, guarantee_key):
-                yield path, guarantee_key, guarantee.spelt(gpu_resource_in(old, new))
+                yield path, guarantee_key, guarantee.as_capacity(gpu_resource_in(old, new))
         elif new and not old:
             # Percentages must add up to 100, and the queues that are leaving still hold their part.
             yield path, guarantee_key, new if path == k.ROOT else "0w" if new.endswith("w") else "0"
@@ -108,7 +108,7 @@ def _capacities(
             for floor in (_amounts(stored, ceiling_key), _amounts(final, ceiling_key), guarantee):
                 ceiling = ceiling.at_least(floor)
             if ceiling != _amounts(stored, ceiling_key):
-                yield path, ceiling_key, ceiling.spelt(gpu_resource_in(old, new))
+                yield path, ceiling_key, ceiling.as_capacity(gpu_resource_in(old, new))
         elif new and not old:
             yield path, ceiling_key, new
 
@@ -117,7 +117,9 @@ def _capacities(
         child_ceilings[parent] = child_ceilings.get(parent, NONE).at_least(ceiling)
 
 
-def _token_guarantees(store: Store, wanted: TreeInputs, paths: Set[str], name: str) -> dict[str, Amounts]:
+def _token_guarantees(
+    store: StoredConfig, wanted: TreeInputs, paths: Set[str], name: str
+) -> dict[str, Amounts]:
     """The least guarantee under the key `name` with which each queue can run applications, by path."""
     stored = {path: _amounts(store.queues.get(path, {}), name).memory for path in paths}
     final = {path: _amounts(wanted.queues.get(path, {}), name).memory for path in paths}
@@ -139,7 +141,7 @@ def _amounts(keys: k.Keys, name: str) -> Amounts:
     return read_amounts(keys[name]) if is_absolute(keys.get(name)) else NONE
 
 
-def _loosened_limits(store: Store, path: str, interim: k.Keys, final: k.Keys) -> dict[str, str]:
+def _loosened_limits(store: StoredConfig, path: str, interim: k.Keys, final: k.Keys) -> dict[str, str]:
     """Makes up for a leaf's missing guarantee in the limits that Hadoop derives from the guarantee."""
     in_force = {**store.queues.get(path, {}), **interim}
     shortfall = max(
@@ -166,7 +168,7 @@ def _shortfall(in_force: k.Keys, final: k.Keys, name: str) -> float:
     return max((goal / now if now else _UNLIMITED_FACTOR for now, goal in pairs if goal > now), default=1)
 
 
-def _mappings(store: Store, wanted: TreeInputs, unready: Set[str]) -> Iterator[str]:
+def _mappings(store: StoredConfig, wanted: TreeInputs, unready: Set[str]) -> Iterator[str]:
     """Hadoop refuses a mapping to anything but a leaf, so people keep their old queue until theirs is one."""
     unready_names = {*unready, *map(k.leaf_name, unready)}
     deployed = store.marks[k.NO_QUEUE].mappings if k.NO_QUEUE in store.marks else []

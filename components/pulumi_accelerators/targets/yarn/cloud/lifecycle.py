@@ -1,4 +1,4 @@
-"""The life of a queue tree on a ResourceManager."""
+"""Previews, updates, reads and deletes a `QueueTree` on a ResourceManager."""
 
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl
@@ -13,10 +13,10 @@ from pulumi_accelerators.targets.yarn.cloud import readback
 from pulumi_accelerators.targets.yarn.cloud.client import connect
 from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
 from pulumi_accelerators.targets.yarn.cloud.updating import converge
-from pulumi_accelerators.targets.yarn.cloud.writes import MARK, Store
+from pulumi_accelerators.targets.yarn.cloud.writes import MARK_PREFIX, StoredConfig
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, read_amounts
-from pulumi_accelerators.targets.yarn.planning.describe import some
+from pulumi_accelerators.targets.yarn.planning.describe import abbreviated
 
 
 class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
@@ -28,12 +28,15 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
     timeout = 1800
 
     def complete(self, call: Call, old: TreeInputs | None, new: TreeInputs) -> TreeInputs:
-        """Adds nothing. The preview's check is here because it needs `old` to tell whose a queue is."""
+        """Checks the tree against the server at preview, and adds no input.
+
+        The check cannot be in `check`, because only `old` tells which unmarked queues this tree deployed.
+        """
         if new.url and not call.offline:
             with connect(new, call.sandbox) as client:
                 try:
-                    store = Store(client.configuration(), mark_of(call.mark))
-                    store.admit(new, deployed=old.queues if old and old.url else ())
+                    store = StoredConfig(client.configuration(), mark_of(call.mark))
+                    store.check_compatible(new, deployed=old.queues if old and old.url else ())
                 except TransientError as error:
                     call.warn(f"the queues were not checked against the ResourceManager: {error}")
         return new
@@ -50,15 +53,16 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
             call.warn("url has changed. If the earlier one is another cluster, its queues stay there")
         if new.url:
             with connect(new, call.sandbox) as client:
-                wanted, warnings = readback.without_shrinking(new, call.retry(client.running))
+                wanted, warnings = readback.keep_maximum_allocations(new, call.retry(client.running))
                 converge(call, client, id, old, wanted)
                 running = call.retry(client.running)
-            if dropped := readback.dropped(new, running):
+            if dropped := readback.dropped_resources(new, running):
                 raise CloudError(
-                    f"the ResourceManager dropped part of what it was sent: {some(dropped)}. It counts GPUs "
-                    "only in Hadoop 3.2.4, or 3.3.1 and later, and only if yarn.resource-types names them"
+                    f"the ResourceManager dropped part of what it was sent: {abbreviated(dropped)}. "
+                    "It counts GPUs only in Hadoop 3.2.4, or 3.3.1 and later, and only if "
+                    "yarn.resource-types names them"
                 )
-            for warning in (*warnings, *readback.doubts(new, running)):
+            for warning in (*warnings, *readback.ineffective_settings(new, running)):
                 call.warn(warning)
         return Nothing()
 
@@ -69,9 +73,11 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
             return Live(known, Nothing())
         with connect(known, call.sandbox) as client:
             keys = call.retry(client.configuration)
-        store, mapped = Store(keys, mark_of(id)), k.listed(keys.get(k.MAPPINGS))
+        store, mapped = StoredConfig(keys, mark_of(id)), k.split_list(keys.get(k.MAPPINGS))
         found = {
-            "queues": {p: _stored(store, p, own) for p, own in known.queues.items() if p in store.queues},
+            "queues": {
+                p: _stored_keys(store, p, own) for p, own in known.queues.items() if p in store.queues
+            },
             "settings": {name: keys[name] for name in known.settings if name in keys},
             "mappings": tuple(each for each in mapped if each in known.mappings),
         }
@@ -83,10 +89,11 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
                 converge(call, client, id, inputs, TreeInputs())
 
 
-def _stored(store: Store, path: str, known: k.Keys) -> dict[str, str]:
+def _stored_keys(store: StoredConfig, path: str, known: k.Keys) -> dict[str, str]:
+    """The stored values of the keys that the stack knows for one queue."""
     found = {name: store.queues[path][name] for name in known if name in store.queues[path]}
     if k.ALLOCATION in known and path in store.marks:
-        # What could not be lowered is no drift, since no update could mend it.
+        # A maximum-allocation that Hadoop would not lower is not drift: no update could fix it.
         written = k.ALLOCATION in store.marks[path].was
         if not written or readback.covers(found.get(k.ALLOCATION, ""), known[k.ALLOCATION]):
             found[k.ALLOCATION] = known[k.ALLOCATION]
@@ -94,20 +101,29 @@ def _stored(store: Store, path: str, known: k.Keys) -> dict[str, str]:
 
 
 def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
-    """The id is `URL?user=NAME#root.ml,root.etl`. With no paths it means every queue but default."""
+    """Reads the queues named by an import id, `URL?user=NAME#root.ml,root.etl`.
+
+    An id with no paths names every queue but `default`.
+    """
     address, _, named = id.partition("#")
     url, _, query = address.partition("?")
     connection = validate(Connection, {"url": url, **dict(parse_qsl(query))}).inputs
     with connect(connection, call.sandbox) as client:
         keys = call.retry(client.configuration)
     stored = k.by_queue(keys)
-    tops = set(k.listed(named) or set(k.tree(keys)[k.ROOT]) - {k.DEFAULT})
-    if missing := sorted(tops - (stored.keys() - {k.ROOT})):
-        raise CloudError(f"{some(missing)} is not a queue below root. Write whole paths, such as root.ml")
+    subtrees = set(k.split_list(named) or set(k.tree(keys)[k.ROOT]) - {k.DEFAULT})
+    if missing := sorted(subtrees - (stored.keys() - {k.ROOT})):
+        raise CloudError(
+            f"{abbreviated(missing)} is not a queue below root. Write whole paths, such as root.ml"
+        )
     queues = {
-        path: {name: value for name, value in own.items() if name != "queues" and not name.startswith(MARK)}
+        path: {
+            name: value
+            for name, value in own.items()
+            if name != "queues" and not name.startswith(MARK_PREFIX)
+        }
         for path, own in stored.items()
-        if not tops.isdisjoint(k.lineage(path))
+        if not subtrees.isdisjoint(k.lineage(path))
     }
     return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), Nothing())
 
@@ -116,13 +132,15 @@ def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[Change]:
     if removed := sorted(old.own - new.queues.keys()):
         yield Change(
             Effect.DELETE,
-            f"queues: new applications are refused in {some(removed)}, and removal waits for running ones.",
+            f"queues: new applications are refused in {abbreviated(removed)}, "
+            "and removal waits for running ones.",
         )
-    divided = set(map(k.parent, new.queues)) - set(map(k.parent, old.queues))
-    if growing := sorted(divided & old.own):
+    new_parents = set(map(k.parent, new.queues)) - set(map(k.parent, old.queues))
+    if becoming_parents := sorted(new_parents & old.own):
         yield Change(
             Effect.STOP,
-            f"queues: {some(growing)} must be empty to get queues below it, and then runs nothing itself.",
+            f"queues: {abbreviated(becoming_parents)} must be empty to get queues below it, "
+            "and then runs nothing itself.",
         )
     smaller = [
         path
@@ -136,5 +154,6 @@ def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[Change]:
     if smaller:
         yield Change(
             Effect.SHRINK,
-            f"queues: the guarantee of {some(smaller)} falls, so containers beyond it may be preempted.",
+            f"queues: the guarantee of {abbreviated(smaller)} falls, "
+            "so containers beyond it may be preempted.",
         )

@@ -1,4 +1,4 @@
-"""Holds the keys that were sent against what the scheduler made of them."""
+"""Compares the keys that were sent with the queues that the scheduler is running."""
 
 from collections.abc import Iterator, Mapping
 
@@ -29,15 +29,16 @@ def _shortfalls(wanted: TreeInputs, running: Running, key: str, reported: str) -
                 yield f"{path} has {', '.join(short)} as its {name}"
 
 
-def dropped(wanted: TreeInputs, running: Running) -> list[str]:
+def dropped_resources(wanted: TreeInputs, running: Running) -> list[str]:
+    """A sentence for each guarantee or ceiling that the scheduler read as less than was sent."""
     return [
         *_shortfalls(wanted, running, k.CAPACITY, "configured_min_resource"),
         *_shortfalls(wanted, running, k.CEILING, "configured_max_resource"),
     ]
 
 
-def doubts(wanted: TreeInputs, running: Running) -> Iterator[str]:
-    """What is stored as it was sent, and still will not work as it reads."""
+def ineffective_settings(wanted: TreeInputs, running: Running) -> Iterator[str]:
+    """Warnings about keys that the scheduler stored as sent, but that do not have their full effect."""
     if scaled := next(_shortfalls(wanted, running, k.CAPACITY, "effective_min_resource"), None):
         yield f"the running nodes offer less than is guaranteed, so YARN scales the queues down: {scaled}"
     if any(
@@ -55,7 +56,7 @@ def _allocation(value: str) -> dict[str, int]:
 
 
 def covers(stored: str, wanted: str) -> bool:
-    """Whether a stored maximum-allocation is the wanted one, with memory or vcores held where they were."""
+    """Whether a stored maximum-allocation equals the wanted one, apart from more memory or vcores."""
     has, wants = _allocation(stored), _allocation(wanted)
     return has.keys() == wants.keys() and all(
         has[name] >= amount if name in ("memory-mb", "vcores") else has[name] == amount
@@ -63,8 +64,8 @@ def covers(stored: str, wanted: str) -> bool:
     )
 
 
-def without_shrinking(wanted: TreeInputs, running: Running) -> tuple[TreeInputs, list[str]]:
-    """A running scheduler refuses to lower a leaf's largest container. Also gives warnings."""
+def keep_maximum_allocations(wanted: TreeInputs, running: Running) -> tuple[TreeInputs, list[str]]:
+    """`wanted` with no leaf's maximum-allocation lowered, which a running scheduler refuses, and warnings."""
     queues, warnings = dict(wanted.queues), []
     for path, keys in wanted.queues.items():
         now = running[path].maximum_allocation if path in running and not running[path].children else None

@@ -1,4 +1,4 @@
-"""The parts of the ResourceManager's replies that are used."""
+"""Models of the ResourceManager's replies, with only the fields that this package reads."""
 
 from typing import Annotated, TypeVar
 
@@ -9,8 +9,8 @@ from pulumi_accelerators.intent.model import listed
 from pulumi_accelerators.targets.yarn.planning.keys import ROOT
 
 T = TypeVar("T")
-# Some releases give a list of one as its only item.
-Several = Annotated[list[T], BeforeValidator(listed)]
+# Some Hadoop releases send a list of one item as the bare item.
+OneOrMany = Annotated[list[T], BeforeValidator(listed)]
 
 
 class Reply(BaseModel):
@@ -23,7 +23,7 @@ class _Property(Reply):
 
 
 class Configuration(Reply):
-    property: Several[_Property]
+    property: OneOrMany[_Property]
 
 
 class _Amount(Reply):
@@ -34,12 +34,12 @@ class _Amount(Reply):
 class Resource(Reply):
     memory: int = 0
     v_cores: int = 0
-    others: Several[_Amount] = Field(
+    others: OneOrMany[_Amount] = Field(
         [], validation_alias=AliasPath("resourceInformations", "resourceInformation")
     )
 
     def amounts(self) -> dict[str, int]:
-        """By the names that a capacity uses."""
+        """The amounts by the resource names that a `capacity` key uses."""
         custom = {each.name: each.value for each in self.others if each.name != "memory-mb"}
         return custom | {"memory": self.memory, "vcores": self.v_cores}
 
@@ -57,10 +57,10 @@ class RunningQueue(Reply):
     num_applications: int = 0
     preemption_disabled: bool = False
     maximum_allocation: Resource | None = None
-    partitions: Several[Partition] = Field(
+    partitions: OneOrMany[Partition] = Field(
         [], validation_alias=AliasPath("capacities", "queueCapacitiesByPartition")
     )
-    children: "Several[RunningQueue]" = Field([], validation_alias=AliasPath("queues", "queue"))
+    children: "OneOrMany[RunningQueue]" = Field([], validation_alias=AliasPath("queues", "queue"))
 
 
 class Scheduler(Reply):

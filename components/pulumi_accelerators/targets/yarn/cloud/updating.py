@@ -13,54 +13,61 @@ from pulumi_accelerators.provider.errors import StoppedError
 from pulumi_accelerators.targets.yarn.cloud.client import Client, RefusedError
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
 from pulumi_accelerators.targets.yarn.cloud.interim import interim_tree
-from pulumi_accelerators.targets.yarn.cloud.writes import MARK, Store, TreeUpdate, Writes, applied
+from pulumi_accelerators.targets.yarn.cloud.writes import (
+    MARK_PREFIX,
+    StoredConfig,
+    TreeUpdate,
+    Writes,
+    with_writes,
+)
 from pulumi_accelerators.targets.yarn.planning import keys as k
-from pulumi_accelerators.targets.yarn.planning.describe import some
+from pulumi_accelerators.targets.yarn.planning.describe import abbreviated
 
-_ABOUT_THE_PAST = re.compile("cannot be deleted|Can ?not convert|can not be decreased|is moved from")
+_TRANSITION_ERRORS = re.compile("cannot be deleted|Can ?not convert|can not be decreased|is moved from")
+"""Hadoop's messages about the step from one configuration to the next, as opposed to the result."""
 
 
 def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted: TreeInputs) -> None:
-    undo: Writes = {}
+    restarts: Writes = {}
 
-    def look() -> Store:
-        return Store(client.configuration(), mark_of(id), imported=old if "://" in id else None)
+    def read_stored() -> StoredConfig:
+        return StoredConfig(client.configuration(), mark_of(id), imported=old if "://" in id else None)
 
     def open_queues() -> bool:
         """Returns whether any queue must drain."""
-        store = look()
-        change = store.change_to(wanted)
-        if not change.draining:
+        store = read_stored()
+        update = store.update_to(wanted)
+        if not update.draining:
             return False
-        _validate(client, store, change)
+        _validate(client, store, update)
         if wanted.queues:
-            interim = interim_tree(store, wanted, set(change.draining))
+            interim = interim_tree(store, wanted, set(update.draining))
             try:
-                _apply(call, client, store, store.change_to_interim(interim))
+                _apply(call, client, store, store.update_to_interim(interim))
             except RefusedError as refusal:
                 call.warn(
-                    f"the new queues cannot stand beside {some(change.draining)}, so they accept "
+                    f"the new queues cannot stand beside {abbreviated(update.draining)}, so they accept "
                     f"applications only after the drain: {refusal}"
                 )
         return True
 
     def stop() -> list[str]:
-        store = look()
-        change = store.change_to(wanted)
-        if change.stops:
-            undo.update(
-                {key: store.keys.get(key, None if MARK in key else "RUNNING") for key in change.stops}
+        store = read_stored()
+        update = store.update_to(wanted)
+        if update.stops:
+            restarts.update(
+                {key: store.keys.get(key, None if MARK_PREFIX in key else "RUNNING") for key in update.stops}
             )
-            client.write(change.stops)
-        return change.draining
+            client.write(update.stops)
+        return update.draining
 
     def finish() -> list[str]:
-        store = look()
-        change = store.change_to(wanted)
-        _apply(call, client, store, change)
-        return change.warnings
+        store = read_stored()
+        update = store.update_to(wanted)
+        _apply(call, client, store, update)
+        return update.warnings
 
-    with _restarting(call, client, undo):
+    with _restarting_on_refusal(call, client, restarts):
         if call.retry(open_queues):
             _drain(call, client, call.retry(stop))
         for warning in call.retry(finish):
@@ -68,26 +75,27 @@ def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted
 
 
 @contextmanager
-def _restarting(call: Call, client: Client, undo: Writes) -> Iterator[None]:
-    """A change that is refused leaves no queue stopped."""
+def _restarting_on_refusal(call: Call, client: Client, restarts: Writes) -> Iterator[None]:
+    """If Hadoop refuses a write inside the block, restarts the queues that the block has stopped."""
     try:
         yield
     except RefusedError:
-        if undo:
-            call.retry(lambda: client.write(undo))
+        if restarts:
+            call.retry(lambda: client.write(restarts))
         raise
 
 
-def _apply(call: Call, client: Client, store: Store, change: TreeUpdate) -> None:
-    if not change.writes:
+def _apply(call: Call, client: Client, store: StoredConfig, update: TreeUpdate) -> None:
+    if not update.writes:
         return
-    _validate(client, store, change)
+    _validate(client, store, update)
     try:
-        client.write(change.writes)
+        client.write(update.writes)
     except RefusedError:
-        _remove_orphans(call, client, k.tree(applied(store.keys, change.writes)).keys() - store.queues.keys())
+        added = k.tree(with_writes(store.keys, update.writes)).keys() - store.queues.keys()
+        _remove_orphans(call, client, added)
         raise
-    if change.writes.get(k.CALCULATOR):
+    if update.writes.get(k.CALCULATOR):
         call.warn("vcores count only once the ResourceManager restarts with the new calculator")
 
 
@@ -103,22 +111,23 @@ def _remove_orphans(call: Call, client: Client, added: Set[str]) -> None:
         call.retry(lambda: client.write(dict.fromkeys(orphans)))
 
 
-def _validate(client: Client, store: Store, change: TreeUpdate) -> None:
-    """Hadoop validates against the file that it started from, with the stored keys laid over it.
+def _validate(client: Client, store: StoredConfig, update: TreeUpdate) -> None:
+    """Asks Hadoop for a dry run, and raises its refusal unless that may be a false one.
 
-    So it can refuse what is right: to remove a queue of that file, and then everything ever after. Where
-    that may be the cause, the write is left to judge, and it rolls back what it refuses.
+    Hadoop validates against the file that it started from, with the stored keys laid over it. So it can
+    refuse a correct update, such as the removal of a queue in that file, and every update after that one. In
+    such cases the write itself decides, since Hadoop rolls back a write that it refuses.
     """
-    # With these keys it does not mind that the queues on their way out are still running.
+    # The dry run accepts the removal of a queue that is still running if a key says that it is stopped.
     leaving = {
         key: "STOPPED"
-        for path in change.draining
-        if change.writes.get(key := k.key(path, "state"), "") is None
+        for path in update.draining
+        if update.writes.get(key := k.key(path, "state"), "") is None
     }
     try:
-        client.validate(change.writes | leaving)
+        client.validate(update.writes | leaving)
     except RefusedError as refusal:
-        if change.deletes_sizes or _ABOUT_THE_PAST.search(str(refusal)):
+        if update.deletes_capacities or _TRANSITION_ERRORS.search(str(refusal)):
             return
         root_list = k.key(k.ROOT, "queues")
         try:
@@ -129,9 +138,10 @@ def _validate(client: Client, store: Store, change: TreeUpdate) -> None:
 
 
 def _drain(call: Call, client: Client, paths: Sequence[str]) -> None:
+    """Waits until the queues at `paths` have no applications."""
     busy = list(paths)
 
-    def empty() -> bool:
+    def is_drained() -> bool:
         running = client.running()
         queues = {path: running[path] for path in paths if path in running}
         busy[:] = [
@@ -141,9 +151,9 @@ def _drain(call: Call, client: Client, paths: Sequence[str]) -> None:
 
     try:
         if paths:
-            call.wait(f"the applications in {some(paths)} to finish", empty)
+            call.wait(f"the applications in {abbreviated(paths)} to finish", is_drained)
     except StoppedError as error:
         raise StoppedError(
-            f"{error}. No application was killed. Those in {some(busy)} run on, and new ones are refused "
-            "there until the change is finished or reverted"
+            f"{error}. No application was killed. Those in {abbreviated(busy)} run on, "
+            "and new ones are refused there until the change is finished or reverted"
         ) from error

@@ -1,1 +1,1 @@
-"""A plan in the forms that other tools take."""
+"""Renders compiled queues for other tools."""

@@ -1,1 +1,1 @@
-"""From workloads to a plan, and from a plan to the inputs of resources. No SDK and no network."""
+"""Turns workloads into the CapacityScheduler's keys. Nothing here uses the network."""

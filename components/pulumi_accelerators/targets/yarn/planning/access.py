@@ -1,4 +1,4 @@
-"""Who may use each queue, and whose applications go there."""
+"""Queue ACLs, and the mappings that give users and groups a default queue."""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,13 +15,15 @@ def _acl(people: People) -> str:
 
 
 def is_open(path: str, acl: str | None) -> bool:
+    """Whether an ACL admits everyone. With no ACL, root does and any other queue does not."""
     return path == k.ROOT if acl is None else "*" in acl.replace(",", " ").split()
 
 
 def write_acls(queues: Mapping[str, Queue], base: Base) -> Iterator[Problem]:
-    """Hadoop admits whoever any queue on the way from root admits, and root admits everyone.
+    """Adds the ACL keys to `queues`, and yields warnings.
 
-    So the way to a guarded queue is closed, and the queues beside it are opened again. Yields warnings.
+    Hadoop admits anyone whom the queue or any of its ancestors admits, and root admits everyone by default.
+    So every ancestor of a guarded queue is closed, and the other children of those ancestors are opened.
     """
     submit = {path: q.options.submit for path, q in queues.items() if q.options.submit}
     admins = {path: q.options.admins for path, q in queues.items() if q.options.admins}
@@ -30,24 +32,24 @@ def write_acls(queues: Mapping[str, Queue], base: Base) -> Iterator[Problem]:
         closed = {step for path in guarded for step in k.lineage(path)}
         was_open: set[str] = set()
         for path, queue in queues.items():
-            above, own = k.parent(path), queue.inherited(name)
-            if is_open(path, own) or (above in was_open and above not in stated):
+            parent, own = k.parent(path), queue.base_value(name)
+            if is_open(path, own) or (parent in was_open and parent not in stated):
                 was_open.add(path)
             if path in stated:
                 queue.keys[name] = _acl(stated[path])
             elif path in closed:
                 if is_open(path, own):
                     queue.keys[name] = k.NOBODY
-            elif above in closed and above in was_open and above not in stated and not is_open(path, own):
+            elif parent in closed and parent in was_open and parent not in stated and not is_open(path, own):
                 if own is not None:
-                    message = f"{name} of {path} did nothing while {above} was open to all. Now it counts"
+                    message = f"{name} of {path} did nothing while {parent} was open to all. Now it counts"
                     yield base.problem(k.key(path, name), message)
                 elif name == k.SUBMIT or queue.base is not None:
                     queue.keys[name] = "*"
 
 
 def mappings(args: YarnArgs, queues: Mapping[str, Queue], problems: list[Problem]) -> list[str]:
-    """The first that matches wins, so users come before groups."""
+    """The entries of `queue-mappings`. Hadoop uses the first that matches, so users come before groups."""
     found: dict[str, str] = {}
     for kind in ("users", "groups"):
         for path, queue in queues.items():

@@ -1,4 +1,4 @@
-"""Memory, vcores and GPUs, and the way that the CapacityScheduler spells them."""
+"""Amounts of memory, vcores and GPUs, and the CapacityScheduler's syntax for them."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,21 +17,25 @@ _BYTES = {"": MIB} | {
 
 
 class Amounts(NamedTuple):
-    """Hadoop orders these by their dominant share, and so misses excesses. Here each is compared alone."""
+    """Memory, vcores and GPUs, which are compared one resource at a time.
+
+    Hadoop compares only the dominant share, and so can miss an excess of another resource.
+    """
 
     memory: int = 0
-    """MiB."""
+    """In MiB."""
     cpus: int = 0
     gpus: int = 0
 
     def plus(self, other: "Amounts") -> "Amounts":
         return Amounts(self.memory + other.memory, self.cpus + other.cpus, self.gpus + other.gpus)
 
-    def less(self, other: "Amounts") -> "Amounts":
+    def minus(self, other: "Amounts") -> "Amounts":
+        """Subtracts, but takes no resource below 0."""
         return self._with(other, lambda mine, theirs: max(mine - theirs, 0))
 
     def times(self, factor: float) -> "Amounts":
-        """Rounded down, but not for a float's last digit."""
+        """Multiplies and rounds down, allowing for floating-point error just below a whole number."""
         memory, cpus, gpus = self
         return Amounts(int(memory * factor + 1e-6), int(cpus * factor + 1e-6), int(gpus * factor + 1e-6))
 
@@ -45,27 +49,28 @@ class Amounts(NamedTuple):
         return Amounts(*map(combine, self, other))
 
     def above(self, limit: "Amounts") -> list[str]:
-        """The resources of which there is more than `limit` has."""
-        return [name for name, mine, most in zip(self._fields, self, limit, strict=True) if mine > most]
+        """The names of the resources that exceed `limit`."""
+        return [name for name, mine, allowed in zip(self._fields, self, limit, strict=True) if mine > allowed]
 
-    def spelt(self, gpu: str | None) -> str:
-        """No spaces and no units, which every release reads alike."""
+    def as_capacity(self, gpu: str | None) -> str:
+        """The value of a capacity key. It has no spaces or units, so every release reads it alike."""
         return f"[memory={self.memory},vcores={self.cpus}{f',{gpu}={self.gpus}' if gpu else ''}]"
 
-    def words(self, *resources: str) -> str:
-        said = {
+    def describe(self, *resources: str) -> str:
+        """Text for people, such as `4 GPUs, 8 vcores, 16GiB`, of the named resources or else of all."""
+        texts = {
             "gpus": f"{self.gpus:,} GPU{'s' * (self.gpus != 1)}",
             "cpus": f"{self.cpus:,} vcore{'s' * (self.cpus != 1)}",
-            "memory": _size(self.memory),
+            "memory": _memory_text(self.memory),
         }
-        wanted = resources or (said if self.gpus else ("cpus", "memory"))
-        return ", ".join(text for name, text in said.items() if name in wanted)
+        wanted = resources or (texts if self.gpus else ("cpus", "memory"))
+        return ", ".join(text for name, text in texts.items() if name in wanted)
 
 
 NONE = Amounts()
 
 
-def _size(mebibytes: int) -> str:
+def _memory_text(mebibytes: int) -> str:
     if mebibytes % 1024 or not mebibytes:
         return f"{mebibytes}MiB"
     return f"{mebibytes >> 10}GiB" if mebibytes % 2**20 else f"{mebibytes >> 20}TiB"
@@ -76,6 +81,7 @@ def total(amounts: Iterable[Amounts]) -> Amounts:
 
 
 def is_absolute(value: str | None) -> bool:
+    """Whether a capacity is in absolute resources, as opposed to a percentage or a weight."""
     return bool(value and _ABSOLUTE.fullmatch(value.strip()) and not re.search(r"=[ .0-9]+w\b", value))
 
 
@@ -86,7 +92,7 @@ def pairs(value: str) -> list[tuple[str, str]]:
 
 
 def number(amount: str) -> int | None:
-    """None for what Hadoop cannot read. It converts any unit to Mi, even on vcores and GPUs."""
+    """An amount as Hadoop reads it, or None if it cannot. Any unit is converted to Mi, even on GPUs."""
     match = re.fullmatch(r"([0-9]{1,19})([A-Za-z]*)", amount)
     return int(match[1]) * _BYTES[match[2]] // MIB if match and match[2] in _BYTES else None
 
@@ -97,7 +103,10 @@ def gpu_resource_in(*values: str | None) -> str | None:
 
 
 def read_amounts(value: str, gpu: str | None = None) -> Amounts:
-    """As Hadoop reads it: what it does not know counts as 0. With no `gpu`, any name with a `/` is one."""
+    """Parses a capacity as Hadoop does, counting an unreadable amount as 0.
+
+    `gpu` names the GPU resource type. By default that is the first name with a `/`.
+    """
     found = {name: number(amount) or 0 for name, amount in pairs(value)}
     gpu = gpu or gpu_resource_in(value) or GPU
     return Amounts(found.get("memory", 0), found.get("vcores", 0), found.get(gpu, 0))

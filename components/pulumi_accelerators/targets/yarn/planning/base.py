@@ -1,4 +1,4 @@
-"""Reads a cluster's own capacity-scheduler.xml, and finds the mistakes that Hadoop passes over."""
+"""Reads the base, a cluster's own capacity-scheduler.xml, and finds settings that Hadoop ignores."""
 
 import difflib
 import io
@@ -18,24 +18,31 @@ from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, numbe
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 16
 
-_RENAMED = {"max-capacity": k.CEILING, "acl_administer_jobs": k.ADMINISTER, "acl_submit_jobs": k.SUBMIT}
-_MOST_GUESSES = 200
+_KNOWN_MISNOMERS = {
+    "max-capacity": k.CEILING,
+    "acl_administer_jobs": k.ADMINISTER,
+    "acl_submit_jobs": k.SUBMIT,
+}
+_MAX_SPELLING_CHECKS = 200
 
 
 @dataclass
 class Base:
+    """The keys of the configuration that the intent is added to, with the line of each in its file."""
+
     keys: dict[str, str]
     path: str | None = None
     lines: dict[str, int] = field(default_factory=dict)
     repeats: list[Problem] = field(default_factory=list)
+    """A warning for each key that the file sets more than once."""
 
     def problem(self, key: str, message: str) -> Problem:
         line = f":{self.lines[key]}" if key in self.lines else ""
         return Problem(("base",), message, self.path and f"{self.path}{line}")
 
 
-def stock() -> Base:
-    """The one queue that Hadoop comes with."""
+def default_base() -> Base:
+    """The configuration that Hadoop ships: one queue, `default`, with all the capacity."""
     return Base({k.key(k.ROOT, "queues"): "default", k.key(k.DEFAULT, k.CAPACITY): "100"})
 
 
@@ -45,38 +52,38 @@ class _Reader(ContentHandler):
         self.base = Base({}, path)
         self.parser = create_parser(forbid_dtd=True)
         self.parser.setContentHandler(self)
-        self.open: list[str] = []
-        self.parts: dict[str, list[str]] = {}
+        self.open_elements: list[str] = []
+        self.children: dict[str, list[str]] = {}
         self.line = 0
 
     def refusal(self, message: str) -> IntentError:
         return IntentError([Problem(("base",), message, f"{self.base.path}:{self.parser.getLineNumber()}")])
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:  # noqa: N802
-        if not self.open and name != "configuration":
+        if not self.open_elements and name != "configuration":
             raise self.refusal(f"starts with <{name[:80]}>, and Hadoop's files start with <configuration>")
         if name.rpartition(":")[2] == "include":
             raise self.refusal("includes another file, which is not followed. Copy its properties in")
-        if len(self.open) >= MAX_DEPTH:
+        if len(self.open_elements) >= MAX_DEPTH:
             raise self.refusal(f"is nested more than {MAX_DEPTH} deep")
         if name == "property":
-            self.parts = {part: [attrs[part]] for part in ("name", "value") if part in attrs}
+            self.children = {part: [attrs[part]] for part in ("name", "value") if part in attrs}
             self.line = self.parser.getLineNumber() or 0
-        elif self.open[-1:] == ["property"]:
-            self.parts[name] = []
-        elif self.open[-1:] == ["configuration"] and name != "configuration":
+        elif self.open_elements[-1:] == ["property"]:
+            self.children[name] = []
+        elif self.open_elements[-1:] == ["configuration"] and name != "configuration":
             raise self.refusal(f"has <{name[:80]}> where Hadoop reads only <property>. Correct or remove it")
-        self.open.append(name)
+        self.open_elements.append(name)
 
     def characters(self, content: str) -> None:
-        if self.open[-2:-1] == ["property"]:
-            self.parts.setdefault(self.open[-1], []).append(content)
+        if self.open_elements[-2:-1] == ["property"]:
+            self.children.setdefault(self.open_elements[-1], []).append(content)
 
     def endElement(self, name: str) -> None:  # noqa: N802
-        if self.open.pop() != "property":
+        if self.open_elements.pop() != "property":
             return
-        # Hadoop trims names and not values: one space is an ACL that admits nobody.
-        key, value = "".join(self.parts.get("name", ())).strip(), "".join(self.parts.get("value", ()))
+        # Hadoop trims names but not values, since a value of one space is an ACL that admits nobody.
+        key, value = "".join(self.children.get("name", ())).strip(), "".join(self.children.get("value", ()))
         if not key:
             raise self.refusal("has a <property> with no <name>. Correct or remove it")
         if not value:
@@ -117,11 +124,11 @@ def read_base(path: str) -> Base:
     return reader.base
 
 
-def mistakes(base: Base, gpu: str) -> Iterator[Problem]:
-    """Hadoop starts with each of these, and does not do what the file seems to say."""
+def ignored_settings(base: Base, gpu: str) -> Iterator[Problem]:
+    """Warnings about mistakes in the base that Hadoop ignores without an error."""
     yield from base.repeats
     paths = k.tree(base.keys)
-    guesses = 0
+    spelling_checks = 0
     for key, value in base.keys.items():
         path, name = k.split(key, paths)
         if any(map(str.isspace, key)):
@@ -132,19 +139,19 @@ def mistakes(base: Base, gpu: str) -> Iterator[Problem]:
                 yield base.problem(key, f"Hadoop ignores {key}. Write {k.key(k.ROOT, rest)}")
         elif name.partition(".")[0] in k.QUEUE_KEYS:
             if is_absolute(value) and name.endswith(k.CAPACITY):
-                yield from (base.problem(key, f"{key}: {each}") for each in _skipped(value, gpu))
+                yield from (base.problem(key, f"{key}: {each}") for each in _skipped_amounts(value, gpu))
         elif k.leaf_name(name) in k.QUEUE_KEYS:
             message = (
                 f"Hadoop ignores {key}, since {name.partition('.')[0]} is not in {k.key(path, 'queues')}"
             )
             yield base.problem(key, message)
-        elif (guesses := guesses + 1) <= _MOST_GUESSES:
+        elif (spelling_checks := spelling_checks + 1) <= _MAX_SPELLING_CHECKS:
             near = difflib.get_close_matches(name[:100].lower(), k.QUEUE_KEYS, n=1, cutoff=0.85)
-            if meant := _RENAMED.get(name) or next(iter(near), None):
+            if meant := _KNOWN_MISNOMERS.get(name) or next(iter(near), None):
                 yield base.problem(key, f"Hadoop ignores {key}. Did you mean {meant}?")
 
 
-def _skipped(value: str, gpu: str) -> Iterator[str]:
+def _skipped_amounts(value: str, gpu: str) -> Iterator[str]:
     found = dict(pairs(value))
     for name, amount in found.items():
         if name not in ("memory", "vcores") and "/" not in name:

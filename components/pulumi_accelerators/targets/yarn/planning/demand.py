@@ -1,4 +1,4 @@
-"""Which queue each workload is in, and what each queue's own workloads add up to."""
+"""Puts each workload in its queue, and adds up what the workloads of each queue need."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -18,24 +18,26 @@ _NO_OPTIONS = QueueOptions.model_construct()
 
 @dataclass
 class Queue:
+    """A queue of the base or of the intent. Compiling fills in its capacities and keys."""
+
     path: str
     base: k.Keys | None = None
-    """Its keys in the base. None for a queue that the intent adds."""
+    """The queue's keys in the base, or None if the intent adds the queue."""
     place: Place = ("base",)
-    """Where the intent first names it, or a queue below it."""
+    """The place in the intent that first names this queue or one below it. Problems point there."""
     options: QueueOptions = _NO_OPTIONS
     workloads: dict[str, Workload] = field(default_factory=dict)
     children: list["Queue"] = field(default_factory=list)
     label: str = ""
-    sized: bool = False
-    """Whether the intent, and not the base, decides its capacity."""
+    sized_by_intent: bool = False
+    """True if the intent decides the queue's capacity, and false if the base does."""
     guarantee: dict[str, Amounts] = field(default_factory=dict)
-    """By partition, wherever it is known as an amount."""
+    """The guarantee by node label, on the partitions where it is known as an absolute amount."""
     ceiling: dict[str, Amounts] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
-    """What is written for it."""
+    """The keys to write for this queue, named without its path."""
 
-    def inherited(self, name: str) -> str | None:
+    def base_value(self, name: str) -> str | None:
         return (self.base or {}).get(name)
 
     @property
@@ -44,11 +46,12 @@ class Queue:
         return max(len(self.workloads), 1) if stated is None else stated
 
     def needs(self, args: YarnArgs) -> tuple[Amounts, Amounts]:
-        """At replicas and at max_replicas."""
+        """The total of the queue's workloads at `replicas`, and at `max_replicas`."""
         each = [(container(args, workload), workload) for workload in self.workloads.values()]
         return total(c.times(w.replicas) for c, w in each), total(c.times(w.ceiling) for c, w in each)
 
     def largest(self, args: YarnArgs) -> Amounts:
+        """The most of each resource that any one container of the queue's workloads needs."""
         found = NONE
         for workload in self.workloads.values():
             found = found.at_least(container(args, workload))
@@ -56,7 +59,7 @@ class Queue:
 
 
 def container(args: YarnArgs, workload: Workload) -> Amounts:
-    """What YARN grants to one replica."""
+    """The size of the container that YARN grants to one replica."""
     gpus = 0 if workload.compute_type is ComputeType.CPU else max(workload.whole_gpus, 1)
     return args.rounded(Amounts(-(-workload.memory // MIB), math.ceil(workload.cpus), gpus))
 
@@ -66,45 +69,47 @@ def queue_tree(args: YarnArgs, workloads: Mapping[str, Workload], base: Base) ->
     queues = {path: Queue(path, keys) for path, keys in k.by_queue(base.keys).items()}
     problems: list[Problem] = []
 
-    def reach(text: str, place: Place, advice: str = "") -> Queue:
+    def ensure_queue(text: str, place: Place, advice: str = "") -> Queue:
         try:
             path = queue_path(text)
         except ValueError as error:
             problems.append(Problem(place, f"{error}{advice}"))
             return Queue(text)
-        for step in k.lineage(path):
-            if step not in queues:
-                queues[step] = Queue(step)
-            if queues[step].place == ("base",):
-                queues[step].place = place
+        for ancestor in k.lineage(path):
+            if ancestor not in queues:
+                queues[ancestor] = Queue(ancestor)
+            if queues[ancestor].place == ("base",):
+                queues[ancestor].place = place
         return queues[path]
 
     for text, options in args.queues.items():
-        queue = reach(text, ("queues", text))
+        queue = ensure_queue(text, ("queues", text))
         if queue.options is not _NO_OPTIONS:
             problems.append(Problem(("queues", text), f"{queue.path} is given twice. Keep one"))
         queue.options, queue.place = options, ("queues", text)
     for name, workload in workloads.items():
         advice = "" if workload.queue else ". With no queue, the workload's name is its path"
-        reach(workload.queue or name, ("workloads", name, "queue"), advice).workloads[name] = workload
+        ensure_queue(workload.queue or name, ("workloads", name, "queue"), advice).workloads[name] = workload
 
     ordered = dict(sorted(queues.items()))
     for path, queue in ordered.items():
-        if above := ordered.get(k.parent(path)):
-            above.children.append(queue)
-        queue.label = queue.options.label or (above.label if above else "")
+        if parent := ordered.get(k.parent(path)):
+            parent.children.append(queue)
+        queue.label = queue.options.label or (parent.label if parent else "")
     for queue in reversed(ordered.values()):
-        queue.sized = queue.path not in (k.ROOT, k.DEFAULT) and (
-            all(child.sized for child in queue.children)
+        queue.sized_by_intent = queue.path not in (k.ROOT, k.DEFAULT) and (
+            all(child.sized_by_intent for child in queue.children)
             if queue.children
             else bool(queue.base is None or queue.workloads or queue.options.guarantee)
         )
-    problems += [problem for queue in ordered.values() for problem in _misplaced(args, queue, ordered)]
-    refuse([*problems, *_same_leaves(args, ordered)])
+    problems += [
+        problem for queue in ordered.values() for problem in _structure_problems(args, queue, ordered)
+    ]
+    refuse([*problems, *_duplicate_leaf_names(args, ordered)])
     return ordered
 
 
-def _misplaced(args: YarnArgs, queue: Queue, queues: Mapping[str, Queue]) -> Iterator[Problem]:
+def _structure_problems(args: YarnArgs, queue: Queue, queues: Mapping[str, Queue]) -> Iterator[Problem]:
     path, options = queue.path, queue.options
     if queue.workloads or (queue.base is None and not queue.children):
         place = ("workloads", next(iter(queue.workloads)), "queue") if queue.workloads else queue.place
@@ -130,7 +135,7 @@ def _misplaced(args: YarnArgs, queue: Queue, queues: Mapping[str, Queue]) -> Ite
                 yield Problem((*queue.place, name), f"follows from cluster for {path}. Remove it")
 
 
-def _same_leaves(args: YarnArgs, queues: Mapping[str, Queue]) -> Iterator[Problem]:
+def _duplicate_leaf_names(args: YarnArgs, queues: Mapping[str, Queue]) -> Iterator[Problem]:
     first: dict[str, Queue] = {}
     for path, queue in queues.items():
         if not queue.children and (other := first.setdefault(args.address(path), queue)) is not queue:
@@ -138,9 +143,9 @@ def _same_leaves(args: YarnArgs, queues: Mapping[str, Queue]) -> Iterator[Proble
             yield Problem(queue.place if queue.base is None else other.place, message)
 
 
-def unmet(args: YarnArgs, queue: Queue) -> Iterator[Problem]:
-    """The needs of its workloads that YARN cannot honour."""
-    room = args.partitions[queue.label]
+def unmet_needs(args: YarnArgs, queue: Queue) -> Iterator[Problem]:
+    """Errors for the needs of a queue's workloads that YARN cannot meet."""
+    partition_size = args.partitions[queue.label]
     for name, workload in queue.workloads.items():
         place, size = ("workloads", name), container(args, workload)
         if size.gpus and not args.counts_gpus:
@@ -149,13 +154,15 @@ def unmet(args: YarnArgs, queue: Queue) -> Iterator[Problem]:
                 "Use 3.2.4, or 3.3.1 or later, or write compute_type: cpu"
             )
             yield Problem(place, message)
-        limits = {f"labels.{queue.label}" if queue.label else "cluster": room}
+        limits = {f"labels.{queue.label}" if queue.label else "cluster": partition_size}
         if args.maximum_allocation:
-            limits["maximum_allocation"] = args.maximum_allocation.over(room)
+            limits["maximum_allocation"] = args.maximum_allocation.to_amounts(partition_size)
         for what, limit in limits.items():
-            if over := size.above(limit):
-                cpu = ", or write compute_type: cpu" if "gpus" in over and not limit.gpus else ""
-                message = f"a replica needs {size.words(*over)}, and {what} has {limit.words(*over)}"
+            if excess := size.above(limit):
+                cpu = ", or write compute_type: cpu" if "gpus" in excess and not limit.gpus else ""
+                message = (
+                    f"a replica needs {size.describe(*excess)}, and {what} has {limit.describe(*excess)}"
+                )
                 yield Problem(place, f"{message}. Correct one of them{cpu}")
                 break
         if workload.gpu_direct:
@@ -168,6 +175,7 @@ def unmet(args: YarnArgs, queue: Queue) -> Iterator[Problem]:
 
 
 def approximations(queue: Queue) -> Iterator[Problem]:
+    """Warnings for the needs of a queue's workloads that YARN rounds up or cannot check."""
     for name, workload in queue.workloads.items():
         place = ("workloads", name)
         if workload.compute_type is ComputeType.GPU and not workload.whole_gpus:

@@ -18,7 +18,7 @@ LABELS = "accessible-node-labels"
 SUBMIT = "acl_submit_applications"
 ADMINISTER = "acl_administer_queue"
 NOBODY = " "
-"""An empty ACL would count as not set, and on root that means everyone."""
+"""The ACL that admits nobody. An empty ACL would count as not set, which on root admits everyone."""
 
 CALCULATOR = f"{PREFIX}resource-calculator"
 DOMINANT = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
@@ -37,9 +37,9 @@ QUEUE_KEYS = frozenset(
         "acl_application_max_priority",
     )
 )
-"""The first words of the keys that a queue commonly has. Hadoop has more."""
+"""The first segments of the common names of a queue's keys. Hadoop has more."""
 
-_SIZE_KEY = re.compile(rf"(?:{LABELS}\.([^.]+)\.)?({CAPACITY}|{CEILING})")
+_CAPACITY_KEY = re.compile(rf"(?:{LABELS}\.([^.]+)\.)?({CAPACITY}|{CEILING})")
 
 Keys = Mapping[str, str]
 
@@ -49,19 +49,22 @@ def key(path: str, name: str) -> str:
 
 
 def on_label(label: str, name: str) -> str:
-    """The nodes with no label are the partition whose name is empty."""
+    """A capacity key's name on a label's partition. The empty label means the nodes with no label."""
     return f"{LABELS}.{label}.{name}" if label else name
 
 
 def capacity_label(name: str, of: str = CAPACITY) -> str | None:
-    """The partition that a queue's key gives a capacity on, or None if it is another kind of key."""
-    match = _SIZE_KEY.fullmatch(name)
+    """The label on which the key `name` sets a guarantee, or None for any other key.
+
+    With `of=CEILING` it looks for a ceiling instead.
+    """
+    match = _CAPACITY_KEY.fullmatch(name)
     return (match[1] or "") if match and match[2] == of else None
 
 
 def is_capacity(name: str) -> bool:
     """Whether a queue's key is a guarantee or a ceiling, on any partition."""
-    return bool(_SIZE_KEY.fullmatch(name))
+    return bool(_CAPACITY_KEY.fullmatch(name))
 
 
 def parent(path: str) -> str:
@@ -73,11 +76,12 @@ def leaf_name(path: str) -> str:
 
 
 def lineage(path: str) -> list[str]:
-    """From root down to the queue itself."""
+    """The paths from root down to the queue itself."""
     return [path[: dot.start()] for dot in re.finditer(r"\.", f"{path}.")]
 
 
-def listed(value: str | None) -> list[str]:
+def split_list(value: str | None) -> list[str]:
+    """The distinct items of a comma-separated value, in order."""
     return list(dict.fromkeys(item for piece in (value or "").split(",") if (item := piece.strip())))
 
 
@@ -87,13 +91,13 @@ def tree(keys: Keys) -> dict[str, list[str]]:
     pending = [ROOT]
     for path in pending:
         if path not in found:
-            found[path] = [f"{path}.{name}" for name in listed(keys.get(key(path, "queues")))]
+            found[path] = [f"{path}.{name}" for name in split_list(keys.get(key(path, "queues")))]
             pending += found[path]
     return found
 
 
 def split(full: str, paths: Container[str]) -> tuple[str, str]:
-    """A key's queue and its name there. A key of no queue has an empty path, and keeps its whole name."""
+    """Splits a full key into a queue's path and the rest. A scheduler-wide key has the path `NO_QUEUE`."""
     if not full.startswith(f"{PREFIX}{ROOT}."):
         return NO_QUEUE, full
     rest, end = full.removeprefix(PREFIX), len(ROOT)
@@ -113,7 +117,10 @@ def by_queue(keys: Keys) -> dict[str, dict[str, str]]:
 
 
 def child_lists(keys: Keys, added: Iterable[str], removed: Container[str] = ()) -> dict[str, str]:
-    """The `queues` keys that change. Siblings keep their order, and a list that is left empty is ''."""
+    """The `queues` keys that change when paths are added and removed.
+
+    Siblings keep their order. A parent that is left with no children gets an empty string.
+    """
     before = tree(keys)
     after = {path: [child for child in children if child not in removed] for path, children in before.items()}
     for path in added:
@@ -126,6 +133,6 @@ def child_lists(keys: Keys, added: Iterable[str], removed: Container[str] = ()) 
     }
 
 
-def mixes_modes(keys: Keys) -> bool:
+def allows_mixed_modes(keys: Keys) -> bool:
     """Whether Hadoop 3.4 is told to allow percentages and weights beside absolute amounts."""
     return keys.get(f"{PREFIX}legacy-queue-mode.enabled", "").strip().lower() == "false"

@@ -1,4 +1,4 @@
-"""An intent, compiled to the CapacityScheduler's keys."""
+"""Compiles an intent to the CapacityScheduler's keys."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,19 +10,20 @@ from pulumi_accelerators.targets.yarn.args import YarnArgs
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.access import mappings, write_acls
 from pulumi_accelerators.targets.yarn.planning.amounts import NONE, Amounts
-from pulumi_accelerators.targets.yarn.planning.base import Base, mistakes, read_base, stock
-from pulumi_accelerators.targets.yarn.planning.demand import Queue, approximations, queue_tree, unmet
+from pulumi_accelerators.targets.yarn.planning.base import Base, default_base, ignored_settings, read_base
+from pulumi_accelerators.targets.yarn.planning.demand import Queue, approximations, queue_tree, unmet_needs
 from pulumi_accelerators.targets.yarn.planning.describe import summary
-from pulumi_accelerators.targets.yarn.planning.sizing import Sizing
+from pulumi_accelerators.targets.yarn.planning.sizing import PartitionSizer
 
-USUAL_ALLOCATION = Amounts(8192, 4)
+DEFAULT_MAX_ALLOCATION = Amounts(8192, 4)
 """The largest container that Hadoop allows unless yarn-site.xml says otherwise."""
 
 MIN_APPLICATIONS = 100
+"""The `maximum-applications` of a queue whose guarantee would earn it fewer."""
 
 
 @dataclass(frozen=True)
-class Compiled:
+class CompiledQueues:
     args: YarnArgs
     base: Base
     tree: Mapping[str, Queue]
@@ -37,24 +38,27 @@ class Compiled:
 
     @property
     def shared(self) -> list[str]:
-        """Those of `queues` that were there before."""
+        """The paths in `queues` that the base already has."""
         return [path for path, queue in self.tree.items() if queue.keys and queue.base is not None]
 
     @property
     def merged(self) -> dict[str, str]:
-        """The whole of capacity-scheduler.xml."""
+        """Every key of capacity-scheduler.xml: the base's, with the intent's laid over them."""
         keys = self.base.keys | k.child_lists(self.base.keys, self.tree) | dict(self.settings)
         if self.mappings:
-            keys[k.MAPPINGS] = ",".join(dict.fromkeys([*self.mappings, *k.listed(keys.get(k.MAPPINGS))]))
+            keys[k.MAPPINGS] = ",".join(dict.fromkeys([*self.mappings, *k.split_list(keys.get(k.MAPPINGS))]))
         own = {k.key(path, name): value for path, q in self.tree.items() for name, value in q.keys.items()}
         return dict(sorted((keys | own).items()))
 
 
-_latest: tuple[Planned[YarnArgs], Compiled] | None = None
+_latest: tuple[Planned[YarnArgs], CompiledQueues] | None = None
 
 
-def compile_queues(planned: Planned[YarnArgs]) -> Compiled:
-    """Lines, warnings and outputs are asked for in turn. They share one reading of the base, and one run."""
+def compile_queues(planned: Planned[YarnArgs]) -> CompiledQueues:
+    """Compiles an intent, and caches the latest result.
+
+    Pool settings, warnings and outputs are asked for one after another, and so share one reading of the base.
+    """
     global _latest
     latest = _latest
     if latest is None or latest[0] is not planned:
@@ -62,42 +66,42 @@ def compile_queues(planned: Planned[YarnArgs]) -> Compiled:
     return latest[1]
 
 
-def _compile(planned: Planned[YarnArgs]) -> Compiled:
+def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     args = planned.args
-    base = read_base(args.base) if args.base else stock()
+    base = read_base(args.base) if args.base else default_base()
     settings = {name if name.startswith("yarn.") else k.PREFIX + name: v for name, v in args.settings.items()}
-    refuse(_unusable(args, settings))
-    warnings = list(mistakes(base, args.gpu_resource))
+    refuse(_argument_problems(args, settings))
+    warnings = list(ignored_settings(base, args.gpu_resource))
     base.keys |= settings
     tree = queue_tree(args, planned.workloads, base)
-    problems = [problem for queue in tree.values() for problem in unmet(args, queue)]
+    problems = [problem for queue in tree.values() for problem in unmet_needs(args, queue)]
     refused = bool(problems)
     for label in args.partitions:
-        sizing = Sizing(args, tree, base, label)
-        sizing.run()
-        # A replica that is too large would be told of again, as a total that is too large.
-        problems += [each for each in sizing.problems if not (refused and each.place == sizing.source)]
-        warnings += sizing.warnings
+        sizer = PartitionSizer(args, tree, base, label)
+        sizer.run()
+        # A replica that is too large is not reported a second time as a total that is too large.
+        problems += [each for each in sizer.problems if not (refused and each.place == sizer.source)]
+        warnings += sizer.warnings
     for queue in tree.values():
         _write_labels(queue)
         if not queue.children and queue.label in queue.ceiling and k.CAPACITY in queue.keys:
             _write_limits(args, queue, base)
         if queue.base is None:
-            # Taking the key away does not start a queue that was stopped.
+            # The state is always written, because deleting the key does not restart a stopped queue.
             queue.keys["state"] = "RUNNING"
         warnings += approximations(queue)
     warnings += write_acls(tree, base)
     for queue in tree.values():
-        problems += _write_own(queue)
+        problems += _write_user_settings(queue)
     mapped = mappings(args, tree, problems)
     if mapped and base.keys.get(f"{k.PREFIX}mapping-rule-format", "").strip() == "json":
         message = "has its mapping rules as JSON, so Hadoop would ignore default_for. Add rules there instead"
         problems.append(base.problem(f"{k.PREFIX}mapping-rule-format", message))
     refuse(problems)
-    return Compiled(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, warnings)
+    return CompiledQueues(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, warnings)
 
 
-def _unusable(args: YarnArgs, settings: k.Keys) -> Iterator[Problem]:
+def _argument_problems(args: YarnArgs, settings: k.Keys) -> Iterator[Problem]:
     if args.version < (3, 1, 0):
         message = f"{args.hadoop_version} has no absolute resources. They came with Hadoop 3.1.0"
         yield Problem(("hadoop_version",), message)
@@ -119,48 +123,57 @@ def _write_labels(queue: Queue) -> None:
     labels = [label for label in queue.guarantee if label and k.on_label(label, k.CAPACITY) in queue.keys]
     if queue.path == k.ROOT or not labels:
         return
-    allowed = k.listed(queue.inherited(k.LABELS))
+    allowed = k.split_list(queue.base_value(k.LABELS))
     if queue.base is None or (allowed and "*" not in allowed):
         queue.keys[k.LABELS] = ",".join(dict.fromkeys([*allowed, *labels]))
-    if queue.label and queue.sized and not queue.children:
+    if queue.label and queue.sized_by_intent and not queue.children:
         queue.keys["default-node-label-expression"] = queue.label
 
 
 def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
-    """Each of Hadoop's defaults here would stop a leaf short of its ceiling."""
+    """Raises a leaf's user and application limits, whose defaults would stop it short of its ceiling."""
     guarantee, ceiling = queue.guarantee[queue.label], queue.ceiling[queue.label]
     keys = {}
-    if queue.sized or queue.path == k.DEFAULT:
+    if queue.sized_by_intent or queue.path == k.DEFAULT:
         keys[k.USER_LIMIT_FACTOR] = _user_limit_factor(args, guarantee, ceiling)
     # The cluster's 10,000 applications are shared out by guarantee, so a small queue would get none.
     share = queue.guarantee.get("", NONE).memory / args.partitions[""].memory
     if share * 10_000 < MIN_APPLICATIONS and k.GLOBAL_MAX_APPLICATIONS not in base.keys:
         keys[k.MAX_APPLICATIONS] = str(max(MIN_APPLICATIONS, queue.applications))
-    if queue.sized:
+    if queue.sized_by_intent:
         masters = args.master.times(queue.applications)
         needed = max(masters.memory / max(guarantee.memory, 1), masters.cpus / max(guarantee.cpus, 1))
         keys["maximum-am-resource-percent"] = f"{min(max(math.ceil(needed * 100), 10), 100) / 100:g}"
         if args.preemption and ceiling.above(guarantee):
             keys["disable_preemption"] = "false"
         if args.has_gpus and not ceiling.gpus:
-            # Under a ceiling of 0 GPUs, requests for one wait for ever, or outside legacy mode are granted.
-            largest = queue.largest(args).at_least(args.master) if queue.workloads else USUAL_ALLOCATION
-            largest = args.maximum_allocation.over(largest) if args.maximum_allocation else largest
+            # A ceiling of 0 GPUs refuses no request for one: it waits for ever, or outside legacy mode is
+            # granted. A maximum-allocation of 0 GPUs does refuse it.
+            largest = queue.largest(args).at_least(args.master) if queue.workloads else DEFAULT_MAX_ALLOCATION
+            largest = args.maximum_allocation.to_amounts(largest) if args.maximum_allocation else largest
             keys[k.ALLOCATION] = f"memory-mb={largest.memory},vcores={largest.cpus},{args.gpu_resource}=0"
-    needed_by_intent = (k.USER_LIMIT_FACTOR, k.ALLOCATION) if queue.sized else ()
-    queue.keys |= {n: v for n, v in keys.items() if n in needed_by_intent or queue.inherited(n) is None}
+    needed_by_intent = (k.USER_LIMIT_FACTOR, k.ALLOCATION) if queue.sized_by_intent else ()
+    queue.keys |= {n: v for n, v in keys.items() if n in needed_by_intent or queue.base_value(n) is None}
 
 
 def _user_limit_factor(args: YarnArgs, guarantee: Amounts, ceiling: Amounts) -> str:
-    """One user gets this many times the guarantee, and no factor helps where that is 0."""
+    """The multiple of the guarantee that one user may take, chosen so that a user can reach the ceiling.
+
+    No multiple of a guarantee of 0 is enough, so from Hadoop 3.4 the limit is then turned off with -1.
+    """
     if args.version >= (3, 4, 0) and any(
-        most and not least for least, most in zip(guarantee, ceiling, strict=True)
+        limit and not guaranteed for guaranteed, limit in zip(guarantee, ceiling, strict=True)
     ):
         return "-1"
-    return str(max(math.ceil(most / max(least, 1)) for least, most in zip(guarantee, ceiling, strict=True)))
+    return str(
+        max(
+            math.ceil(limit / max(guaranteed, 1))
+            for guaranteed, limit in zip(guarantee, ceiling, strict=True)
+        )
+    )
 
 
-def _write_own(queue: Queue) -> Iterator[Problem]:
+def _write_user_settings(queue: Queue) -> Iterator[Problem]:
     for name, value in queue.options.settings.items():
         place = (*queue.place, "settings", name)
         if name.startswith("yarn."):

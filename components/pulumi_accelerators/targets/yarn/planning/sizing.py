@@ -1,4 +1,7 @@
-"""Each queue's guarantee and ceiling on one partition: the intent's summed upwards, the base's shared out."""
+"""Works out each queue's guarantee and ceiling on one partition, which is the nodes with one label.
+
+The intent's queues are summed from the leaves up. The base's queues then share what is left, from root down.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,150 +12,167 @@ from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.amounts import NONE, Amounts, is_absolute, read_amounts, total
 from pulumi_accelerators.targets.yarn.planning.base import Base
 from pulumi_accelerators.targets.yarn.planning.demand import Queue
-from pulumi_accelerators.targets.yarn.planning.describe import some
+from pulumi_accelerators.targets.yarn.planning.describe import abbreviated
 
 _SHARE = re.compile(r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(w?)")
-_TOKEN = Amounts(memory=1)
-"""With no memory at all, a queue cannot burst before Hadoop 3.4, or outside its legacy mode."""
+_MIN_GUARANTEE = Amounts(memory=1)
+"""A queue that is guaranteed no memory cannot burst before Hadoop 3.4, or outside its legacy mode."""
 
 
-class Sizing:
+class PartitionSizer:
+    """`run` writes the capacities for `label` into the queues, and collects problems and warnings."""
+
     def __init__(self, args: YarnArgs, queues: Mapping[str, Queue], base: Base, label: str) -> None:
         self.args, self.queues, self.base, self.label = args, queues, base, label
         self.size = args.partitions[label]
         self.source = ("labels", label) if label else ("cluster",)
-        self.capacity, self.ceiling = k.on_label(label, k.CAPACITY), k.on_label(label, k.CEILING)
-        self.mixed = k.mixes_modes(base.keys) and args.version >= (3, 4, 0)
+        self.guarantee_key, self.ceiling_key = k.on_label(label, k.CAPACITY), k.on_label(label, k.CEILING)
+        self.mixed_modes = k.allows_mixed_modes(base.keys) and args.version >= (3, 4, 0)
         self.gpu = args.gpu_resource if args.has_gpus and args.counts_gpus else None
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
-        self._asked: dict[str, tuple[Amounts, Amounts]] = {}
-        """What the intent wants of a queue and those below it, as guarantee and ceiling."""
+        self._requested: dict[str, tuple[Amounts, Amounts]] = {}
+        """The guarantee and ceiling that the intent asks for each queue, with those below it."""
         self._unconverted: list[Queue] = []
 
     def run(self) -> None:
         for queue in reversed(list(self.queues.values())):
-            self._ask(queue)
+            self._sum_requests(queue)
         root = self.queues[k.ROOT]
         root.guarantee[self.label] = root.ceiling[self.label] = self.size
-        if self.label and k.ROOT in self._asked and root.inherited(self.capacity) is None:
-            root.keys[self.capacity] = "100"
+        if self.label and k.ROOT in self._requested and root.base_value(self.guarantee_key) is None:
+            root.keys[self.guarantee_key] = "100"
         for queue in self.queues.values():
-            if queue.children and (self.label in queue.ceiling or queue.path in self._asked):
-                self._divide(queue)
+            if queue.children and (self.label in queue.ceiling or queue.path in self._requested):
+                self._size_children(queue)
         if self._unconverted:
-            names = some([queue.path for queue in self._unconverted])
+            names = abbreviated([queue.path for queue in self._unconverted])
             message = (
                 f"{names}: a percentage or weight cannot stand beside absolute amounts. "
                 "Set convert: true to turn them into shares of what your queues leave, or, from Hadoop 3.4, "
                 f"set {k.PREFIX}legacy-queue-mode.enabled to false"
             )
-            self.problems.append(self.base.problem(k.key(self._unconverted[0].path, self.capacity), message))
+            self.problems.append(
+                self.base.problem(k.key(self._unconverted[0].path, self.guarantee_key), message)
+            )
 
-    def _ask(self, queue: Queue) -> None:
-        below = [self._asked[child.path] for child in queue.children if child.path in self._asked]
-        if below:
-            needed, ceiling = total(each for each, _ in below), total(each for _, each in below)
-        elif queue.sized and not queue.children and queue.label == self.label:
+    def _sum_requests(self, queue: Queue) -> None:
+        child_requests = [
+            self._requested[child.path] for child in queue.children if child.path in self._requested
+        ]
+        if child_requests:
+            needed = total(each for each, _ in child_requests)
+            ceiling = total(each for _, each in child_requests)
+        elif queue.sized_by_intent and not queue.children and queue.label == self.label:
             needed, ceiling = queue.needs(self.args)
             ceiling = ceiling.plus(self.args.master.times(queue.applications))
         else:
             return
-        guarantee = self._stated(queue, "guarantee", needed)
-        if over := needed.above(guarantee):
-            message = f"is {guarantee.words(*over)}, and what is in {queue.path} needs {needed.words(*over)}"
+        guarantee = self._with_option(queue, "guarantee", needed)
+        if excess := needed.above(guarantee):
+            has, needs = guarantee.describe(*excess), needed.describe(*excess)
+            message = f"is {has}, and what is in {queue.path} needs {needs}"
             self.problems.append(
                 Problem((*queue.place, "guarantee"), f"{message}. Raise it, or lower replicas")
             )
-        if not (below or queue.workloads):
-            # Nothing says how much memory and vcores go with the GPUs, so those that are left out are open.
+        if not (child_requests or queue.workloads):
+            # With no workload, nothing says how much memory and vcores go with the GPUs, so the ceiling
+            # allows the whole partition of both.
             ceiling = Amounts(self.size.memory, self.size.cpus, guarantee.gpus)
-        guarantee = guarantee.at_least(_TOKEN)
-        self._asked[queue.path] = guarantee, self._stated(queue, "ceiling", ceiling.at_least(guarantee))
+        guarantee = guarantee.at_least(_MIN_GUARANTEE)
+        ceiling = self._with_option(queue, "ceiling", ceiling.at_least(guarantee))
+        self._requested[queue.path] = guarantee, ceiling
 
-    def _stated(self, queue: Queue, option: str, otherwise: Amounts) -> Amounts:
+    def _with_option(self, queue: Queue, option: str, otherwise: Amounts) -> Amounts:
+        """`otherwise`, overridden by what the queue's `guarantee` or `ceiling` option states."""
         stated = getattr(queue.options, option)
-        return stated.over(otherwise) if stated and queue.label == self.label else otherwise
+        return stated.to_amounts(otherwise) if stated and queue.label == self.label else otherwise
 
-    def _fixed(self, queue: Queue, name: str) -> Amounts | None:
-        value = queue.inherited(name)
+    def _absolute_in_base(self, queue: Queue, name: str) -> Amounts | None:
+        value = queue.base_value(name)
         return read_amounts(value, self.args.gpu_resource) if value and is_absolute(value) else None
 
-    def _divide(self, above: Queue) -> None:
+    def _size_children(self, parent: Queue) -> None:
         sharing = []
-        for queue in above.children:
-            fixed = self._fixed(queue, self.capacity)
-            asked = self._asked.get(queue.path)
-            if queue.sized:
-                if asked or not self.label or queue.inherited(self.capacity):
-                    self._set(queue, above, *(asked or (NONE, NONE)))
-            elif queue.path == k.DEFAULT and not self.label and (fixed or not self.mixed):
+        for queue in parent.children:
+            absolute = self._absolute_in_base(queue, self.guarantee_key)
+            requested = self._requested.get(queue.path)
+            if queue.sized_by_intent:
+                if requested or not self.label or queue.base_value(self.guarantee_key):
+                    self._assign(queue, parent, *(requested or (NONE, NONE)))
+            elif queue.path == k.DEFAULT and not self.label and (absolute or not self.mixed_modes):
                 sharing.append(queue)
-            elif fixed is not None:
-                self._keep(queue, above, fixed)
-            elif not self.mixed and (asked or not self.label or queue.inherited(self.capacity)):
+            elif absolute is not None:
+                self._keep_absolute(queue, parent, absolute)
+            elif not self.mixed_modes and (
+                requested or not self.label or queue.base_value(self.guarantee_key)
+            ):
                 sharing.append(queue)
 
         taken = total(
-            [child.guarantee.get(self.label, NONE) for child in above.children]
-            + [self._asked[queue.path][0] for queue in sharing if queue.path in self._asked]
+            [child.guarantee.get(self.label, NONE) for child in parent.children]
+            + [self._requested[queue.path][0] for queue in sharing if queue.path in self._requested]
         )
-        room = above.guarantee.get(self.label, self.size)
-        if (over := taken.above(room)) and (above.path in self._asked) and not above.sized:
-            where = ".".join(self.source) if above.path == k.ROOT else above.path
-            message = f"the queues in {above.path} are guaranteed {taken.words(*over)}, and {where} has"
-            message += f" {room.words(*over)}. Lower replicas, since max_replicas can borrow, or raise that"
-            self.problems.append(Problem(self.source if above.path == k.ROOT else above.place, message))
-        self._share(above, sharing, room.less(taken))
+        available = parent.guarantee.get(self.label, self.size)
+        excess = taken.above(available)
+        if excess and parent.path in self._requested and not parent.sized_by_intent:
+            where = ".".join(self.source) if parent.path == k.ROOT else parent.path
+            message = f"the queues in {parent.path} are guaranteed {taken.describe(*excess)}, and {where} has"
+            message += f" {available.describe(*excess)}. "
+            message += "Lower replicas, since max_replicas can borrow, or raise that"
+            self.problems.append(Problem(self.source if parent.path == k.ROOT else parent.place, message))
+        self._convert_shares(parent, sharing, available.minus(taken))
 
-    def _keep(self, queue: Queue, above: Queue, fixed: Amounts) -> None:
-        """A queue of the base with absolute amounts stays as it is, but for what its options state."""
-        guarantee = self._stated(queue, "guarantee", fixed)
-        most = self._ceiling_in_base(queue, above)
+    def _keep_absolute(self, queue: Queue, parent: Queue, absolute: Amounts) -> None:
+        """Leaves an absolute queue of the base as it is, except for what its options state."""
+        guarantee = self._with_option(queue, "guarantee", absolute)
+        ceiling = self._ceiling_in_base(queue, parent)
         if queue.label == self.label and (queue.options.guarantee or queue.options.ceiling):
-            self._set(queue, above, guarantee, self._stated(queue, "ceiling", most.at_least(guarantee)))
+            self._assign(
+                queue, parent, guarantee, self._with_option(queue, "ceiling", ceiling.at_least(guarantee))
+            )
         else:
-            queue.guarantee[self.label], queue.ceiling[self.label] = guarantee, most
+            queue.guarantee[self.label], queue.ceiling[self.label] = guarantee, ceiling
 
-    def _ceiling_in_base(self, queue: Queue, above: Queue) -> Amounts:
-        most = above.ceiling.get(self.label, self.size)
-        if (fixed := self._fixed(queue, self.ceiling)) and fixed.memory:
+    def _ceiling_in_base(self, queue: Queue, parent: Queue) -> Amounts:
+        ceiling = parent.ceiling.get(self.label, self.size)
+        if (absolute := self._absolute_in_base(queue, self.ceiling_key)) and absolute.memory:
             # Only outside legacy mode does a maximum of 0 mean the parent's.
-            pairs = zip(fixed, most, strict=True)
-            return Amounts(*(own or other for own, other in pairs)) if self.mixed else fixed
-        percent = _SHARE.fullmatch((queue.inherited(self.ceiling) or "").strip())
-        return most.times(float(percent[1]) / 100) if percent else most
+            pairs = zip(absolute, ceiling, strict=True)
+            return Amounts(*(own or other for own, other in pairs)) if self.mixed_modes else absolute
+        percent = _SHARE.fullmatch((queue.base_value(self.ceiling_key) or "").strip())
+        return ceiling.times(float(percent[1]) / 100) if percent else ceiling
 
-    def _share(self, above: Queue, sharing: Sequence[Queue], left: Amounts) -> None:
-        """Divides what is left as the base divided the whole."""
+    def _convert_shares(self, parent: Queue, sharing: Sequence[Queue], left: Amounts) -> None:
+        """Divides `left` among the queues in `sharing`, in the proportions that the base gave them."""
         shares = {}
         for queue in sharing:
-            value = (queue.inherited(self.capacity) or "0").strip()
+            value = (queue.base_value(self.guarantee_key) or "0").strip()
             if share := _SHARE.fullmatch(value):
                 shares[queue.path] = float(share[1])
             elif not is_absolute(value):
                 message = f"the capacity of {queue.path}, {value[:80]!r}, is no percentage, weight or amount"
-                self.problems.append(self.base.problem(k.key(queue.path, self.capacity), message))
+                self.problems.append(self.base.problem(k.key(queue.path, self.guarantee_key), message))
         whole = sum(shares.values())
         parts = {path: left.times(share / whole) if whole else NONE for path, share in shares.items()}
         if not self.label and any(queue.path == k.DEFAULT for queue in sharing):
-            parts[k.DEFAULT] = left.less(total(part for path, part in parts.items() if path != k.DEFAULT))
+            parts[k.DEFAULT] = left.minus(total(part for path, part in parts.items() if path != k.DEFAULT))
         for queue in sharing:
             if queue.path != k.DEFAULT and not self.args.convert:
                 self._unconverted.append(queue)
-            elif obstacle := self._obstacle(queue):
-                self.problems.append(self.base.problem(k.key(queue.path, self.capacity), obstacle))
-            asked, most = self._asked.get(queue.path, (NONE, NONE))
-            guarantee = self._stated(queue, "guarantee", parts.get(queue.path, NONE).plus(asked))
-            most = self._stated(
-                queue, "ceiling", self._ceiling_in_base(queue, above).at_least(most).at_least(guarantee)
+            elif reason := self._why_not_convertible(queue):
+                self.problems.append(self.base.problem(k.key(queue.path, self.guarantee_key), reason))
+            requested, ceiling = self._requested.get(queue.path, (NONE, NONE))
+            guarantee = self._with_option(queue, "guarantee", parts.get(queue.path, NONE).plus(requested))
+            ceiling = self._with_option(
+                queue, "ceiling", self._ceiling_in_base(queue, parent).at_least(ceiling).at_least(guarantee)
             )
             if queue.path == k.DEFAULT:
-                guarantee = guarantee.at_most(most)
-            self._set(queue, above, guarantee if guarantee.memory else NONE, most)
+                guarantee = guarantee.at_most(ceiling)
+            self._assign(queue, parent, guarantee if guarantee.memory else NONE, ceiling)
 
-    def _obstacle(self, queue: Queue) -> str | None:
-        if self._fixed(queue, self.capacity):
+    def _why_not_convertible(self, queue: Queue) -> str | None:
+        if self._absolute_in_base(queue, self.guarantee_key):
             return None
         for name, value in (queue.base or {}).items():
             label = k.capacity_label(name)
@@ -168,22 +188,24 @@ class Sizing:
                 )
         return None
 
-    def _set(self, queue: Queue, above: Queue, guarantee: Amounts, ceiling: Amounts) -> None:
-        if (over := guarantee.above(ceiling)) and queue.options.ceiling:
-            message = f"is {ceiling.words(*over)}, and {queue.path} is guaranteed {guarantee.words(*over)}"
+    def _assign(self, queue: Queue, parent: Queue, guarantee: Amounts, ceiling: Amounts) -> None:
+        if (excess := guarantee.above(ceiling)) and queue.options.ceiling:
+            allowed, guaranteed = ceiling.describe(*excess), guarantee.describe(*excess)
+            message = f"is {allowed}, and {queue.path} is guaranteed {guaranteed}"
             self.problems.append(
                 Problem((*queue.place, "ceiling"), f"{message}. Raise it, or lower replicas")
             )
-        limit = above.ceiling.get(self.label, self.size)
+        limit = parent.ceiling.get(self.label, self.size)
         if queue.workloads and queue.label == self.label:
             wanted = queue.needs(self.args)[1]
             reached = ceiling.at_most(limit)
-            if over := wanted.above(reached):
-                message = f"{queue.path} can reach {reached.words(*over)}, not the {wanted.words(*over)} of"
+            if excess := wanted.above(reached):
+                gets, wants = reached.describe(*excess), wanted.describe(*excess)
+                message = f"{queue.path} can reach {gets}, not the {wants} of"
                 message += " max_replicas: the cluster, or a ceiling, allows no more"
                 self.warnings.append(Problem(("workloads", next(iter(queue.workloads))), message))
         ceiling = ceiling.at_most(limit)
         queue.guarantee[self.label], queue.ceiling[self.label] = guarantee, ceiling
-        queue.keys[self.capacity] = guarantee.spelt(self.gpu)
+        queue.keys[self.guarantee_key] = guarantee.as_capacity(self.gpu)
         if ceiling.memory:
-            queue.keys[self.ceiling] = ceiling.spelt(self.gpu)
+            queue.keys[self.ceiling_key] = ceiling.as_capacity(self.gpu)
