@@ -1,4 +1,4 @@
-"""The tables that ship with the package, under the rows of a user's own catalog file."""
+"""The hardware and price tables that ship with the package, merged with a user's own catalog file."""
 
 import functools
 import importlib
@@ -21,25 +21,31 @@ _DATA = Path(__file__).parent / "data"
 
 
 def tables() -> dict[str, type[Entry]]:
-    """Each `data/NAME.yaml` is a table, whose row model is in the module `NAME` beside this one."""
+    """The row model of every table, by the table's name.
+
+    Each `data/NAME.yaml` is a table, and its row model is in the module `NAME` beside this one.
+    """
     for path in _DATA.glob("*.yaml"):
         importlib.import_module(f"{__package__}.{path.stem}")
     return {entry.table: entry for entry in sorted(Entry.__subclasses__(), key=lambda entry: entry.table)}
 
 
 @functools.cache
-def _shipped(table: str) -> dict[str, Any]:
+def _shipped_rows(table: str) -> dict[str, Any]:
     return cast(dict[str, Any], read_document(_DATA / f"{table}.yaml").data)
 
 
 def _merged(shipped: object, own: object) -> object:
-    """A user's row corrects the fields that it names. A price is replaced whole, with its date and basis."""
+    """Lays a user's rows over the shipped ones, field by field.
+
+    A price is replaced whole, so that it does not keep the shipped date and basis.
+    """
     if not (isinstance(shipped, Mapping) and isinstance(own, Mapping)) or "usd" in shipped:
         return own
-    spelt = {fold(key): key for key in shipped}
+    shipped_keys = {fold(key): key for key in shipped}
     merged = dict(shipped)
     for key, value in own.items():
-        name = spelt.get(fold(key), key)
+        name = shipped_keys.get(fold(key), key)
         merged[name] = _merged(shipped.get(name), value)
     return merged
 
@@ -47,6 +53,7 @@ def _merged(shipped: object, own: object) -> object:
 @dataclass(frozen=True)
 class Catalog:
     own_rows: Rows = field(default_factory=dict)
+    """The rows of the user's catalog file."""
     own_prices: Mapping[str, float] = field(default_factory=dict)
     """The user's `prices`: USD per machine-hour, by a row's name."""
     _tables: dict[str, dict[str, Entry]] = field(default_factory=dict, repr=False, compare=False)
@@ -55,7 +62,7 @@ class Catalog:
         """The rows of one table, by name."""
         if entry.table not in self._tables:
             rows, problems = {}, list[Problem]()
-            merged = _merged(_shipped(entry.table), self.own_rows.get(entry.table, {}))
+            merged = _merged(_shipped_rows(entry.table), self.own_rows.get(entry.table, {}))
             for name, row in cast(dict[str, object], merged).items():
                 try:
                     rows[name] = parse(entry, row, (entry.table, name))
@@ -78,15 +85,15 @@ class Catalog:
         return found
 
     def gpus_called(self, spelling: str) -> frozenset[str]:
-        """The GPUs that a name means: both A100s for `a100`, and none for a name that is not known."""
+        """The GPU models that a name or alias stands for: both A100s for `a100`, and none if unknown."""
         return self._gpu_spellings.get(fold(spelling), frozenset())
 
     def own_price(self, name: str) -> Price | None:
-        """What the user's `prices` say of a row."""
+        """The price that the user's `prices` give the row `name`, if any."""
         return next((Price(usd=usd) for key, usd in self.own_prices.items() if fold(key) == fold(name)), None)
 
     def price_problems(self) -> list[Problem]:
-        """`prices` that name no machine, and so would silently do nothing."""
+        """Problems for the keys of `prices` that name no machine, and so would have no effect."""
         if not self.own_prices:
             return []
         names = [name for entry in tables().values() if entry is not Gpu for name in self.table(entry)]

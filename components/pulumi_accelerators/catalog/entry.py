@@ -1,4 +1,4 @@
-"""What every row of the catalog has in common."""
+"""The base class of the catalog's rows, and their prices."""
 
 from typing import ClassVar
 

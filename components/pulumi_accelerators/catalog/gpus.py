@@ -15,7 +15,10 @@ Positive = Annotated[Count, Field(ge=1)]
 
 
 def estimate_usable(nominal: int) -> int:
-    """For memory that nobody has reported: 93% of nominal, below the worst measured (T4, 93.75%)."""
+    """Estimates usable GPU memory where none has been reported.
+
+    It is 93% of nominal, just below the worst measured ratio, which is 93.75% on a T4.
+    """
     return nominal * 93 // 100
 
 
@@ -50,8 +53,10 @@ class Gpu(Entry):
         return max((profile.memory_slices for profile in self.mig.values()), default=0)
 
     def slice_memory(self, profile: str) -> int:
+        """The usable bytes of one MIG slice, as reported or else estimated from the name of its profile."""
         named = int(re.findall(r"(\d+)gb", profile)[0]) * GB
         return self.mig[profile].usable_memory or estimate_usable(named)
 
     def slice_share(self, profile: str) -> Fraction:
+        """One MIG slice's share of the GPU's compute."""
         return Fraction(self.mig[profile].compute_slices, self.compute_slices)

@@ -28,7 +28,7 @@ class RunPodType(Entry):
     memory: Bytes | None = Field(None, description="Of a CPU pod.")
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def _is_gpu_or_cpu(self) -> Self:
         cpu = (self.flavor, self.vcpus, self.memory)
         if any(cpu) if self.gpu else not all(cpu):
             raise ValueError("should have either gpu, or all of flavor, vcpus and memory")

@@ -1,4 +1,4 @@
-"""Standard output and standard error, whatever they are connected to."""
+"""Writes to standard output and standard error, whether they are terminals, files or closed pipes."""
 
 import json
 import os
@@ -20,9 +20,10 @@ def write(text: str, stream: TextIO | None = None) -> None:
         stream.write(text if text.endswith("\n") else f"{text}\n")
         stream.flush()
     except OSError as error:
-        # Python flushes again as it exits, and would complain again.
+        # Python flushes the stream again at exit, which would print the same error a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        # A reader that has seen enough, such as `head`, changes neither the result nor a gate's verdict.
+        # A reader that closes the pipe early, such as `head`, must not change the exit status, on which a CI
+        # gate may depend.
         if not isinstance(error, BrokenPipeError):
             raise
 
@@ -32,7 +33,7 @@ def write_json(value: object) -> None:
 
 
 def tell(kind: str, messages: Iterable[object], most: int = 200) -> None:
-    """Writes problems or warnings to standard error, one a line."""
+    """Writes up to `most` messages to standard error, one on each line, with `kind` as their prefix."""
     lines = [f"{kind}: {printable(str(message))}" for message in messages]
     if len(lines) > most:
         lines[most:] = [f"{kind}: … and {len(lines) - most:,} more"]
@@ -41,6 +42,7 @@ def tell(kind: str, messages: Iterable[object], most: int = 200) -> None:
 
 
 def show(*views: "RenderableType") -> None:
+    """Renders Rich views to standard output, at a fixed width if it is not a terminal."""
     from rich.console import Console
 
     width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH

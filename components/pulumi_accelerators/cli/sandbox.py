@@ -1,4 +1,4 @@
-"""`accelerators sandbox -- COMMAND…`"""
+"""The command `accelerators sandbox -- COMMAND…`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +29,7 @@ def sandbox(
     except OSError as error:
         if error.filename == command[0]:
             typer.echo(f"error: cannot run {command[0]}: {error.strerror}", err=True)
-            status = 127 if isinstance(error, FileNotFoundError) else 126  # As a shell does.
+            status = 127 if isinstance(error, FileNotFoundError) else 126  # A shell's exit codes.
         else:
             typer.echo(f"error: cannot set up {FOLDER}/: {error}", err=True)
             status = 2

@@ -1,4 +1,4 @@
-"""The files of a new project."""
+"""Writes the files of a new Pulumi project that uses this package."""
 
 import json
 import os
@@ -28,23 +28,23 @@ fleet = Fleet.from_file("ml", "{INTENT}")
 pulumi.export("hourly_cost", fleet.hourly_cost)
 pulumi.export("outputs", fleet.outputs)
 '''
-_STARTERS: dict[str, tuple[str, dict[str, object]]] = {
+_CONTAINER_EXAMPLES: dict[str, tuple[str, dict[str, object]]] = {
     "sagemaker": (
         "123456789012.dkr.ecr.us-east-1.amazonaws.com/chat:1",
         {"role_arn": "arn:aws:iam::123456789012:role/serving"},
     ),
     "runpod": ("registry.example.com/chat:1", {}),
 }
-"""For targets that run containers: an image, and the wiring that deploying needs beyond `example_args`."""
+"""For each target that runs containers: an example image, and the arguments that `up` also needs."""
 
 
 def scaffold(folder: Path, target: str) -> Iterator[str]:
-    """Writes what is missing, and says what it did and what is left to do."""
+    """Writes the files that `folder` lacks. Yields lines that say what was done and what is left to do."""
     folder.mkdir(parents=True, exist_ok=True)
     project = next((folder / name for name in _PROJECT_FILES if os.path.lexists(folder / name)), None)
-    files = {INTENT: _intent(target), SCHEMA: json.dumps(intent_schema(), indent=2) + "\n"}
+    files = {INTENT: _example_intent(target), SCHEMA: json.dumps(intent_schema(), indent=2) + "\n"}
     if project is None:
-        files = {"Pulumi.yaml": _dumped(_project(folder)), "__main__.py": _PROGRAM} | files
+        files = {"Pulumi.yaml": _to_yaml(_project(folder)), "__main__.py": _PROGRAM} | files
     written = set()
     for name, content in files.items():
         try:
@@ -56,7 +56,7 @@ def scaffold(folder: Path, target: str) -> Iterator[str]:
             yield f"Kept {folder / name}, which was there"
     if project:
         yield f"\nAdd this to {project}, unless it is there:\n"
-        yield textwrap.indent(_dumped(_plugins(folder)), "    ").rstrip()
+        yield textwrap.indent(_to_yaml(_plugins(folder)), "    ").rstrip()
     if "__main__.py" not in written:
         yield "\nAdd this to your Python program, unless it is there:\n"
         yield textwrap.indent(_PROGRAM, "    ").rstrip()
@@ -66,39 +66,46 @@ def scaffold(folder: Path, target: str) -> Iterator[str]:
     yield "    accelerators sandbox -- pulumi up"
 
 
-def _dumped(data: object) -> str:
+def _to_yaml(data: object) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
 
 
-def _reached_from(folder: Path, place: str) -> str:
-    """Relative where the environment lies in the project or a folder above it, so that clones work too."""
-    folder, home = folder.resolve(), Path(sys.prefix).resolve().parent
-    nearby = home != home.parent and sys.prefix != sys.base_prefix and folder.is_relative_to(home)
-    return Path(os.path.relpath(Path(place).resolve(), folder)).as_posix() if nearby else place
+def _portable_path(folder: Path, path: str) -> str:
+    """`path` relative to `folder`, if the virtual environment is in the project or a folder above it.
+
+    A relative path also works in a clone of the project. Any other path is returned as it is.
+    """
+    folder, environment_parent = folder.resolve(), Path(sys.prefix).resolve().parent
+    is_beside_environment = (
+        environment_parent != environment_parent.parent
+        and sys.prefix != sys.base_prefix
+        and folder.is_relative_to(environment_parent)
+    )
+    return Path(os.path.relpath(Path(path).resolve(), folder)).as_posix() if is_beside_environment else path
 
 
 def _plugins(folder: Path) -> dict[str, object]:
-    path = _reached_from(folder, sysconfig.get_path("scripts"))
+    path = _portable_path(folder, sysconfig.get_path("scripts"))
     return {"plugins": {"providers": [{"name": "accelerators", "path": path}]}}
 
 
 def _project(folder: Path) -> dict[str, object]:
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", folder.resolve().name).strip("-.")[:100] or "accelerators"
     runtime: dict[str, object] = {"name": "python"}
-    # Outside a virtual environment Pulumi uses the `python3` on PATH, which is where this came from.
+    # Outside a virtual environment Pulumi uses the `python3` on PATH, which has this package installed.
     if sys.prefix != sys.base_prefix:
-        runtime["options"] = {"virtualenv": _reached_from(folder, sys.prefix)}
+        runtime["options"] = {"virtualenv": _portable_path(folder, sys.prefix)}
     return {"name": name, "runtime": runtime} | _plugins(folder)
 
 
-def _intent(name: str) -> str:
-    image, wiring = _STARTERS.get(name, (None, {}))
+def _example_intent(name: str) -> str:
+    image, deploy_args = _CONTAINER_EXAMPLES.get(name, (None, {}))
     target = registry.target(name)
     needs = {"gpu_memory": "10GB"} if target.market else {"gpus": 1}
     chat = {"replicas": 2, **needs} | ({"container": {"image": image}} if image else {})
-    section = {**target.example_args, **wiring}
+    section = {**target.example_args, **deploy_args}
     return (
         f"# yaml-language-server: $schema={SCHEMA}\n"
         "# These are example values. `accelerators plan` shows what they would buy.\n"
-        f"{_dumped({'workloads': {'chat': chat}})}\n{_dumped({name: section})}"
+        f"{_to_yaml({'workloads': {'chat': chat}})}\n{_to_yaml({name: section})}"
     )

@@ -12,29 +12,31 @@ from pulumi_accelerators.targets.intent_file import TopLevel
 _LIMITS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 
 
-class _AsTyped(GenerateJsonSchema):
-    """Describes what people may type, which is more than the values that the models keep."""
+class _InputSchemaGenerator(GenerateJsonSchema):
+    """Describes the input that validators accept, which is wider than the parsed values of the models."""
 
     def generate_inner(self, schema: Any) -> JsonSchemaValue:
-        # Pydantic leaves a limit under its own name where a validator stands between it and the type.
+        # If a validator comes between a type and its limit, pydantic emits the limit under its own name, such
+        # as `ge`, which JSON Schema does not know.
         found = super().generate_inner(schema)
         if "maxLength" in found and any(kind.get("type") == "array" for kind in found.get("anyOf", ())):
             found["maxItems"] = found.pop("maxLength")
         return {_LIMITS.get(key, key): value for key, value in found.items()}
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
-        kept = super().function_before_schema(schema)
+        parsed = super().function_before_schema(schema)
         match schema["function"]["function"].__name__:
             case "listed":
-                return {"anyOf": [kept, kept.get("items", {})]}
-            case "_words":
-                return {"anyOf": [kept, {"type": "string"}]}
+                return {"anyOf": [parsed, parsed.get("items", {})]}
+            case "_split_command":
+                return {"anyOf": [parsed, {"type": "string"}]}
             case "_scalar_text":
-                return kept | {"type": ["string", "number", "boolean"]}
-        return kept
+                return parsed | {"type": ["string", "number", "boolean"]}
+        return parsed
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        # Defaults are kept parsed (a size is a number of bytes), so editors would offer invalid values.
+        # Defaults are left out. They are parsed values, such as a number of bytes for a memory size, which an
+        # editor would offer although they are not valid input.
         return self.generate_inner(schema["schema"])
 
     def field_title_should_be_set(self, schema: object) -> bool:
@@ -44,12 +46,12 @@ class _AsTyped(GenerateJsonSchema):
 def intent_schema() -> JsonSchemaValue:
     sections: dict[str, Any] = {name: (registry.target(name).args | None, None) for name in registry.NAMES}
     model = create_model("Intent", __base__=TopLevel, **sections)
-    schema: JsonSchemaValue = model.model_json_schema(schema_generator=_AsTyped)
+    schema: JsonSchemaValue = model.model_json_schema(schema_generator=_InputSchemaGenerator)
     workload = schema["$defs"]["Workload"]
     workload["type"] = ["object", "null"]
     workload["properties"]["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
     return {
-        "$schema": _AsTyped.schema_dialect,
+        "$schema": _InputSchemaGenerator.schema_dialect,
         **schema,
         "title": "An intent file of pulumi-accelerators",
         "patternProperties": {r"^(\$schema$|x-)": {}},

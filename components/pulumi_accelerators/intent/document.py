@@ -13,10 +13,10 @@ from pulumi_accelerators.intent.model import Unquoted, fold
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000
-"""Counted with every alias expanded."""
+"""The most values in a document, counted with every YAML alias expanded."""
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
-_PITFALLS = {
+_SYNTAX_HINTS = {
     b"\n\t": "YAML is indented with spaces, not tabs",
     "\N{NO-BREAK SPACE}".encode(): "the file has no-break spaces, which YAML does not take for spaces",
     b"```": "take away the ``` lines around it",
@@ -25,14 +25,17 @@ _PITFALLS = {
 
 @dataclass(frozen=True)
 class Document:
-    """Mappings, lists and text. Unquoted scalars are `Unquoted`, and the field that gets one types it."""
+    """A parsed file: nested mappings, lists and strings, with the line of each place.
+
+    Unquoted scalars are kept as `Unquoted` strings, and the field that receives one decides its type.
+    """
 
     path: Path
     data: object
     lines: dict[Place, int]
 
     def locate(self, problem: Problem) -> Problem:
-        """Adds the file and the nearest line, however the file spelt the keys."""
+        """Adds the file's name and the nearest line to a problem. Keys match in any spelling."""
         place: Place = ()
         node = self.data
         for part in problem.place:
@@ -48,7 +51,7 @@ class Document:
 
     @contextmanager
     def locating(self) -> Iterator[None]:
-        """Gives the problems raised inside their lines."""
+        """Adds the file and line to each problem that is raised inside the block."""
         try:
             yield
         except IntentError as error:
@@ -69,7 +72,7 @@ def read_document(path: Path) -> Document:
     except yaml.MarkedYAMLError as error:
         source = f"{path}:{error.problem_mark.line + 1}" if error.problem_mark else str(path)
         reason = " ".join(filter(None, (error.problem, error.context)))
-        hint = "".join(f" ({said})" for sign, said in _PITFALLS.items() if sign in content)
+        hint = "".join(f" ({hint_text})" for marker, hint_text in _SYNTAX_HINTS.items() if marker in content)
         raise IntentError([Problem((), f"is not valid YAML: {reason}{hint}", source)]) from None
     except yaml.reader.ReaderError as error:
         message = f"is not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}. Save it as UTF-8"
@@ -77,11 +80,14 @@ def read_document(path: Path) -> Document:
 
 
 class _Reader:
+    """Builds a document from PyYAML's events, and holds expanded aliases to the limits too."""
+
     def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
         self.path = path
         self.events = events
         self.lines: dict[Place, int] = {}
         self.anchors: dict[str | None, tuple[object, int, int]] = {}
+        """Each anchor's value, the number of values in it, and how deeply it nests."""
         self.values = 0
         self.deepest = 0
         self.duplicates: list[Problem] = []
@@ -124,21 +130,21 @@ class _Reader:
         return value
 
     def _mapping(self, place: Place) -> dict[str, object]:
-        own: dict[str, object] = {}
+        entries: dict[str, object] = {}
         for key in self._members():
             if not isinstance(key, yaml.ScalarEvent):
                 raise IntentError([self._problem(key, place, "a key should be text. Quote it")])
             here = (*place, key.value)
-            if key.value in own:
+            if key.value in entries:
                 message = f"is given twice, first on line {self.lines[here]}. Keep one"
                 self.duplicates.append(self._problem(key, here, message))
-            own[key.value] = self._child(key, next(self.events), here)
-        merged = own.get("<<")
+            entries[key.value] = self._child(key, next(self.events), here)
+        merged = entries.get("<<")
         parents = merged if isinstance(merged, list) else [merged]
         if not all(isinstance(parent, dict) for parent in parents):
-            return own
-        del own["<<"]
-        return {key: value for parent in reversed(parents) for key, value in parent.items()} | own
+            return entries
+        del entries["<<"]
+        return {key: value for parent in reversed(parents) for key, value in parent.items()} | entries
 
     def _members(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):

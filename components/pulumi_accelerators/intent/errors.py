@@ -1,15 +1,16 @@
-"""Problems that name their place, collected so that users see them all at once."""
+"""Errors and warnings that name their place in the input, collected so that users see them all at once."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 Place = tuple[str | int, ...]
+"""The keys and list indexes that lead to a value in the input."""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What is wrong, or worth a warning, at a place such as `("workloads", "chat", "gpu_memory")`."""
+    """An error or a warning about a place such as `("workloads", "chat", "gpu_memory")`."""
 
     place: Place
     message: str
@@ -23,6 +24,7 @@ class Problem:
         )
 
     def under(self, *parents: str | int) -> "Problem":
+        """The same problem, with `parents` put in front of its place."""
         return replace(self, place=(*parents, *self.place))
 
     def __str__(self) -> str:
@@ -41,13 +43,13 @@ class IntentError(ValueError):
 
 
 def refuse(problems: Iterable[Problem]) -> None:
-    """Raises if there is any problem."""
+    """Raises one `IntentError` with all of `problems`, unless there are none."""
     if found := tuple(problems):
         raise IntentError(found)
 
 
 def choices(word: str, allowed: Iterable[str]) -> str:
-    """The end of an error about `word`: the nearest spelling, and what is allowed."""
+    """Text to end an error about the unknown `word`: the nearest spelling, and the allowed values."""
     by_lower = {name.lower(): name for name in allowed}
     near = difflib.get_close_matches(word.lower()[:100], by_lower, n=1)
     listed = list(by_lower.values())

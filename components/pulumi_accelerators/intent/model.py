@@ -1,4 +1,4 @@
-"""The base of every model that people type: forgiving about spelling, strict about meaning."""
+"""The base class and field types of user input. Keys match in any spelling, and unknown keys are refused."""
 
 import functools
 import re
@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 
 @functools.lru_cache(maxsize=1024)
 def fold(word: str) -> str:
-    """What is left of a keyword without its letter case and separators."""
+    """`word` in lower case without spaces, `_` or `-`, so that its spellings compare equal."""
     return re.sub(r"[\s_-]", "", word).lower()
 
 
@@ -34,14 +34,14 @@ class Keyword(StrEnum):
 
 
 @dataclass(frozen=True)
-class _Refused:
-    """Stands in for the value of a bad key, so that pydantic reports it along with all other errors."""
+class _BadKey:
+    """Replaces the value of an unknown or repeated key, so that pydantic reports it with the other errors."""
 
     message: str
 
 
 @functools.cache
-def _spellings(model: type[BaseModel]) -> dict[str, str]:
+def _fields_by_folded_name(model: type[BaseModel]) -> dict[str, str]:
     return {fold(name): name for name in model.model_fields}
 
 
@@ -67,17 +67,17 @@ class Model(_Base):
 
     @model_validator(mode="before")
     @classmethod
-    def _respell(cls, data: object) -> object:
+    def _normalise_keys(cls, data: object) -> object:
         if not isinstance(data, Mapping):
             return data
-        spellings = _spellings(cls)
+        field_names = _fields_by_folded_name(cls)
         fields: dict[str, object] = {}
         for key, value in data.items():
-            name = spellings.get(fold(str(key)))
+            name = field_names.get(fold(str(key)))
             if name is None:
-                fields[str(key)] = _Refused(f"unknown field. {choices(str(key), spellings.values())}")
+                fields[str(key)] = _BadKey(f"unknown field. {choices(str(key), field_names.values())}")
             elif name in fields:
-                fields[f"{name} (as {key})"] = _Refused("is given twice. Keep one")
+                fields[f"{name} (as {key})"] = _BadKey("is given twice. Keep one")
             elif value is not None:
                 fields[name] = value
         return fields
@@ -105,13 +105,14 @@ def problems_in(error: ValidationError) -> list[Problem]:
 
 def _describe(detail: ErrorDetails) -> str:
     value = detail["input"]
-    if isinstance(value, _Refused):
+    if isinstance(value, _BadKey):
         return value.message
     if is_pending(value):
         return "must be a plain value and not an Output, because the plan is made from it during preview"
-    # A mapping or list may hold secrets, such as a container's env, and so may what was typed in its place.
+    # Mappings and lists are not shown, since they may hold secrets. Nor is any value under a container's env,
+    # even one of the wrong type.
     hidden = not isinstance(value, str | int | float | None) or "env" in detail["loc"]
-    shown = f"a {type(value).__name__}" if hidden else _SHORT.repr(plain(value))
+    shown = f"a {type(value).__name__}" if hidden else _SHORT_REPR.repr(plain(value))
     match detail["type"]:
         case "missing":
             return "is required"
@@ -125,8 +126,8 @@ def _describe(detail: ErrorDetails) -> str:
 
 
 _QUOTED = re.compile(r"'([^']*)'")
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = 80
+_SHORT_REPR = reprlib.Repr()
+_SHORT_REPR.maxstring = 80
 
 
 class Unquoted(str):
@@ -136,7 +137,7 @@ class Unquoted(str):
 
 
 def plain(value: Any) -> Any:
-    """Gives `Unquoted` scalars their JSON types, for free-form values that have no field to do it."""
+    """Converts the `Unquoted` scalars in a free-form value to booleans, numbers and strings."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -151,12 +152,12 @@ def plain(value: Any) -> Any:
 
 
 def is_pending(value: object) -> bool:
-    """Whether `value` is a Pulumi `Output` or an awaitable. This layer cannot import Pulumi to ask."""
+    """Whether `value` is a Pulumi `Output` or an awaitable. This layer must not import Pulumi."""
     return hasattr(type(value), "apply") or hasattr(type(value), "__await__")
 
 
 def listed(value: object) -> object:
-    """One value where a list is allowed."""
+    """Wraps a single value in a list, so that a list field also accepts one item."""
     return [value] if isinstance(value, str | int | float | Mapping | BaseModel) else value
 
 
@@ -177,7 +178,7 @@ Count = Annotated[int, BeforeValidator(_not_boolean)]
 Text = Annotated[str, BeforeValidator(_scalar_text)]
 """Text that may be given as a number or boolean: a label's or an environment variable's value."""
 FreeForm = Annotated[dict[str, Any], BeforeValidator(plain)]
-"""Fields of a cloud's own API, which that API's types check."""
+"""A mapping of a cloud API's own fields. It is checked later, against that API's types."""
 
 if TYPE_CHECKING:
     from pulumi import Input

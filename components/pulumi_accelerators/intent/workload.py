@@ -1,4 +1,4 @@
-"""What a workload needs, in words that no cloud owns."""
+"""`Workload` and its parts: what a workload needs, stated independently of any cloud."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -93,10 +93,11 @@ class Pin(Model):
 
     @property
     def carves(self) -> bool:
+        """Whether the pin asks for a GPU to be partitioned or shared."""
         return any((self.partition, self.layout, self.sharing, self.clients))
 
 
-def _words(command: object) -> object:
+def _split_command(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
 
 
@@ -105,7 +106,7 @@ class Container(Model):
 
     image: Input[Word] | None = Field(None, description="The image's address.")
     env: Input[dict[str, Input[Text]]] | None = Field(None, description="Environment variables.", repr=False)
-    command: Input[Annotated[tuple[Input[Text], ...], BeforeValidator(_words)]] | None = Field(
+    command: Input[Annotated[tuple[Input[Text], ...], BeforeValidator(_split_command)]] | None = Field(
         None, description="The command's words. One string is split as a shell would split it."
     )
     ports: Input[Many[Input[Text]]] | None = Field(None, description="Ports, such as 8000/http or 22/tcp.")
@@ -211,6 +212,7 @@ class Workload(Model):
 
     @property
     def ceiling(self) -> int:
+        """The most replicas that may run: `max_replicas`, or else `replicas`."""
         return self.replicas if self.max_replicas is None else self.max_replicas
 
     @property
@@ -219,7 +221,7 @@ class Workload(Model):
 
     @property
     def whole_gpus(self) -> int:
-        """Whole GPUs per replica: 0 on CPUs, and where a part of a GPU will do."""
+        """The whole GPUs that a replica needs. It is 0 for a CPU workload, or if part of a GPU is enough."""
         if self.compute_type is ComputeType.CPU:
             return 0
         part_will_do = (self.gpu_memory or self.gpu_share or self.pin.carves) and not self.gpu_direct
@@ -242,13 +244,14 @@ class Workload(Model):
         return Workload.model_construct(**kept)
 
     def planning_fields(self) -> dict[str, JsonValue]:
-        """What a plan is made from, as JSON. The container is left out, since it may hold secrets."""
+        """The fields that the planner uses, as JSON. The container is left out, since it may hold secrets."""
         stated = self.model_dump(mode="json", exclude={"container", "target"}, exclude_defaults=True)
         return {"replicas": self.replicas, **stated}
 
 
-def _usable_name(name: str) -> str:
-    # Names become parts of URNs, which `::` divides, and property keys, which Pulumi hides after `__`.
+def _check_name(name: str) -> str:
+    # A name becomes part of a URN, where `::` is the separator. It also becomes a property key, and Pulumi
+    # hides keys that start with `__`.
     if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip(" :")) or "::" in name:
         raise ValueError(
             "a name has 1 to 100 printable characters, no '::', and no space or ':' at either end"
@@ -258,7 +261,7 @@ def _usable_name(name: str) -> str:
     return name
 
 
-def _not_too_many(workloads: object) -> object:
+def _check_count_and_fill_blanks(workloads: object) -> object:
     if isinstance(workloads, Mapping) and len(workloads) > MAX_WORKLOADS:
         raise ValueError(f"there are {len(workloads):,} workloads, and the limit is {MAX_WORKLOADS:,}")
     if isinstance(workloads, Mapping):
@@ -267,8 +270,8 @@ def _not_too_many(workloads: object) -> object:
 
 
 Workloads = Annotated[
-    dict[Annotated[str, AfterValidator(_usable_name)], Workload],
-    BeforeValidator(_not_too_many),
+    dict[Annotated[str, AfterValidator(_check_name)], Workload],
+    BeforeValidator(_check_count_and_fill_blanks),
     AfterValidator(lambda workloads: dict(sorted(workloads.items()))),
 ]
 """Workloads by name, sorted, so that their order never matters."""

@@ -7,7 +7,8 @@
         assert len(sandbox.requests("CreateNodePool")) == 3
         assert sandbox.existing() == []
 
-`server` has what a test can do, `faults` what can go wrong, and `service` how to add a stand-in.
+The module `server` has the controls for tests, `faults` has the failures that they can inject, and `service`
+explains how to add a stand-in.
 """
 
 from pulumi_accelerators.sandbox.command import environment

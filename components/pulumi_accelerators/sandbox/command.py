@@ -1,4 +1,4 @@
-"""Runs a command with this package's API calls, and Pulumi's state, kept in a folder."""
+"""Runs a command with this package's API calls sent to a sandbox, and Pulumi's state kept in a folder."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from pathlib import Path
 from pulumi_accelerators.sandbox.server import Sandbox
 
 # Each of these would lead Pulumi back to the user's own account, or hide the plugin on PATH.
-_WITHHELD = {
+_REMOVED_VARIABLES = {
     "PULUMI_ACCESS_TOKEN",
     "PULUMI_CONFIG_PASSPHRASE_FILE",
     "PULUMI_CREDENTIALS_PATH",
@@ -20,13 +20,13 @@ _WITHHELD = {
 
 
 def environment(url: str, folder: Path, base: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """`base`, changed so that cloud calls go to the sandbox at `url` and Pulumi keeps to `folder`."""
+    """A copy of `base` that sends cloud calls to the sandbox at `url`, and Pulumi's files to `folder`."""
     folder = folder.absolute()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "state").mkdir(exist_ok=True)  # The file backend does not make its own folder.
     scripts = Path(sys.executable).parent  # Not resolved: a virtual environment's python is a link.
     no_proxy = ",".join(filter(None, [base.get("no_proxy") or base.get("NO_PROXY"), "127.0.0.1"]))
-    return {name: value for name, value in base.items() if name not in _WITHHELD} | {
+    return {name: value for name, value in base.items() if name not in _REMOVED_VARIABLES} | {
         "ACCELERATORS_SANDBOX": url,
         "PATH": f"{scripts}{os.pathsep}{base.get('PATH', os.defpath)}",
         "NO_PROXY": no_proxy,
@@ -40,17 +40,21 @@ def environment(url: str, folder: Path, base: Mapping[str, str] = os.environ) ->
 
 
 def run(command: Sequence[str], folder: Path) -> int:
-    """Serve until `command` ends, and return its exit status as a shell would. For the main thread."""
+    """Serves a sandbox until `command` ends, and returns its exit status as a shell would.
+
+    It sets signal handlers, so it must be called from the main thread.
+    """
     with Sandbox(folder) as sandbox:
         (folder / ".gitignore").write_text("*\n")
-        status = _wait(command, environment(sandbox.url, folder))
+        status = _run_relaying_signals(command, environment(sandbox.url, folder))
     return status if status >= 0 else 128 - status
 
 
-def _wait(command: Sequence[str], env: Mapping[str, str]) -> int:
-    # Pulumi winds down on one Ctrl-C, which needs the server, and quits at once on a second. So each must
-    # arrive exactly once. A terminal sends it to our whole process group, where the child has to be to
-    # use that terminal. Anywhere else the child gets a group of its own, and hears signals through us.
+def _run_relaying_signals(command: Sequence[str], env: Mapping[str, str]) -> int:
+    # On the first Ctrl-C Pulumi shuts down cleanly, for which it needs the sandbox, and on a second it quits
+    # at once. So each Ctrl-C must reach it exactly once. At a terminal the child must stay in our process
+    # group to use the terminal, which sends Ctrl-C to the whole group. Otherwise the child gets its own
+    # group, and we relay every signal.
     at_terminal = any(os.isatty(descriptor) for descriptor in (0, 1, 2))
     child = subprocess.Popen(command, env=env, process_group=None if at_terminal else 0)
 
@@ -61,9 +65,9 @@ def _wait(command: Sequence[str], env: Mapping[str, str]) -> int:
             elif number != signal.SIGINT:
                 child.send_signal(number)
 
-    before = {n: signal.signal(n, relay) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    previous_handlers = {n: signal.signal(n, relay) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
         return child.wait()
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""What a test can make go wrong.
+"""The faults that a test can inject into a sandbox.
 
 The server itself carries out a `Failure`, for any operation of any service. Every other kind is a
 string that one service defines (a stock-out, a busy cluster, a rollback) and reads with `Call.faulted`.
@@ -31,7 +31,7 @@ class Failure(StrEnum):
 
 
 ANY = "*"
-"""In place of an operation's name: a request of any operation."""
+"""Given in place of an operation's name, it matches a request of any operation."""
 
 HOLD = "hold"
 """The request is accepted, but the work that it starts stays unfinished until the fault is released."""
@@ -39,17 +39,19 @@ HOLD = "hold"
 
 @dataclass
 class Fault:
+    """An injected fault, which counts the requests that it has hit."""
+
     operation: str
     kind: str
     times: int | None
-    """How many requests it hits. `None`: all, until it is released."""
+    """The number of requests to hit. `None` hits every request until the fault is released."""
     match: Match
     hits: int = 0
     released: bool = False
     id: str = field(default_factory=lambda: uuid4().hex)
 
     def release(self) -> None:
-        """Hit no more requests, and end what lasts from earlier hits: held work, a stock-out."""
+        """Stops the fault from hitting requests, and ends its lasting effects, such as a stock-out."""
         self.released = True
 
     def applies_to(self, operation: str, request: Request) -> bool:

@@ -1,4 +1,4 @@
-"""HTTP on a free loopback port, one thread a connection."""
+"""An HTTP server on a free loopback port, with a thread for each connection."""
 
 import json
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class _Connection(BaseHTTPRequestHandler):
             super().handle()
 
     def log_message(self, format: str, *args: object) -> None:
-        """Standard error belongs to the command that runs in the sandbox."""
+        """Logs nothing, because standard error belongs to the command that runs in the sandbox."""
 
     def _exchange(self) -> None:
         url = urlsplit(self.path)

@@ -1,11 +1,11 @@
-"""What a stand-in for one cloud API provides, and what it gets.
+"""The interface between the sandbox and a service, which is the stand-in for one cloud API.
 
 To add one, make a sub-package `sandbox/<name>/` whose `__init__` has `SERVICE`, an instance of `Service`.
-It is found by that alone, and its state is stored under `<name>`. Every sandbox imports every service,
+Nothing else registers it, and its state is stored under `<name>`. Every sandbox imports every service,
 so import SDK types inside the functions that need them.
 
-A service keeps nothing on itself. All that it remembers is in `Call.state`, and work that takes time is
-a ticket stored there:
+A service object is stateless. Its state is `Call.state`, where it also keeps a ticket for each piece of
+work that takes time:
 
     endpoint["work"] = call.begin()               # in the create
     if call.poll(endpoint["work"]): ...           # in each describe: True once the work is done
@@ -27,16 +27,16 @@ from pulumi_accelerators.sandbox.wire import Json, Request, Response
 
 @dataclass(frozen=True)
 class Call:
-    """One request that a service has claimed."""
+    """One request to a service, with the state and the faults that apply to it."""
 
     operation: str
     request: Request
     state: Json
-    """The service's own state, `{}` at first. Change it in place. It must stay JSON."""
+    """The service's state, `{}` at first. The service changes it in place, and must keep it JSON."""
     fault: Fault | None
     """The injected fault that hit this request."""
     lasting: frozenset[str]
-    """The `id` of each fault not yet released. Store `fault.id` to keep a condition up until then."""
+    """The ids of the faults not yet released. A service stores `fault.id` to make an effect last as long."""
     polls: int
     seconds: float
 
@@ -44,12 +44,12 @@ class Call:
         return self.fault is not None and self.fault.kind == kind
 
     def begin(self) -> Json:
-        """Start work that takes time. Keep the ticket in the state, and pass it to `poll`."""
+        """Starts work that takes time, and returns a ticket to keep in the state and pass to `poll`."""
         hold = self.fault.id if self.fault and self.faulted(HOLD) else None
         return {"polls": self.polls, "ready_at": time.time() + self.seconds, "hold": hold}
 
     def poll(self, ticket: Json) -> bool:
-        """Count one look at the work, and say whether it is done."""
+        """Counts one poll of the work, and returns whether it is done."""
         ticket["polls"] = max(0, ticket["polls"] - 1)
         waiting = ticket["polls"] or time.time() < ticket["ready_at"] or ticket["hold"] in self.lasting
         return not waiting
@@ -64,10 +64,13 @@ class Service(Protocol):
         """The operation's name in the API's own spelling, or `None` for another service's request."""
 
     def handle(self, call: Call) -> Response:
-        """Answer, or raise `RefusedError`. Calls come one at a time, across processes too: never sleep."""
+        """Answers a request, or raises `RefusedError`.
+
+        Calls are serialised, even across processes, so a handler must never sleep.
+        """
 
     def failure(self, kind: Failure, request: Request) -> Response:
-        """`THROTTLE`, `EXPIRED_CREDENTIALS`, or else a transient 5xx, in this API's error format."""
+        """The error reply, in this API's format, for `THROTTLE`, `EXPIRED_CREDENTIALS` or else a 5xx."""
 
     def existing(self, state: Json) -> Sequence[str]:
         """A name for each object that still exists, and so might bill."""

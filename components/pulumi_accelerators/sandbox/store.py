@@ -1,4 +1,4 @@
-"""Each service's state as one JSON document. SQLite makes a change atomic, also between processes."""
+"""Stores each service's state as one JSON document in SQLite, which makes edits atomic across processes."""
 
 import json
 import sqlite3
@@ -23,7 +23,7 @@ class Store:
 
     @contextmanager
     def edit(self, service: str) -> Iterator[Json]:
-        """The state, saved when the block ends without an exception."""
+        """Yields a service's state, and saves it if the block ends without an exception."""
         with self._lock, self._db:
             self._db.execute("BEGIN IMMEDIATE")
             row = self._db.execute("SELECT json FROM state WHERE service = ?", [service]).fetchone()

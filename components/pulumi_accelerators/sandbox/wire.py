@@ -1,4 +1,4 @@
-"""One HTTP exchange, as a stand-in sees it."""
+"""The HTTP requests and responses that a stand-in handles."""
 
 import json
 from collections.abc import Mapping
@@ -12,10 +12,10 @@ Json: TypeAlias = dict[str, Any]
 class Request:
     method: str
     path: str
-    """Percent-decoded, without the query."""
+    """The percent-decoded path, without the query."""
     query: Mapping[str, str]
     headers: Mapping[str, str]
-    """Names are in lower case."""
+    """The headers, by lower-case name."""
     body: bytes
 
     def json(self) -> Json:
@@ -30,13 +30,13 @@ class Request:
 class Response:
     status: int = 200
     body: object = None
-    """Sent as JSON. `None` sends no body."""
+    """A value to send as JSON, or `None` for no body."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    """May override `Content-Type`, which is otherwise `application/json`."""
+    """Extra headers. They may override `Content-Type`, which is otherwise `application/json`."""
 
 
 class RefusedError(Exception):
-    """Raised anywhere below `Service.handle` to answer with `response`. Changes to the state are undone."""
+    """Raised inside `Service.handle` to answer with `response` and discard its changes to the state."""
 
     def __init__(self, response: Response) -> None:
         super().__init__(response.body)

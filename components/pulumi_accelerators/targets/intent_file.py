@@ -25,19 +25,20 @@ class TopLevel(PurchaseArgs):
     workloads: Workloads
 
 
-# The sections are fields so that a misspelt one gets a suggestion. Each target checks its own.
+# Sections are declared as fields so that a misspelt name gets a suggestion. Their contents are validated
+# separately, by each target.
 _SECTIONS: dict[str, Any] = dict.fromkeys(registry.NAMES, (object, None))
 _File = create_model("File", __base__=TopLevel, **_SECTIONS)
 
 
 @dataclass(frozen=True)
 class TargetSection:
-    """What one target deploys."""
+    """One target's arguments, and the workloads that it deploys."""
 
     name: str
     args: Args
     workloads: Mapping[str, Workload]
-    """Empty for a section that no workload uses."""
+    """The workloads on this target. It is empty if no workload uses the section."""
     inherited: frozenset[Place] = frozenset()
     """The places in `args` whose values come from the top level of the file."""
 
@@ -50,53 +51,58 @@ class TargetSection:
 
 @dataclass(frozen=True)
 class IntentFile:
+    """An intent file that has been read and validated."""
+
     document: Document
     parts: Mapping[str, TargetSection]
-    """By target, in the registry's order."""
+    """The sections by target name, in the registry's order."""
     prices: Mapping[str, float]
     catalog: str | None
     max_hourly_cost: float | None
-    """One budget over all parts."""
+    """The budget for all sections together."""
     replan: str | None
 
-    def locate(self, part: TargetSection, problem: Problem) -> Problem:
-        return self.document.locate(part.in_file(problem))
+    def locate(self, section: TargetSection, problem: Problem) -> Problem:
+        return self.document.locate(section.in_file(problem))
 
     @contextmanager
-    def locating(self, part: TargetSection) -> Iterator[None]:
-        """Gives the problems that a part's target or component raises their place and line in the file."""
+    def locating(self, section: TargetSection) -> Iterator[None]:
+        """Adds the file's place and line to each problem that a section's target or component raises."""
         try:
             yield
         except IntentError as error:
-            raise IntentError(self.locate(part, problem) for problem in error.problems) from None
+            raise IntentError(self.locate(section, problem) for problem in error.problems) from None
 
 
 def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None) -> IntentFile:
     """Reads and checks a file, with `overrides` merged deeply over it. Raises all problems at once."""
     document = read_document(Path(path))
     with document.locating():
-        stated = _fields(document)
+        stated = _top_level_fields(document)
         data = _overridden(stated, overrides or {})
         sections = _sections(data)
-        homes, problems = _homes(_get(data, "workloads"), list(sections))
-        return _checked(document, data, sections, homes, [*_blanks(stated), *problems])
+        targets, problems = _workload_targets(_get(data, "workloads"), list(sections))
+        return _validate(document, data, sections, targets, [*_blank_field_problems(stated), *problems])
 
 
 def read_for_every_target(path: Path | str) -> IntentFile:
-    """Gives each target every workload, and example values for the arguments that the file leaves out."""
+    """Reads a file as if every target deployed every workload, so that targets can be compared.
+
+    Arguments that the file leaves out get the target's example values.
+    """
     document = read_document(Path(path))
     with document.locating():
-        data = _fields(document)
+        data = _top_level_fields(document)
         stated = _sections(data)
         sections = {
             target.name: _merged(target.example_args, stated.get(target.name, {}), target.args)
             for target in map(registry.target, registry.NAMES)
         }
-        return _checked(document, data, sections, None, [])
+        return _validate(document, data, sections, None, [])
 
 
-def _fields(document: Document) -> Fields:
-    """The file's top level, with its paths made usable from the working directory."""
+def _top_level_fields(document: Document) -> Fields:
+    """The file's top-level mapping, with relative paths resolved against the file's folder."""
     if not isinstance(document.data, dict):
         found = "is empty" if document.data is None else "is not a mapping of names to values"
         raise IntentError([Problem((), f"{found}. An intent file starts with `workloads:`")])
@@ -104,15 +110,18 @@ def _fields(document: Document) -> Fields:
     data = {key: value for key, value in document.data.items() if not key.startswith(("$schema", "x-"))}
     folder = document.path.parent
     return {
-        key: _beside(folder, value or {}, registry.target(fold(key)).args)
+        key: _resolve_paths(folder, value or {}, registry.target(fold(key)).args)
         if fold(key) in registry.NAMES and isinstance(value, dict | None)
         else value
-        for key, value in _beside(folder, data, TopLevel).items()
+        for key, value in _resolve_paths(folder, data, TopLevel).items()
     }
 
 
-def _blanks(data: Fields) -> Iterator[Problem]:
-    """Other fields take their default when left empty. Here that would scale down, or lift the budget."""
+def _blank_field_problems(data: Fields) -> Iterator[Problem]:
+    """Refuses a blank `replicas` or `max_hourly_cost`.
+
+    Any other blank field takes its default, but these defaults would scale down or lift the budget.
+    """
     workloads = _get(data, "workloads")
     named = workloads.items() if isinstance(workloads, Mapping) else ()
     places: list[tuple[Place, object, str]] = [
@@ -121,11 +130,11 @@ def _blanks(data: Fields) -> Iterator[Problem]:
         *((("workloads", name), fields, "replicas") for name, fields in named),
     ]
     for place, fields, name in places:
-        if isinstance(fields, Mapping) and fields.get(_key(fields, name), "") is None:
+        if isinstance(fields, Mapping) and fields.get(_spelling_in(fields, name), "") is None:
             yield Problem((*place, name), "has no value. Give it one, or remove it")
 
 
-def _beside(folder: Path, fields: Fields, args: type[Args]) -> Fields:
+def _resolve_paths(folder: Path, fields: Fields, args: type[Args]) -> Fields:
     paths = set(map(fold, args.paths))
     return {
         key: str(folder / value) if fold(key) in paths and isinstance(value, str) else value
@@ -133,24 +142,24 @@ def _beside(folder: Path, fields: Fields, args: type[Args]) -> Fields:
     }
 
 
-def _key(fields: Mapping[str, object], name: str) -> str:
-    """A field's name as `fields` spells it."""
+def _spelling_in(fields: Mapping[str, object], name: str) -> str:
+    """The key under which `fields` has the field `name`, or `name` itself if it is absent."""
     return next((key for key in fields if fold(str(key)) == fold(name)), name)
 
 
 def _get(fields: object, name: str) -> object:
-    return fields.get(_key(fields, name)) if isinstance(fields, Mapping) else None
+    return fields.get(_spelling_in(fields, name)) if isinstance(fields, Mapping) else None
 
 
 def _sections(data: Fields) -> Fields:
-    found = {name: data[key] for name in registry.NAMES if (key := _key(data, name)) in data}
+    found = {name: data[key] for name in registry.NAMES if (key := _spelling_in(data, name)) in data}
     return {name: {} if section is None else section for name, section in found.items()}
 
 
 def _overridden(data: Fields, overrides: Mapping[str, object]) -> Fields:
     merged = dict(data)
     for name, value in overrides.items():
-        key = _key(data, name)
+        key = _spelling_in(data, name)
         if fold(name) == "workloads":
             merged[key] = _overridden_workloads(data.get(key) or {}, value)
         else:
@@ -162,7 +171,7 @@ def _overridden(data: Fields, overrides: Mapping[str, object]) -> Fields:
 def _overridden_workloads(stated: object, overrides: object) -> object:
     if not (isinstance(stated, Mapping) and isinstance(overrides, Mapping)):
         return overrides
-    # Otherwise a misspelt name would be a new workload, and buy a GPU.
+    # Adding a workload takes a `Workload`, or a misspelt name would become a new one and buy a GPU.
     refuse(
         Problem(
             ("workloads", name), f"is not in the file. To add it, pass a Workload. {choices(name, stated)}"
@@ -176,45 +185,51 @@ def _overridden_workloads(stated: object, overrides: object) -> object:
     }
 
 
-def _merged(base: object, over: object, model: type[Model] | None) -> object:
-    """Fields of `model` match in any spelling. Other keys, such as those of `env`, match exactly."""
-    if not (isinstance(base, Mapping) and isinstance(over, Mapping)):
-        return over
+def _merged(base: object, override: object, model: type[Model] | None) -> object:
+    """Merges `override` deeply over `base`.
+
+    Fields of `model` match in any spelling. Other keys, such as those of `env`, match exactly.
+    """
+    if not (isinstance(base, Mapping) and isinstance(override, Mapping)):
+        return override
     merged = dict(base)
-    for name, value in over.items():
-        key = _key(base, name) if model else name
-        merged[key] = _merged(base.get(key), value, model and _model_of(model, name))
+    for name, value in override.items():
+        key = _spelling_in(base, name) if model else name
+        merged[key] = _merged(base.get(key), value, model and _nested_model(model, name))
     return merged
 
 
-def _model_of(model: type[Model], name: str) -> type[Model] | None:
-    field = model.model_fields.get(_key(model.model_fields, name))
+def _nested_model(model: type[Model], name: str) -> type[Model] | None:
+    field = model.model_fields.get(_spelling_in(model.model_fields, name))
     if field is None or get_origin(field.annotation) is dict:
         return None
     options = (field.annotation, *get_args(field.annotation))
     return next((kind for kind in options if isinstance(kind, type) and issubclass(kind, Model)), None)
 
 
-def _homes(workloads: object, sections: list[str]) -> tuple[dict[str, str], list[Problem]]:
-    """Each workload's target. It reads unchecked fields, so that its problems come with all the others."""
+def _workload_targets(workloads: object, sections: list[str]) -> tuple[dict[str, str], list[Problem]]:
+    """The target of each workload, and the problems in finding it.
+
+    The fields are read before validation, so that these problems are reported together with all the others.
+    """
     if not sections:
         names = ", ".join(registry.NAMES)
         return {}, [
             Problem((), f"has no target's section, so nothing says where to deploy. Add one of {names}")
         ]
-    homes, problems = {}, []
+    targets, problems = {}, []
     for name, fields in workloads.items() if isinstance(workloads, Mapping) else ():
         stated = fields.target if isinstance(fields, Workload) else _get(fields, "target")
         place = ("workloads", name, "target")
         if stated is None and len(sections) == 1:
-            homes[name] = sections[0]
+            targets[name] = sections[0]
         elif stated is None:
             message = f"is required in a file with several sections. Write one of {', '.join(sections)}"
             problems.append(Problem(place, message))
         elif not isinstance(stated, str):
             continue  # The workload's own check reports it.
         elif fold(stated) in sections:
-            homes[name] = fold(stated)
+            targets[name] = fold(stated)
         elif fold(stated) in registry.NAMES:
             message = f"the file has no section for it. Add `{fold(stated)}:` at the top level"
             problems.append(Problem(place, message))
@@ -222,34 +237,43 @@ def _homes(workloads: object, sections: list[str]) -> tuple[dict[str, str], list
             problems.append(
                 Problem(place, f"{stated[:80]!r} is not known. {choices(stated, registry.NAMES)}")
             )
-    return homes, problems
+    return targets, problems
 
 
-def _checked(
-    document: Document, data: Fields, sections: Fields, homes: dict[str, str] | None, problems: list[Problem]
+def _validate(
+    document: Document,
+    data: Fields,
+    sections: Fields,
+    targets: dict[str, str] | None,
+    problems: list[Problem],
 ) -> IntentFile:
-    def attempt(model: type[M], fields: object, *place: str) -> M | None:
+    """Validates the top level and every section. With no `targets`, each section gets every workload."""
+
+    def try_parse(model: type[M], fields: object, *place: str) -> M | None:
         try:
             return parse(model, fields, place)
         except IntentError as error:
             problems.extend(error.problems)
             return None
 
-    top = attempt(_File, data)
-    own = {name: attempt(registry.target(name).args, fields, name) for name, fields in sections.items()}
+    top = try_parse(_File, data)
+    section_args = {
+        name: try_parse(registry.target(name).args, fields, name) for name, fields in sections.items()
+    }
     if top is None or problems:
         raise IntentError(problems)
-    parts = {
-        name: _part(
-            name, args, top, {n: w for n, w in top.workloads.items() if not homes or homes[n] == name}
+    validated = {
+        name: _target_section(
+            name, args, top, {n: w for n, w in top.workloads.items() if not targets or targets[n] == name}
         )
-        for name, args in own.items()
+        for name, args in section_args.items()
         if args is not None
     }
-    return IntentFile(document, parts, top.prices, top.catalog, top.max_hourly_cost, top.replan)
+    return IntentFile(document, validated, top.prices, top.catalog, top.max_hourly_cost, top.replan)
 
 
-def _part(name: str, args: Args, top: TopLevel, workloads: Mapping[str, Workload]) -> TargetSection:
+def _target_section(name: str, args: Args, top: TopLevel, workloads: Mapping[str, Workload]) -> TargetSection:
+    """Builds a section, filling the purchase arguments that it leaves unset from the file's top level."""
     if not isinstance(args, PurchaseArgs):
         return TargetSection(name, args, workloads)
     unset = [field for field in PurchaseArgs.model_fields if getattr(args, field) is None]

@@ -1,4 +1,4 @@
-"""A linear or integer programme for HiGHS, built from whole arrays. It minimises, over `>=` constraints."""
+"""Builds a linear or integer program for HiGHS from arrays. It minimises cost under `>=` constraints."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints
 
-# The search is given a good start, and strong branching costs more here than it saves.
-_LEAN = {
+# Branch and bound starts from a good solution, so strong branching and the heuristics that look for a first
+# solution cost more time than they save.
+_FAST_MIP_OPTIONS = {
     "mip_pscost_minreliable": 0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
@@ -17,40 +18,45 @@ _LEAN = {
 
 
 @dataclass(frozen=True)
-class Found:
+class Solution:
+    """The best values that the search found, and a proven lower bound on the cost."""
+
     values: Floats
     bound: float
 
 
 class LinearProgram:
     def __init__(self) -> None:
-        self._costs, self._most, self._least = np.empty(0), np.empty(0), np.empty(0)
+        self._costs, self._upper_bounds, self._row_minimums = np.empty(0), np.empty(0), np.empty(0)
         self._terms: list[tuple[Any, ...]] = []
 
     def variables(self, costs: ArrayLike, most: ArrayLike = np.inf) -> Ints:
+        """Adds one variable from 0 to `most` for each cost, and returns their indexes."""
         first = len(self._costs)
         self._costs = np.append(self._costs, costs)
-        self._most = np.append(self._most, np.broadcast_to(most, len(self._costs) - first))
+        self._upper_bounds = np.append(self._upper_bounds, np.broadcast_to(most, len(self._costs) - first))
         return np.arange(first, len(self._costs))
 
     def constraints(self, least: ArrayLike) -> Ints:
-        first = len(self._least)
-        self._least = np.append(self._least, least)
-        return np.arange(first, len(self._least))
+        """Adds one constraint, `sum of its terms >= least`, for each value, and returns their indexes."""
+        first = len(self._row_minimums)
+        self._row_minimums = np.append(self._row_minimums, least)
+        return np.arange(first, len(self._row_minimums))
 
     def terms(self, constraints: Ints, variables: Ints, factors: ArrayLike) -> None:
+        """Adds `factor * variable` to each constraint. The three arrays are broadcast together."""
         self._terms.append(tuple(np.broadcast_arrays(constraints, variables, factors)))
 
     def solver(self, *, integer: bool = False) -> "Solver":
-        # Late, because many plans are proven without the solver.
+        # HiGHS is imported only here, because many plans are proven optimal without it.
         import highspy
 
         rows, columns, factors = (np.concatenate(part) for part in zip(*self._terms, strict=True))
         order, size = np.argsort(columns, kind="stable"), len(self._costs)
         model = highspy.HighsLp()
-        model.num_col_, model.num_row_ = size, len(self._least)
-        model.col_cost_, model.col_lower_, model.col_upper_ = self._costs, np.zeros(size), self._most
-        model.row_lower_, model.row_upper_ = self._least, np.full(len(self._least), np.inf)
+        model.num_col_, model.num_row_ = size, len(self._row_minimums)
+        model.col_cost_, model.col_lower_, model.col_upper_ = self._costs, np.zeros(size), self._upper_bounds
+        model.row_lower_, model.row_upper_ = self._row_minimums, np.full(len(self._row_minimums), np.inf)
         model.a_matrix_.start_ = np.searchsorted(columns[order], np.arange(size + 1))
         model.a_matrix_.index_, model.a_matrix_.value_ = rows[order], factors[order].astype(np.float64)
         if integer:
@@ -65,26 +71,30 @@ class Solver:
         self._highs.passModel(model)
 
     def values(self) -> Floats:
+        """Solves the program, and returns each variable's value."""
         self._highs.run()
         return np.array(self._highs.getSolution().col_value)
 
     def duals(self) -> Floats:
+        """Solves the program, and returns each constraint's dual value."""
         self._highs.run()
         return np.array(self._highs.getSolution().row_dual)
 
     def at_least(self, variable: int, value: float) -> None:
+        """Sets a variable's lower bound, and removes its upper bound."""
         self._highs.changeColBounds(variable, value, np.inf)
 
-    def improve(self, start: Floats, *, nodes: int, gap: float, explore: bool) -> Found:
-        """The search ends by nodes, never by seconds, so that every machine finds the same.
+    def improve(self, start: Floats, *, nodes: int, gap: float, explore: bool) -> Solution:
+        """Runs branch and bound from the solution `start`, until `nodes` or the relative `gap` is reached.
 
-        `explore` spends time on finding better values, which is otherwise spent on the bound.
+        The limit is in nodes and never in seconds, so that every machine finds the same solution. `explore`
+        turns on the heuristics that look for better solutions. Without it the effort goes into the bound.
         """
-        self._set(mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=EPSILON, **_LEAN)
+        self._set(mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=EPSILON, **_FAST_MIP_OPTIONS)
         self._set(mip_heuristic_run_rins=explore, mip_heuristic_run_rens=explore)
         self._highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
         values = np.rint(self.values())
-        return Found(
+        return Solution(
             values if self._highs.getSolution().value_valid else start, self._highs.getInfo().mip_dual_bound
         )
 

@@ -1,22 +1,24 @@
 """A stand-in for GKE's node pool API, and for the Compute instance groups that hold a pool's size.
 
-    gke = Gke(sandbox)                                        # changes from outside: see `outside`
+    gke = Gke(sandbox)                                        # a test's direct access to the state
     gke.set_cluster(CLUSTER, version="1.30.1-gke.1156000")    # any cluster exists until told otherwise
     stockout = sandbox.inject("CreateNodePool", STOCKOUT, match="a3-highgpu-8g")
     ...                                                       # the create fails; the pool is in ERROR
     stockout.release()                                        # capacity is back; the pool recovers
 
-`routes` names the operations, and `errors` the faults. The rules are written from Google's documents and
-share no code with the GKE target, so that each checks the other. The wording of errors is our own.
+The module `routes` lists the operations, and `errors` lists the faults. The validation rules are written from
+Google's documents and share no code with the GKE target, so that each checks the other. Error messages are
+not Google's own.
 
-Google's client answers a 401 by refreshing its credentials and sending again, twice. So expired credentials
-take `times=3` or more to show, and dummy credentials that can be refreshed: `AnonymousCredentials` cannot.
+Google's client answers a 401 by refreshing its credentials and sending again, twice. So a test of
+expired credentials needs `times=3` or more. It also needs dummy credentials that can be refreshed, which
+`AnonymousCredentials` cannot.
 """
 
 from collections.abc import Sequence
 
 from pulumi_accelerators.sandbox.faults import Failure
-from pulumi_accelerators.sandbox.gke.cloud import Cloud
+from pulumi_accelerators.sandbox.gke.cloud import GkeState
 from pulumi_accelerators.sandbox.gke.errors import BUSY, OPERATION_FAILS, QUOTA, STOCKOUT, ApiError
 from pulumi_accelerators.sandbox.gke.outside import Gke
 from pulumi_accelerators.sandbox.gke.routes import route
@@ -41,7 +43,8 @@ class _GkeService:
         try:
             return Response(body=answer(call, found[1]))
         except ApiError as error:
-            # Not RefusedError, which would undo the poll that lets a busy pool become free.
+            # Raising RefusedError would discard the poll that this request counted, and a busy pool would
+            # then never become free.
             return error.response
 
     def failure(self, kind: Failure, request: Request) -> Response:
@@ -56,7 +59,7 @@ class _GkeService:
         return ApiError("UNAVAILABLE", "The service is currently unavailable.").response
 
     def existing(self, state: Json) -> Sequence[str]:
-        return list(Cloud(state).pools)
+        return list(GkeState(state).pools)
 
 
 SERVICE: Service = _GkeService()

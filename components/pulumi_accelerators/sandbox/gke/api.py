@@ -1,7 +1,7 @@
-"""The served methods."""
+"""Dispatches each GKE and Compute request to the code that answers it."""
 
 from pulumi_accelerators.sandbox.gke import compute, operations, pools
-from pulumi_accelerators.sandbox.gke.cloud import API, Cloud, Cluster
+from pulumi_accelerators.sandbox.gke.cloud import API, Cluster, GkeState
 from pulumi_accelerators.sandbox.gke.errors import ApiError, not_found
 from pulumi_accelerators.sandbox.service import Call
 from pulumi_accelerators.sandbox.wire import Json
@@ -15,7 +15,7 @@ _CHANGES = {
 
 
 def answer(call: Call, path: str) -> Json:
-    cloud = Cloud(call.state)
+    cloud = GkeState(call.state)
     operations.advance(cloud, call, path)
     match call.operation:
         case "GetCluster":
@@ -56,7 +56,7 @@ def _body(call: Call) -> Json:
         raise ApiError("INVALID_ARGUMENT", f"Invalid JSON payload received. {error}") from error
 
 
-def _describe(cloud: Cloud, cluster: Cluster) -> Json:
+def _describe(cloud: GkeState, cluster: Cluster) -> Json:
     host = "network-host" if cluster.shared_vpc else cluster.path.split("/")[1]
     return {
         "name": cluster.path.rsplit("/", 1)[1],

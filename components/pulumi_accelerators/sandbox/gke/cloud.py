@@ -1,4 +1,4 @@
-"""What the stand-in remembers: clusters, pools and operations, each under its resource path."""
+"""The GKE stand-in's state: clusters, pools and operations, each under its resource path."""
 
 import hashlib
 import re
@@ -24,7 +24,7 @@ class Cluster:
     shared_vpc: bool = False
     autopilot: bool = False
     cpu_pool: bool = True
-    """Whether it has a pool without GPUs besides those listed. GKE taints a GPU pool only then."""
+    """Whether the cluster has a CPU pool besides those in the state. GKE taints GPU pools only if so."""
 
     @property
     def location(self) -> str:
@@ -45,18 +45,19 @@ class Cluster:
         return ours >= floor
 
 
-class Shortage(TypedDict):
+class Stockout(TypedDict):
     fault: str
+    """The id of the injected fault that causes the stock-out."""
     available: int
-    """Nodes in each zone that the pool can have until that fault is released."""
+    """The nodes in each zone that the pool can have until the fault is released."""
 
 
 class Pool(TypedDict):
     body: Json
     """The NodePool message, as the API returns it."""
     sizes: dict[str, int]
-    """Target size by zone. Only Compute's instance groups tell it."""
-    shortage: NotRequired[Shortage]
+    """The target size in each zone. The API reports it only through Compute's instance groups."""
+    shortage: NotRequired[Stockout]
 
 
 class Operation(TypedDict):
@@ -64,11 +65,11 @@ class Operation(TypedDict):
     pool: str
     ticket: Json
     outcome: Pool | None
-    """The pool once the operation is done. `None`: it is gone."""
+    """The pool as it will be when the operation is done, or `None` if it will be gone."""
     error: Json | None
 
 
-class Cloud:
+class GkeState:
     def __init__(self, state: Json) -> None:
         self.clusters: dict[str, Json] = state.setdefault("clusters", {})
         self.pools: dict[str, Pool] = state.setdefault("pools", {})
@@ -76,7 +77,7 @@ class Cloud:
         self.finished: dict[str, Json] = state.setdefault("finished", {})
 
     def cluster(self, path: str) -> Cluster:
-        """The cluster that `path` is, or is in."""
+        """The cluster at `path`, or the one that contains the resource at `path`."""
         path = cluster_of(path)
         cluster = Cluster(**self.clusters.get(path, {"path": path}))
         if not cluster.exists:
@@ -91,8 +92,8 @@ class Cloud:
     def pools_in(self, cluster: Cluster) -> list[Json]:
         return [pool["body"] for path, pool in self.pools.items() if cluster_of(path) == cluster.path]
 
-    def forget(self, path: str) -> None:
-        """Remove a pool at once, and whatever was being done to it."""
+    def remove_pool(self, path: str) -> None:
+        """Removes a pool at once. Operations that are running on it will not bring it back."""
         del self.pools[path]
         for operation in self.running.values():
             if operation["pool"] == path:

@@ -1,18 +1,18 @@
-"""Compute's instance group managers: the only place that tells a pool's size."""
+"""Compute's instance group managers, which are the only API that reports a pool's size."""
 
-from pulumi_accelerators.sandbox.gke.cloud import COMPUTE_API, Cloud, Pool, instance_group
+from pulumi_accelerators.sandbox.gke.cloud import COMPUTE_API, GkeState, Pool, instance_group
 from pulumi_accelerators.sandbox.gke.errors import not_found
 from pulumi_accelerators.sandbox.wire import Json
 
 
-def get(cloud: Cloud, path: str) -> Json:
+def get(cloud: GkeState, path: str) -> Json:
     for group in in_zone(cloud, path.rsplit("/", 2)[0])["items"]:
         if group["selfLink"] == f"{COMPUTE_API}/{path}":
             return dict(group)
     raise not_found(path)
 
 
-def in_zone(cloud: Cloud, path: str) -> Json:
+def in_zone(cloud: GkeState, path: str) -> Json:
     _, project, _, zone = path.split("/")
     groups = [
         _manager(instance_group(name, zone), pool, zone)

@@ -1,9 +1,12 @@
-"""What GKE adds to a pool. A client that compares these with what it sent sees a change on every run."""
+"""The defaults that GKE adds to a pool.
+
+A client that compares them with what it sent would see a change on every run.
+"""
 
 from google.cloud import container_v1 as gke
 
 from pulumi_accelerators.sandbox.gke.cloud import Cluster
-from pulumi_accelerators.sandbox.gke.machines import bundled
+from pulumi_accelerators.sandbox.gke.machines import fixed_gpu_machine
 
 GVISOR = "sandbox.gke.io/runtime"
 _SCOPES = "https://www.googleapis.com/auth"
@@ -13,7 +16,7 @@ _Cgroups = gke.NodeConfig.EffectiveCgroupMode
 
 
 def fill(pool: gke.NodePool, cluster: Cluster, *, taint_gpus: bool) -> None:
-    """Complete a new pool."""
+    """Adds the defaults to a new pool."""
     pool.version = pool.version or cluster.version
     pool.locations = list(pool.locations) or cluster.zones
     pool.pod_ipv4_cidr_size = 24
@@ -30,11 +33,11 @@ def fill(pool: gke.NodePool, cluster: Cluster, *, taint_gpus: bool) -> None:
     _fill_config(pool.config)
     _fill_taints(pool.config, taint_gpus=taint_gpus)
     _fill_network(pool)
-    refill(pool, cluster)
+    reapply(pool, cluster)
 
 
-def refill(pool: gke.NodePool, cluster: Cluster) -> None:
-    """What an update cannot take away. Of the labels and taints, that is only gVisor's."""
+def reapply(pool: gke.NodePool, cluster: Cluster) -> None:
+    """Adds the values that GKE keeps after every update. Of node labels and taints, only gVisor's stay."""
     config = pool.config
     if config.sandbox_config.type_:
         config.labels[GVISOR] = "gvisor"
@@ -61,9 +64,9 @@ def fill_autoscaling(autoscaling: gke.NodePoolAutoscaling) -> None:
 
 
 def _fill_config(config: gke.NodeConfig) -> None:
-    machine = bundled(config)
-    usual_disk = machine.boot_disk if machine else "pd-balanced"
-    config.disk_type = config.disk_type or config.boot_disk.disk_type or usual_disk
+    machine = fixed_gpu_machine(config)
+    default_disk = machine.boot_disk if machine else "pd-balanced"
+    config.disk_type = config.disk_type or config.boot_disk.disk_type or default_disk
     config.disk_size_gb = config.disk_size_gb or config.boot_disk.size_gb or 100
     config.service_account = config.service_account or "default"
     config.metadata.setdefault("disable-legacy-endpoints", "true")
@@ -90,7 +93,7 @@ def _fill_config(config: gke.NodeConfig) -> None:
 
 
 def _fill_taints(config: gke.NodeConfig, *, taint_gpus: bool) -> None:
-    machine = bundled(config)
+    machine = fixed_gpu_machine(config)
     added = {"nvidia.com/gpu": "present"} if taint_gpus and config.accelerators else {}
     if machine and machine.arm:
         added["kubernetes.io/arch"] = "arm64"
@@ -103,7 +106,7 @@ def _fill_network(pool: gke.NodePool) -> None:
     pool.network_config.pod_range = pool.network_config.pod_range or "gke-pods"
     network = pool.network_config
     network.pod_ipv4_cidr_block = network.pod_ipv4_cidr_block or "10.4.0.0/14"
-    machine = bundled(pool.config)
+    machine = fixed_gpu_machine(pool.config)
     if network.accelerator_network_profile:
         pool.config.labels["gke.networks.io/accelerator-network-profile"] = "auto"
     if machine and network.accelerator_network_profile and not network.additional_node_network_configs:

@@ -3,13 +3,13 @@
 from pulumi_accelerators.sandbox.wire import Json, Response
 
 STOCKOUT = "stockout"
-"""On a create or a resize: the operation fails, and the pool stays in error until the fault is released."""
+"""The operation of a create or a resize fails, and the pool stays in error until the fault is released."""
 QUOTA = "quota"
-"""On any change: refused at once with 403."""
+"""Any change is refused at once with 403."""
 BUSY = "busy"
-"""On any change: refused because the cluster is running an operation of its own."""
+"""Any change is refused because the cluster is running an operation of its own."""
 OPERATION_FAILS = "operation-fails"
-"""On any change: accepted, but the operation ends with an error and has no effect."""
+"""Any change is accepted, but its operation ends with an error and has no effect."""
 
 _HTTP = {
     "INVALID_ARGUMENT": 400,

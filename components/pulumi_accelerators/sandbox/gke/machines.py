@@ -1,4 +1,4 @@
-"""Machine types as Compute knows them."""
+"""Looks up Compute's machine types in the catalog."""
 
 import functools
 
@@ -13,14 +13,14 @@ def _rows() -> tuple[GkeMachine, ...]:
     return tuple(Catalog().table(GkeMachine).values())
 
 
-def shapes(machine_type: str) -> list[GkeMachine]:
-    """One for each choice of GPUs. None for a type outside the catalog, which is taken on trust."""
+def catalog_rows(machine_type: str) -> list[GkeMachine]:
+    """A machine type's rows, one for each choice of GPUs. An unknown type has none, and is not checked."""
     return [row for row in _rows() if row.machine_type == machine_type]
 
 
-def bundled(config: gke.NodeConfig) -> GkeMachine | None:
-    """The machine, if its type alone fixes its GPUs. On N1 they are attached."""
-    known = shapes(config.machine_type)
+def fixed_gpu_machine(config: gke.NodeConfig) -> GkeMachine | None:
+    """The catalog's row, if the machine type alone decides its GPUs. On N1 they are attached separately."""
+    known = catalog_rows(config.machine_type)
     return known[0] if known and not config.machine_type.startswith("n1-") else None
 
 

@@ -1,4 +1,4 @@
-"""JSON to and from Google's own message types, which refuse any field that the API lacks."""
+"""Converts JSON to and from Google's own message types, which refuse any field that the API lacks."""
 
 from typing import TypeVar, cast
 
@@ -19,6 +19,6 @@ def parse(kind: type[M], body: Json) -> M:
         raise ApiError("INVALID_ARGUMENT", f"Invalid JSON payload received. {cause}") from error
 
 
-def spell(message: proto.Message) -> Json:
-    """As the API answers: enums by name, and no field that is at its default."""
+def to_json(message: proto.Message) -> Json:
+    """A message as the API returns it, with enums by name and without fields that have their default."""
     return MessageToDict(type(message).pb(message))

@@ -1,4 +1,4 @@
-"""Long-running operations: how one starts, what moves it on, and how it ends."""
+"""Starts, advances and finishes GKE's long-running operations."""
 
 import time
 from copy import deepcopy
@@ -6,25 +6,27 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from pulumi_accelerators.sandbox.gke import errors
-from pulumi_accelerators.sandbox.gke.cloud import API, Cloud, Pool
+from pulumi_accelerators.sandbox.gke.cloud import API, GkeState, Pool
 from pulumi_accelerators.sandbox.gke.errors import ApiError
 from pulumi_accelerators.sandbox.gke.routes import cluster_of, location_of
 from pulumi_accelerators.sandbox.service import Call
 from pulumi_accelerators.sandbox.wire import Json
 
-MOST_AT_ONCE = 100
-_REMEMBERED = 300
-_STATUS_MEANWHILE = {"CREATE_NODE_POOL": "PROVISIONING", "DELETE_NODE_POOL": "STOPPING"}
+MAX_CONCURRENT_OPERATIONS = 100
+_MAX_FINISHED_KEPT = 300
+_STATUS_IN_PROGRESS = {"CREATE_NODE_POOL": "PROVISIONING", "DELETE_NODE_POOL": "STOPPING"}
 
 
-def start(cloud: Cloud, call: Call, kind: str, path: str, outcome: Pool | None) -> Json:
-    """Accept a change that leaves the pool at `path` as `outcome`. It shows only once it is done."""
-    _admit(cloud, call, path)
+def start(cloud: GkeState, call: Call, kind: str, path: str, outcome: Pool | None) -> Json:
+    """Starts an operation that will leave the pool at `path` as `outcome`. Until then only its status
+    changes.
+    """
+    _check_can_start(cloud, call, path)
     before = cloud.pools.get(path)
-    meanwhile = deepcopy(before or outcome)
-    assert meanwhile is not None
-    meanwhile["body"]["status"] = _STATUS_MEANWHILE.get(kind, "RECONCILING")
-    cloud.pools[path] = meanwhile
+    in_progress = deepcopy(before or outcome)
+    assert in_progress is not None
+    in_progress["body"]["status"] = _STATUS_IN_PROGRESS.get(kind, "RECONCILING")
+    cloud.pools[path] = in_progress
 
     error = None
     if call.faulted(errors.OPERATION_FAILS):
@@ -53,10 +55,10 @@ def start(cloud: Cloud, call: Call, kind: str, path: str, outcome: Pool | None) 
     return body
 
 
-def advance(cloud: Cloud, call: Call, subject: str) -> None:
-    """Count a request as a poll of the operations on `subject`, or on anything inside it.
+def advance(cloud: GkeState, call: Call, subject: str) -> None:
+    """Counts a request as a poll of the operations on the resource `subject`, or on anything inside it.
 
-    A client that lost an operation's name can still see it end, by watching the pool or by trying again.
+    So a client that has lost an operation's name can still see it end, by reading the pool or by retrying.
     """
     for key, operation in list(cloud.running.items()):
         watched = subject == key or f"{operation['pool']}/".startswith(f"{subject}/")
@@ -67,7 +69,7 @@ def advance(cloud: Cloud, call: Call, subject: str) -> None:
             _recover(pool)
 
 
-def _admit(cloud: Cloud, call: Call, path: str) -> None:
+def _check_can_start(cloud: GkeState, call: Call, path: str) -> None:
     if call.faulted(errors.BUSY):
         raise errors.busy(f"operation-{uuid4()}")
     if call.faulted(errors.QUOTA):
@@ -77,12 +79,12 @@ def _admit(cloud: Cloud, call: Call, path: str) -> None:
     for other in others:
         if other["pool"] == path:  # Different pools may change side by side.
             raise errors.busy(other["body"]["name"])
-    if len(others) >= MOST_AT_ONCE:
+    if len(others) >= MAX_CONCURRENT_OPERATIONS:
         raise ApiError("RESOURCE_EXHAUSTED", "Too many operations are running on the cluster.")
 
 
 def _provision(call: Call, before: Pool | None, pool: Pool) -> Json | None:
-    """Put `pool` in error if the zone cannot give it its nodes, and return the operation's error."""
+    """Puts `pool` in error if a stock-out denies it its nodes, and returns the operation's error."""
     if call.fault and call.faulted(errors.STOCKOUT) and "shortage" not in pool:
         available = min(before["sizes"].values()) if before else 0
         pool["shortage"] = {"fault": call.fault.id, "available": available}
@@ -112,7 +114,7 @@ def _recover(pool: Pool) -> None:
         pool["body"]["status"] = "RUNNING"
 
 
-def _finish(cloud: Cloud, key: str) -> None:
+def _finish(cloud: GkeState, key: str) -> None:
     operation = cloud.running.pop(key)
     body = operation["body"] | {"status": "DONE", "endTime": _now()}
     outcome, error = operation["outcome"], operation["error"]
@@ -126,7 +128,7 @@ def _finish(cloud: Cloud, key: str) -> None:
         if outcome and "conditions" in outcome["body"]:
             body["nodepoolConditions"] = outcome["body"]["conditions"]
     cloud.finished[key] = body
-    if len(cloud.finished) > _REMEMBERED:
+    if len(cloud.finished) > _MAX_FINISHED_KEPT:
         del cloud.finished[next(iter(cloud.finished))]
 
 

@@ -1,32 +1,32 @@
-"""What someone else can do to the cloud behind a stack's back."""
+"""Lets a test inspect the GKE stand-in, and change it as someone outside the stack would."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from pulumi_accelerators.sandbox.gke.cloud import Cloud, Cluster
+from pulumi_accelerators.sandbox.gke.cloud import Cluster, GkeState
 from pulumi_accelerators.sandbox.gke.routes import cluster_of
 from pulumi_accelerators.sandbox.server import Sandbox
 from pulumi_accelerators.sandbox.wire import Json
 
 
 class Gke:
-    """A test's view of a sandbox's GKE. Changes are immediate, and are not in the request log.
+    """Direct access to a sandbox's GKE state. Changes are immediate, and are not in the request log.
 
-    A `pool` is its whole path, or the start of exactly one pool's name.
+    A `pool` argument is a pool's whole path, or a prefix of exactly one pool's name.
     """
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
 
     def set_cluster(self, path: str, **settings: Any) -> None:
-        """Set fields of `Cluster`; the rest go back to their defaults. `exists=False` takes its pools too."""
+        """Sets fields of a `Cluster`, and resets the others. `exists=False` also removes its pools."""
         cluster = Cluster(path, **settings)
         with self._cloud() as cloud:
             cloud.clusters[path] = asdict(cluster)
             for pool in [pool for pool in cloud.pools if cluster_of(pool) == path and not cluster.exists]:
-                cloud.forget(pool)
+                cloud.remove_pool(pool)
 
     def pools(self) -> dict[str, Json]:
         """Every pool as the API would return it, by path."""
@@ -34,12 +34,12 @@ class Gke:
             return {path: pool["body"] for path, pool in cloud.pools.items()}
 
     def nodes(self, pool: str) -> int:
-        """The target size, over all its zones."""
+        """A pool's target size, summed over its zones."""
         with self._cloud() as cloud:
             return sum(cloud.pools[_find(cloud, pool)]["sizes"].values())
 
     def create(self, cluster: str, body: Json) -> str:
-        """Add a running pool, by the same rules as the API, and return its path."""
+        """Adds a running pool, validated as the API would validate it, and returns its path."""
         from pulumi_accelerators.sandbox.gke.pools import created
 
         with self._cloud() as cloud:
@@ -49,27 +49,27 @@ class Gke:
 
     @contextmanager
     def edit(self, pool: str) -> Iterator[Json]:
-        """The pool's body, to change in place, with no rule applied."""
+        """Yields the pool's body to change in place. The change is not validated."""
         with self._cloud() as cloud:
             yield cloud.pools[_find(cloud, pool)]["body"]
 
     def resize(self, pool: str, nodes_per_zone: int) -> None:
-        """As the autoscaler does: only the instance groups show it."""
+        """Resizes a pool as the autoscaler does, so that only its instance groups show the new size."""
         with self._cloud() as cloud:
             found = cloud.pools[_find(cloud, pool)]
             found["sizes"] = dict.fromkeys(found["sizes"], nodes_per_zone)
 
     def delete(self, pool: str) -> None:
         with self._cloud() as cloud:
-            cloud.forget(_find(cloud, pool))
+            cloud.remove_pool(_find(cloud, pool))
 
     @contextmanager
-    def _cloud(self) -> Iterator[Cloud]:
+    def _cloud(self) -> Iterator[GkeState]:
         with self._sandbox.state("gke") as state:
-            yield Cloud(state)
+            yield GkeState(state)
 
 
-def _find(cloud: Cloud, pool: str) -> str:
+def _find(cloud: GkeState, pool: str) -> str:
     found = [path for path in cloud.pools if path == pool or path.rsplit("/", 1)[1].startswith(pool)]
     if len(found) != 1:
         raise LookupError(f"{pool!r} names {len(found)} of the pools {sorted(cloud.pools)}")

@@ -1,4 +1,4 @@
-"""What each request makes of a pool. Nothing here changes the state."""
+"""Computes the pool that each kind of request would result in. Nothing here changes the state."""
 
 from copy import deepcopy
 from uuid import uuid4
@@ -6,19 +6,29 @@ from uuid import uuid4
 from google.cloud import container_v1 as gke
 
 from pulumi_accelerators.sandbox.gke import defaults, rules
-from pulumi_accelerators.sandbox.gke.cloud import API, COMPUTE_API, Cloud, Cluster, Pool, instance_group
+from pulumi_accelerators.sandbox.gke.cloud import API, COMPUTE_API, Cluster, GkeState, Pool, instance_group
 from pulumi_accelerators.sandbox.gke.errors import ApiError, require
-from pulumi_accelerators.sandbox.gke.messages import parse, spell
+from pulumi_accelerators.sandbox.gke.messages import parse, to_json
 from pulumi_accelerators.sandbox.wire import Json
 
-_ADDRESS = {"name", "projectId", "zone", "clusterId", "nodePoolId", "etag"}
-_ON_POOL = {"locations", "upgradeSettings", "queuedProvisioning", "nodeDrainConfig", "maintenancePolicy"}
-# These come wrapped in a message, so that a request can empty them.
-_WRAPPED = {"labels": "labels", "resourceLabels": "labels", "tags": "tags", "taints": "taints"}
-_FIXED_NETWORK = {"acceleratorNetworkProfile", "additionalNodeNetworkConfigs", "additionalPodNetworkConfigs"}
+_IDENTIFYING_FIELDS = {"name", "projectId", "zone", "clusterId", "nodePoolId", "etag"}
+_POOL_LEVEL_FIELDS = {
+    "locations",
+    "upgradeSettings",
+    "queuedProvisioning",
+    "nodeDrainConfig",
+    "maintenancePolicy",
+}
+# An update wraps these fields in a message, so that it can set them to empty.
+_WRAPPED_FIELDS = {"labels": "labels", "resourceLabels": "labels", "tags": "tags", "taints": "taints"}
+_IMMUTABLE_NETWORK_FIELDS = {
+    "acceleratorNetworkProfile",
+    "additionalNodeNetworkConfigs",
+    "additionalPodNetworkConfigs",
+}
 
 
-def created(cloud: Cloud, cluster: Cluster, request: Json) -> tuple[str, Pool]:
+def created(cloud: GkeState, cluster: Cluster, request: Json) -> tuple[str, Pool]:
     pool = parse(gke.CreateNodePoolRequest, request).node_pool
     path = f"{cluster.path}/nodePools/{pool.name}"
     if path in cloud.pools:
@@ -27,7 +37,7 @@ def created(cloud: Cloud, cluster: Cluster, request: Json) -> tuple[str, Pool]:
     has_cpu_pool = any("accelerators" not in other["config"] for other in cloud.pools_in(cluster))
     defaults.fill(pool, cluster, taint_gpus=cluster.cpu_pool or has_cpu_pool)
     rules.check_new(pool, cluster)
-    body = spell(pool) | {"status": "RUNNING", "selfLink": f"{API}/{path}", "etag": str(uuid4())}
+    body = to_json(pool) | {"status": "RUNNING", "selfLink": f"{API}/{path}", "etag": str(uuid4())}
     sizes = dict.fromkeys(pool.locations, pool.initial_node_count)
     return path, _checked(path, cluster, {"body": body, "sizes": sizes})
 
@@ -36,7 +46,7 @@ def updated(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool:
     update = parse(gke.UpdateNodePoolRequest, request)
     if update.etag and update.etag != before["body"]["etag"]:
         raise ApiError("ABORTED", "The etag does not match that of the node pool.")
-    changes = {field: value for field, value in spell(update).items() if field not in _ADDRESS}
+    changes = {field: value for field, value in to_json(update).items() if field not in _IDENTIFYING_FIELDS}
     require(changes, "At least one field to update must be specified.")
     rules.check_keys(update.labels.labels, update.taints.taints)
     if update.accelerators:
@@ -45,8 +55,8 @@ def updated(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool:
     for field, value in changes.items():
         _apply(pool["body"], field, value)
     message = parse(gke.NodePool, pool["body"])
-    defaults.refill(message, cluster)
-    pool["body"] = spell(message)
+    defaults.reapply(message, cluster)
+    pool["body"] = to_json(message)
     size = max(before["sizes"].values())
     pool["sizes"] = {zone: before["sizes"].get(zone, size) for zone in message.locations}
     return _checked(path, cluster, pool)
@@ -65,7 +75,7 @@ def autoscaled(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool
     require("autoscaling" in change, "autoscaling must be specified.")
     defaults.fill_autoscaling(change.autoscaling)
     pool = deepcopy(before)
-    pool["body"]["autoscaling"] = spell(change.autoscaling)
+    pool["body"]["autoscaling"] = to_json(change.autoscaling)
     return _checked(path, cluster, pool)
 
 
@@ -73,20 +83,20 @@ def managed(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool:
     change = parse(gke.SetNodePoolManagementRequest, request)
     require("management" in change, "management must be specified.")
     pool = deepcopy(before)
-    pool["body"]["management"] = spell(change.management)
+    pool["body"]["management"] = to_json(change.management)
     return _checked(path, cluster, pool)
 
 
 def _apply(body: Json, field: str, value: Json) -> None:
     config = body["config"]
-    if field in _ON_POOL:
+    if field in _POOL_LEVEL_FIELDS:
         body[field] = value
-    elif field in _WRAPPED:
-        config[field] = value.get(_WRAPPED[field])
+    elif field in _WRAPPED_FIELDS:
+        config[field] = value.get(_WRAPPED_FIELDS[field])
     elif field == "nodeVersion":
         body["version"] = value
     elif field == "nodeNetworkConfig":
-        for fixed in _FIXED_NETWORK & value.keys():
+        for fixed in _IMMUTABLE_NETWORK_FIELDS & value.keys():
             require(value[fixed] == body["networkConfig"].get(fixed), f"{fixed} cannot be changed.")
         body["networkConfig"] |= value
     elif field in ("image", "imageProject"):

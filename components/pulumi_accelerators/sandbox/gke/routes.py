@@ -1,4 +1,4 @@
-"""The GKE and Compute methods that are served, and which request calls which."""
+"""Maps a request to the GKE or Compute method that it calls."""
 
 import re
 

@@ -1,7 +1,7 @@
-"""What GKE refuses. Where its documents leave the answer open, the stand-in refuses too.
+"""GKE's validation of node pools. Where its documents leave the answer open, the stand-in refuses.
 
-What the API accepts but then fails on the node, such as a wrong number of GPUDirect networks or a missing
-storage scope, is accepted here as well.
+Settings that the API accepts but that then fail on the node, such as a wrong number of GPUDirect networks or
+a missing storage scope, are accepted here as well.
 """
 
 import re
@@ -12,7 +12,7 @@ from google.cloud import container_v1 as gke
 from pulumi_accelerators.sandbox.gke.cloud import Cluster
 from pulumi_accelerators.sandbox.gke.defaults import GVISOR
 from pulumi_accelerators.sandbox.gke.errors import require
-from pulumi_accelerators.sandbox.gke.machines import bundled, family, shapes
+from pulumi_accelerators.sandbox.gke.machines import catalog_rows, family, fixed_gpu_machine
 
 _Reservation = gke.ReservationAffinity.Type
 _Strategy = gke.GPUSharingConfig.GPUSharingStrategy
@@ -23,11 +23,11 @@ _MANAGED_LABELS = {GVISOR, "cloud.google.com/gke-nodepool", "cloud.google.com/gk
 _SHARING_SINCE = {_Strategy.TIME_SHARING: "1.23.7-gke.1400", _Strategy.MPS: "1.27.7-gke.1088000"}
 _MIG_SINCE = {"nvidia-b200": "1.32.2-gke.1586000", "nvidia-gb200": "1.33.0-gke.1636000"}
 _BEFORE_VOLTA = {"nvidia-tesla-p4", "nvidia-tesla-p100"}
-_MOST_COMPACT = {"a3": 96, "a2": 150, "g2": 150, "a4": 1500, "g4": 1500}
+_MAX_COMPACT_NODES = {"a3": 96, "a2": 150, "g2": 150, "a4": 1500, "g4": 1500}
 
 
 def check_keys(labels: Iterable[str], taints: Sequence[gke.NodeTaint]) -> None:
-    """On a request, before GKE adds labels and taints of its own."""
+    """Checks the label and taint keys of a request, before GKE adds its own."""
     for key in labels:
         managed = key.startswith(("kubernetes.io/", "node-role.kubernetes.io/")) or key in _MANAGED_LABELS
         require(not managed, f'The node label "{key}" is managed by GKE or Kubernetes.')
@@ -37,7 +37,7 @@ def check_keys(labels: Iterable[str], taints: Sequence[gke.NodeTaint]) -> None:
 
 
 def check_new(pool: gke.NodePool, cluster: Cluster) -> None:
-    """The rules that hold only at creation."""
+    """Checks the rules that apply only when a pool is created."""
     require(not cluster.autopilot, "The node pools of an Autopilot cluster cannot be changed.")
     require(
         cluster.vpc_native or "max_pods_constraint" not in pool,
@@ -49,15 +49,15 @@ def check_new(pool: gke.NodePool, cluster: Cluster) -> None:
         f'Node_pool.name "{pool.name}" must be lowercase letters, digits and hyphens, a letter first.',
     )
     if pool.config.flex_start:
-        _since(cluster, "1.32.2-gke.1652000", "Flex-start")
+        _require_version(cluster, "1.32.2-gke.1652000", "Flex-start")
         require(pool.initial_node_count == 0, "Flex-start needs an initial node count of 0.")
     if family(pool.config) == "g4":
-        _since(cluster, "1.34.0-gke.1662000", "G4")
+        _require_version(cluster, "1.34.0-gke.1662000", "G4")
     _check_networks(pool, cluster)
 
 
 def check(pool: gke.NodePool, cluster: Cluster, sizes: Sequence[int]) -> None:
-    """The rules that hold after every change."""
+    """Checks the rules that a pool must meet after every change."""
     for zone in pool.locations:
         in_region = re.fullmatch(rf"{re.escape(cluster.region)}-[a-z]", zone)
         require(in_region, f'Location "{zone}" is not a zone in the region of the cluster, {cluster.region}.')
@@ -66,7 +66,7 @@ def check(pool: gke.NodePool, cluster: Cluster, sizes: Sequence[int]) -> None:
     _check_machine(pool.config)
     _check_capacity(pool)
     for gpu in pool.config.accelerators:
-        _check_carving(gpu, pool, cluster)
+        _check_partition_and_sharing(gpu, pool, cluster)
 
 
 def check_same_gpus(before: Sequence[gke.AcceleratorConfig], after: Sequence[gke.AcceleratorConfig]) -> None:
@@ -77,7 +77,7 @@ def check_same_gpus(before: Sequence[gke.AcceleratorConfig], after: Sequence[gke
     require(old == new, "The type, count and partition size of accelerators cannot be changed.")
 
 
-def _since(cluster: Cluster, version: str, feature: str) -> None:
+def _require_version(cluster: Cluster, version: str, feature: str) -> None:
     require(cluster.at_least(version), f"{feature} needs GKE {version} or later, not {cluster.version}.")
 
 
@@ -86,15 +86,20 @@ def _check_size(pool: gke.NodePool, sizes: Sequence[int]) -> None:
     per_zone = (scale.min_node_count, scale.max_node_count)
     total = (scale.total_min_node_count, scale.total_max_node_count)
     require(not (any(per_zone) and any(total)), "Total and per-zone autoscaling limits exclude each other.")
-    least, most = total if any(total) else per_zone
-    require(0 <= least <= most, f"The autoscaling minimum, {least}, must be from 0 to the maximum, {most}.")
-    require(bool(most) == scale.enabled, "Autoscaling needs a maximum, and limits need autoscaling enabled.")
+    minimum, maximum = total if any(total) else per_zone
+    require(
+        0 <= minimum <= maximum,
+        f"The autoscaling minimum, {minimum}, must be from 0 to the maximum, {maximum}.",
+    )
+    require(
+        bool(maximum) == scale.enabled, "Autoscaling needs a maximum, and limits need autoscaling enabled."
+    )
 
-    machine = bundled(pool.config)
+    machine = fixed_gpu_machine(pool.config)
     limit = machine.max_nodes if machine else 1000
     if pool.placement_policy.type_ == gke.NodePool.PlacementPolicy.Type.COMPACT:
         require(len(pool.locations) == 1, "Compact placement needs a single zone.")
-        limit = min(limit, _MOST_COMPACT.get(family(pool.config), limit))
+        limit = min(limit, _MAX_COMPACT_NODES.get(family(pool.config), limit))
     for count in (*sizes, scale.max_node_count, -(-scale.total_max_node_count // len(sizes))):
         require(0 <= count <= limit, f"This node pool can have 0 to {limit} nodes in a zone, not {count}.")
 
@@ -115,10 +120,10 @@ def _check_machine(config: gke.NodeConfig) -> None:
     require(len(config.accelerators) <= 1, "A node pool can have one type of accelerator.")
     for gpu in config.accelerators:
         asked = (gpu.accelerator_type, gpu.accelerator_count)
-        known = [(shape.accelerator_type, shape.gpu_count) for shape in shapes(name)]
+        known = [(shape.accelerator_type, shape.gpu_count) for shape in catalog_rows(name)]
         require(gpu.accelerator_count > 0, "The accelerator count must be positive.")
         require(not known or asked in known, f"{name} does not take {asked[1]} x {asked[0]}.")
-    machine = bundled(config)
+    machine = fixed_gpu_machine(config)
     if machine and machine.gpu:
         require(config.accelerators, f"{name} has accelerators, which an update cannot add.")
         only_hyperdisk = machine.boot_disk == "hyperdisk-balanced"
@@ -151,31 +156,40 @@ def _check_capacity(pool: gke.NodePool) -> None:
         anywhere = scale.location_policy == gke.NodePoolAutoscaling.LocationPolicy.ANY
         require(anywhere, "Flex-start needs the location policy ANY.")
         require(not pool.management.auto_repair, "Flex-start needs auto-repair turned off.")
-    ways = {
+    capacity_types = {
         "spot": config.spot or config.preemptible,
         "flex-start": config.flex_start,
         "reservation": reserved,
     }
-    way = next((way for way, chosen in ways.items() if chosen), "on-demand")
-    if machine := bundled(config):
-        require(way in machine.capacity, f"{machine.machine_type} is not available as {way} capacity.")
+    capacity_type = next(
+        (capacity_type for capacity_type, chosen in capacity_types.items() if chosen), "on-demand"
+    )
+    if machine := fixed_gpu_machine(config):
+        require(
+            capacity_type in machine.capacity,
+            f"{machine.machine_type} is not available as {capacity_type} capacity.",
+        )
 
 
-def _check_carving(gpu: gke.AcceleratorConfig, pool: gke.NodePool, cluster: Cluster) -> None:
+def _check_partition_and_sharing(gpu: gke.AcceleratorConfig, pool: gke.NodePool, cluster: Cluster) -> None:
     config, size, sharing = pool.config, gpu.gpu_partition_size, gpu.gpu_sharing_config
-    known = shapes(config.machine_type)
+    known = catalog_rows(config.machine_type)
     if size:
         require(
             not known or size in known[0].partitions, f'{config.machine_type} has no GPU partition "{size}".'
         )
-        _since(cluster, _MIG_SINCE.get(gpu.accelerator_type, "1.19.7-gke.2503"), "This multi-instance GPU")
+        _require_version(
+            cluster, _MIG_SINCE.get(gpu.accelerator_type, "1.19.7-gke.2503"), "This multi-instance GPU"
+        )
     shared = "gpu_sharing_config" in gpu
     if shared:
         strategy, clients = sharing.gpu_sharing_strategy, sharing.max_shared_clients_per_gpu
         require(strategy in _SHARING_SINCE, "GPU sharing needs a strategy: TIME_SHARING or MPS.")
-        _since(cluster, _SHARING_SINCE[strategy], strategy.name)
-        most = 16 if strategy == _Strategy.MPS and gpu.accelerator_type in _BEFORE_VOLTA else 48
-        require(2 <= clients <= most, f"max_shared_clients_per_gpu must be from 2 to {most}, not {clients}.")
+        _require_version(cluster, _SHARING_SINCE[strategy], strategy.name)
+        maximum = 16 if strategy == _Strategy.MPS and gpu.accelerator_type in _BEFORE_VOLTA else 48
+        require(
+            2 <= clients <= maximum, f"max_shared_clients_per_gpu must be from 2 to {maximum}, not {clients}."
+        )
         require(not (size and strategy == _Strategy.MPS), "MPS cannot be used with multi-instance GPUs.")
         require(not known or known[0].gpu_fraction == 1, "A fractional GPU cannot be shared.")
     if config.gpu_direct_config.gpu_direct_strategy or pool.network_config.accelerator_network_profile:
@@ -187,18 +201,19 @@ def _check_networks(pool: gke.NodePool, cluster: Cluster) -> None:
     name, network = pool.config.machine_type, pool.network_config
     if pool.config.gpu_direct_config.gpu_direct_strategy:
         require(name in ("a3-ultragpu-8g", "a4-highgpu-8g"), f"{name} does not take a GPUDirect strategy.")
-        _since(cluster, "1.36.2-gke.1368000", "The GPUDirect strategy")
+        _require_version(cluster, "1.36.2-gke.1368000", "The GPUDirect strategy")
     if network.accelerator_network_profile:
         require(
             network.accelerator_network_profile == "auto", 'The only accelerator network profile is "auto".'
         )
         require(
-            all(shape.gpu_direct for shape in shapes(name)), f"{name} has no accelerator network profile."
+            all(shape.gpu_direct for shape in catalog_rows(name)),
+            f"{name} has no accelerator network profile.",
         )
         require(len(pool.locations) == 1, "An accelerator network profile needs a single zone.")
         require(cluster.dataplane_v2, "An accelerator network profile needs Dataplane V2.")
         require(not cluster.shared_vpc, "An accelerator network profile cannot be used with Shared VPC.")
-        _since(cluster, "1.34.1-gke.2037000", "An accelerator network profile")
+        _require_version(cluster, "1.34.1-gke.2037000", "An accelerator network profile")
     elif network.additional_node_network_configs:
         require(cluster.dataplane_v2, "Additional node networks need Dataplane V2.")
         require(cluster.multi_networking, "Additional node networks need multi-networking on the cluster.")

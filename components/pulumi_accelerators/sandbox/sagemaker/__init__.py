@@ -5,7 +5,7 @@
 
 Requests are checked against botocore's model, patterns and bounds included. The rules are written from
 AWS's documents and share no code with the SageMaker target, so that each checks the other. Every request
-counts as one look at all the work under way in its region. To change something from outside, use boto3.
+counts as one poll of all the work under way in its region. A test makes outside changes with boto3.
 """
 
 import re
@@ -99,8 +99,8 @@ class _SageMakerService:
         try:
             return Response(body=_answer(call))
         except ApiError as error:
-            # Not RefusedError, which would undo the look that lets a busy endpoint become free.
-            # So every handler checks before it writes.
+            # Raising RefusedError would discard the poll that this request counted, and a busy endpoint would
+            # then never become free. Since the state is kept, every handler must validate before it writes.
             return error.response
 
     def failure(self, kind: Failure, request: Request) -> Response:

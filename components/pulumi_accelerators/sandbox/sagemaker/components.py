@@ -1,4 +1,8 @@
-"""Inference components. `held` has the requirements of each copy that takes up room, old and new."""
+"""Creates, updates, scales and deletes inference components.
+
+A component's `held` lists the resource requirements of each copy that occupies the endpoint. During an update
+that includes both old and new copies.
+"""
 
 import math
 
@@ -7,7 +11,7 @@ from pulumi_accelerators.sandbox.sagemaker.region import CRASH, ROLLBACK, ApiErr
 from pulumi_accelerators.sandbox.wire import Json
 
 _KIND = "inference-component"
-_NEEDS = "ComputeResourceRequirements"
+_REQUIREMENTS = "ComputeResourceRequirements"
 _PARTITION = "AcceleratorPartitionType"
 _UNHEALTHY = "The container did not pass the ping health check. Please check CloudWatch logs."
 
@@ -17,20 +21,20 @@ def advance(region: Region) -> None:
 
 
 def _check_specification(region: Region, endpoint: Json, specification: Json) -> None:
-    if ("ModelName" in specification) == ("Container" in specification) or _NEEDS not in specification:
+    if ("ModelName" in specification) == ("Container" in specification) or _REQUIREMENTS not in specification:
         raise ApiError("A specification needs ComputeResourceRequirements, and a ModelName or a Container.")
     if "ModelName" in specification:
         region.find("model", specification["ModelName"])
-    needs, layout = specification[_NEEDS], hardware.partitions(endpoint["variant"])
-    if (layout or _PARTITION in needs) and needs.get(_PARTITION) not in layout:
+    requirements, layout = specification[_REQUIREMENTS], hardware.partitions(endpoint["variant"])
+    if (layout or _PARTITION in requirements) and requirements.get(_PARTITION) not in layout:
         raise ApiError(f"{_PARTITION} must be one of the types in the endpoint's partition layout: {layout}.")
-    if layout and needs.get("NumberOfAcceleratorDevicesRequired") != 1:
+    if layout and requirements.get("NumberOfAcceleratorDevicesRequired") != 1:
         raise ApiError(f"NumberOfAcceleratorDevicesRequired must be 1 when {_PARTITION} is set.")
 
 
 def _create(region: Region, request: Json) -> Json:
     name, endpoint = request["InferenceComponentName"], region.find("endpoint", request["EndpointName"])
-    region.check_free(_KIND, name)
+    region.check_name_unused(_KIND, name)
     endpoints.check_in_service(region, endpoint)
     if "ModelName" in endpoint["variant"]:
         raise ApiError(
@@ -45,7 +49,7 @@ def _create(region: Region, request: Json) -> Json:
     _check_specification(region, endpoint, specification)
     if not copies:
         raise ApiError("CopyCount must be at least 1 when an inference component is created.")
-    held = [specification[_NEEDS]] * copies
+    held = [specification[_REQUIREMENTS]] * copies
     endpoints.check_room(region, endpoint, held)
     fields = {"endpoint": endpoint["name"], "variant": request["VariantName"], "specification": specification}
     arn = region.add(_KIND, name, request, **fields, desired=copies, current=0, held=held)
@@ -66,8 +70,8 @@ def _updatable(region: Region, name: str) -> tuple[Json, Json]:
     return component, endpoint
 
 
-def _batch(request: Json, copies: int, field: str = "MaximumBatchSize") -> int:
-    """With no batch size, all the copies come up before any goes, on the way forward or back."""
+def _batch_size(request: Json, copies: int, field: str = "MaximumBatchSize") -> int:
+    """The copies that an update or a rollback starts at a time. With no batch size, that is all of them."""
     size = request.get("DeploymentConfig", {}).get("RollingUpdatePolicy", {}).get(field)
     if size is None:
         return copies
@@ -85,15 +89,17 @@ def _update(region: Region, request: Json) -> Json:
         return scale(region, name, request["RuntimeConfig"]["CopyCount"])
     (component, endpoint), specification = _updatable(region, name), request["Specification"]
     _check_specification(region, endpoint, specification)
-    if specification[_NEEDS].get(_PARTITION) != component["specification"][_NEEDS].get(_PARTITION):
+    if specification[_REQUIREMENTS].get(_PARTITION) != component["specification"][_REQUIREMENTS].get(
+        _PARTITION
+    ):
         raise ApiError(f"{_PARTITION} cannot be updated.")
     copies = request.get("RuntimeConfig", {}).get("CopyCount", component["desired"])
-    new = [specification[_NEEDS]]
-    extra = new * (_batch(request, copies) + max(0, copies - component["desired"]))
+    new = [specification[_REQUIREMENTS]]
+    extra = new * (_batch_size(request, copies) + max(0, copies - component["desired"]))
     endpoints.check_room(region, endpoint, extra)
     if region.call.faulted(ROLLBACK) or region.call.faulted(CRASH):
-        way_back = new * _batch(request, copies, "RollbackMaximumBatchSize")
-        recovers = region.call.faulted(ROLLBACK) and endpoints.has_room(region, endpoint, way_back)
+        rollback_copies = new * _batch_size(request, copies, "RollbackMaximumBatchSize")
+        recovers = region.call.faulted(ROLLBACK) and endpoints.has_room(region, endpoint, rollback_copies)
         status = "InService" if recovers else "Failed"
         region.start(component, "Updating", status=status, reason=_UNHEALTHY, held=component["held"])
     else:
@@ -105,7 +111,7 @@ def _update(region: Region, request: Json) -> Json:
 
 def scale(region: Region, name: str, copies: int) -> Json:
     component, endpoint = _updatable(region, name)
-    one = [component["specification"][_NEEDS]]
+    one = [component["specification"][_REQUIREMENTS]]
     extra = one * (copies - component["current"])
     endpoints.check_room(region, endpoint, extra)
     if region.call.faulted(ROLLBACK):

@@ -1,4 +1,4 @@
-"""Models and endpoint configs, which are immutable and take no time."""
+"""Models and endpoint configs, which are immutable, and are created and deleted at once."""
 
 from pulumi_accelerators.sandbox.sagemaker import hardware
 from pulumi_accelerators.sandbox.sagemaker.region import DROPS_LAYOUT, ApiError, Handlers, Region
@@ -37,12 +37,12 @@ def _check_scaling(region: Region, variant: Json) -> None:
     scaling = variant.get("ManagedInstanceScaling", {})
     if scaling.get("Status") != "ENABLED":
         return
-    least, most = scaling.get("MinInstanceCount", 1), scaling.get("MaxInstanceCount", 1)
+    minimum, maximum = scaling.get("MinInstanceCount", 1), scaling.get("MaxInstanceCount", 1)
     if "ModelName" in variant:
         raise ApiError("ManagedInstanceScaling is only for endpoints that host inference components.")
-    if not least <= variant.get("InitialInstanceCount", 1) <= most:
+    if not minimum <= variant.get("InitialInstanceCount", 1) <= maximum:
         raise ApiError("InitialInstanceCount must be between MinInstanceCount and MaxInstanceCount.")
-    if least == 0 and region.name == "eu-west-3":
+    if minimum == 0 and region.name == "eu-west-3":
         raise ApiError("MinInstanceCount must be greater than or equal to 1.")
 
 
@@ -53,7 +53,7 @@ def _create_config(region: Region, request: Json) -> Json:
         elif "ExecutionRoleArn" not in request:
             raise ApiError("ExecutionRoleArn is required when a production variant has no ModelName.")
         _check_scaling(region, variant)
-        if region.call.faulted(DROPS_LAYOUT) or not hardware.region_partitions(region.name):
+        if region.call.faulted(DROPS_LAYOUT) or not hardware.supports_partitions(region.name):
             variant.pop("AcceleratorPartitionLayouts", None)
         if "AcceleratorPartitionLayouts" in variant:
             hardware.check_layout(variant)
@@ -69,7 +69,8 @@ def _describe_config(region: Region, request: Json) -> Json:
 
 
 def _delete_config(region: Region, request: Json) -> Json:
-    # As in SageMaker, nothing stops this while an endpoint uses it. That endpoint can then not be updated.
+    # As in SageMaker, a config can be deleted while an endpoint uses it. That endpoint can then no longer be
+    # updated.
     del region.all("endpoint-config")[region.find("endpoint-config", request["EndpointConfigName"])["name"]]
     return {}
 

@@ -22,15 +22,17 @@ _NEW_ROLE = "The execution role ARN is invalid. Please ensure that the role exis
 _LAYOUTS = "AcceleratorPartitionLayouts"
 
 
-def _range(variant: Json) -> tuple[int, int] | None:
+def _scaling_range(variant: Json) -> tuple[int, int] | None:
     scaling = variant.get("ManagedInstanceScaling", {})
     enabled = scaling.get("Status") == "ENABLED"
     return (scaling.get("MinInstanceCount", 1), scaling.get("MaxInstanceCount", 1)) if enabled else None
 
 
-def _needed(region: Region, endpoint: Json, variant: Json, more: Sequence[Json] = ()) -> float:
+def _instances_needed(
+    region: Region, endpoint: Json, variant: Json, extra_copies: Sequence[Json] = ()
+) -> float:
     held = [copy for component in region.components_on(endpoint["name"]) for copy in component["held"]]
-    return hardware.instances_for(variant, [*held, *more])
+    return hardware.instances_for(variant, [*held, *extra_copies])
 
 
 def _check_fit(endpoint: Json, fits: bool) -> None:
@@ -40,15 +42,15 @@ def _check_fit(endpoint: Json, fits: bool) -> None:
         )
 
 
-def has_room(region: Region, endpoint: Json, more: Sequence[Json]) -> bool:
-    """Managed scaling adds instances, up to its maximum, for copies that do not fit."""
-    bounds = _range(endpoint["variant"])
-    most: int = bounds[1] if bounds else endpoint["instances"]
-    return _needed(region, endpoint, endpoint["variant"], more) <= most
+def has_room(region: Region, endpoint: Json, extra_copies: Sequence[Json]) -> bool:
+    """Whether `extra_copies` fit on the endpoint, counting the instances that managed scaling may add."""
+    bounds = _scaling_range(endpoint["variant"])
+    maximum: int = bounds[1] if bounds else endpoint["instances"]
+    return _instances_needed(region, endpoint, endpoint["variant"], extra_copies) <= maximum
 
 
-def check_room(region: Region, endpoint: Json, more: Sequence[Json]) -> None:
-    _check_fit(endpoint, has_room(region, endpoint, more))
+def check_room(region: Region, endpoint: Json, extra_copies: Sequence[Json]) -> None:
+    _check_fit(endpoint, has_room(region, endpoint, extra_copies))
 
 
 def check_in_service(region: Region, endpoint: Json) -> None:
@@ -58,7 +60,7 @@ def check_in_service(region: Region, endpoint: Json) -> None:
         raise ApiError(f'Cannot update failed endpoint "{region.arn("endpoint", endpoint["name"])}".')
 
 
-def _check_at_rest(region: Region, endpoint: Json) -> None:
+def _check_idle(region: Region, endpoint: Json) -> None:
     check_in_service(region, endpoint)
     if any(component["work"] for component in region.components_on(endpoint["name"])):
         raise ApiError("Cannot update an endpoint while one of its inference components is in-progress.")
@@ -69,8 +71,8 @@ def advance(region: Region) -> None:
     for endpoint in region.all("endpoint").values():
         if endpoint["status"] == "RollingBack" and not endpoint["work"]:
             region.start(endpoint, "RollingBack", reason=endpoint["reason"])
-        if endpoint["status"] == "InService" and (bounds := _range(endpoint["variant"])):
-            endpoint["instances"] = max(bounds[0], _needed(region, endpoint, endpoint["variant"]))
+        if endpoint["status"] == "InService" and (bounds := _scaling_range(endpoint["variant"])):
+            endpoint["instances"] = max(bounds[0], _instances_needed(region, endpoint, endpoint["variant"]))
 
 
 def _variant(region: Region, request: Json) -> Json:
@@ -93,7 +95,7 @@ def _create(region: Region, request: Json) -> Json:
         region.start(endpoint, "Creating", status="Failed", reason=_NO_CAPACITY)
     elif region.call.faulted(NEW_ROLE):
         region.start(endpoint, "Creating", status="Failed", reason=_NEW_ROLE)
-    elif hardware.carving_fails(variant):
+    elif hardware.partitioning_fails(variant):
         region.start(endpoint, "Creating", status="Failed", reason="Failed to partition the accelerators.")
     else:
         region.start(endpoint, "Creating", instances=variant.get("InitialInstanceCount", 1))
@@ -114,7 +116,7 @@ def _begin_update(region: Region, endpoint: Json, **outcome: object) -> Json:
 
 def _update(region: Region, request: Json) -> Json:
     endpoint, variant = region.find("endpoint", request["EndpointName"]), _variant(region, request)
-    _check_at_rest(region, endpoint)
+    _check_idle(region, endpoint)
     region.find("endpoint-config", endpoint["config"])
     if request["EndpointConfigName"] == endpoint["config"]:
         raise ApiError("Cannot update an endpoint with the endpoint configuration that it already uses.")
@@ -128,10 +130,10 @@ def _update(region: Region, request: Json) -> Json:
     excluded = {item["VariantPropertyType"] for item in request.get("ExcludeRetainedVariantProperties", ())}
     retained = request.get("RetainAllVariantProperties") and "DesiredInstanceCount" not in excluded
     instances = endpoint["instances"] if retained else variant.get("InitialInstanceCount", 1)
-    least, most = _range(variant) or (instances, instances)
-    if not least <= instances <= most:
+    minimum, maximum = _scaling_range(variant) or (instances, instances)
+    if not minimum <= instances <= maximum:
         raise ApiError("The retained instance count is outside the range of ManagedInstanceScaling.")
-    _check_fit(endpoint, _needed(region, endpoint, variant) <= most)
+    _check_fit(endpoint, _instances_needed(region, endpoint, variant) <= maximum)
     return _begin_update(
         region, endpoint, config=request["EndpointConfigName"], variant=variant, instances=instances
     )
@@ -139,15 +141,15 @@ def _update(region: Region, request: Json) -> Json:
 
 def _resize(region: Region, request: Json) -> Json:
     endpoint = region.find("endpoint", request["EndpointName"])
-    _check_at_rest(region, endpoint)
+    _check_idle(region, endpoint)
     wanted, variant = request["DesiredWeightsAndCapacities"][0], endpoint["variant"]
     if wanted["VariantName"] != variant["VariantName"]:
         raise ApiError(f"The endpoint has no variant {wanted['VariantName']}.")
     instances = wanted.get("DesiredInstanceCount", endpoint["instances"])
-    least, most = _range(variant) or (1, instances)
-    if not least <= instances <= most:
+    minimum, maximum = _scaling_range(variant) or (1, instances)
+    if not minimum <= instances <= maximum:
         raise ApiError(f"DesiredInstanceCount {instances} is outside the range that the variant allows.")
-    _check_fit(endpoint, _needed(region, endpoint, variant) <= instances)
+    _check_fit(endpoint, _instances_needed(region, endpoint, variant) <= instances)
     return _begin_update(region, endpoint, instances=instances)
 
 

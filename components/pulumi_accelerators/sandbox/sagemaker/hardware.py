@@ -1,4 +1,4 @@
-"""What an instance type can carve and hold."""
+"""The partition layouts that an instance type supports, and how many copies fit on it."""
 
 import functools
 import math
@@ -10,16 +10,17 @@ from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.sandbox.sagemaker.region import ApiError
 from pulumi_accelerators.sandbox.wire import Json
 
-# AWS publishes no figure. This one agrees with a report that 16 GiB took a copy of 1024 MB and none of 4096.
-_KEPT_MIB = 12_800
-# For a type that only a user's own catalog has.
-_UNKNOWN = SageMakerInstance.model_construct(vcpus=192, memory=2**41, gpu_count=8)
+# AWS does not publish how much host memory SageMaker reserves. This figure agrees with a report that a 16 GiB
+# instance accepted a copy of 1024 MB and refused one of 4096 MB.
+_RESERVED_HOST_MIB = 12_800
+# An instance type that only a user's own catalog has is assumed to be large.
+_UNKNOWN_INSTANCE = SageMakerInstance.model_construct(vcpus=192, memory=2**41, gpu_count=8)
 
 _catalog = functools.cache(Catalog)
 
 
 def instance(variant: Json) -> SageMakerInstance:
-    return _catalog().table(SageMakerInstance).get(variant.get("InstanceType", ""), _UNKNOWN)
+    return _catalog().table(SageMakerInstance).get(variant.get("InstanceType", ""), _UNKNOWN_INSTANCE)
 
 
 def partitions(variant: Json) -> list[str]:
@@ -27,7 +28,7 @@ def partitions(variant: Json) -> list[str]:
     return [name for layout in layouts for name in layout.get("AcceleratorPartitionTypes", ())]
 
 
-def region_partitions(region: str) -> bool:
+def supports_partitions(region: str) -> bool:
     return any(region in row.partition_regions for row in _catalog().table(SageMakerInstance).values())
 
 
@@ -55,21 +56,21 @@ def check_layout(variant: Json) -> None:
         )
 
 
-def carving_fails(variant: Json) -> bool:
-    """P4d's default image has driver 470, which has no 1g.10gb and cannot put a 3g beside a 4g."""
+def partitioning_fails(variant: Json) -> bool:
+    """Whether a layout fails on P4d's default image, whose driver 470 has no 1g.10gb or 3g beside a 4g."""
     names = set(partitions(variant))
     old_driver = variant.get("InstanceType") == "ml.p4d.24xlarge" and "InferenceAmiVersion" not in variant
     return old_driver and ("mig-1g.10gb" in names or {"mig-3g.20gb", "mig-4g.20gb"} <= names)
 
 
 def instances_for(variant: Json, copies: Sequence[Json]) -> float:
-    """The fewest instances that hold copies with these requirements. Infinite if one fits on none.
+    """The fewest instances that hold copies with these requirements, or infinity if one fits on none.
 
-    GPUs and partitions are placed. The host's cores and memory are only added up.
+    GPUs and partitions are packed instance by instance. The hosts' cores and memory are only added up.
     """
     row = instance(variant)
     cores = [copy.get("NumberOfCpuCoresRequired", 0) / row.vcpus for copy in copies]
-    memory = [copy["MinMemoryRequiredInMb"] / (row.memory / 2**20 - _KEPT_MIB) for copy in copies]
+    memory = [copy["MinMemoryRequiredInMb"] / (row.memory / 2**20 - _RESERVED_HOST_MIB) for copy in copies]
     devices = sorted((copy.get("NumberOfAcceleratorDevicesRequired", 0) for copy in copies), reverse=True)
     if max([0, *cores, *memory]) > 1 or max([0, *devices]) > row.gpu_count:
         return math.inf

@@ -1,4 +1,4 @@
-"""Lists and tags, which work alike for every kind of object."""
+"""The list and tag operations, which work alike for every kind of object."""
 
 from functools import partial
 
@@ -14,31 +14,31 @@ _KINDS = {
 }
 
 
-def _summary(region: Region, noun: str, subject: Json) -> Json:
+def _summary(region: Region, noun: str, resource: Json) -> Json:
     if noun == "InferenceComponent":
-        return components.summary(region, subject)
-    name = subject["name"]
+        return components.summary(region, resource)
+    name = resource["name"]
     summary = {
         f"{noun}Name": name,
         f"{noun}Arn": region.arn(_KINDS[noun], name),
-        "CreationTime": subject["created"],
+        "CreationTime": resource["created"],
     }
     if noun == "Endpoint":
-        summary |= {"EndpointStatus": subject["status"], "LastModifiedTime": subject["modified"]}
+        summary |= {"EndpointStatus": resource["status"], "LastModifiedTime": resource["modified"]}
     return summary
 
 
 def _list(noun: str, region: Region, request: Json) -> Json:
     found = [
-        subject
-        for name, subject in region.all(_KINDS[noun]).items()
+        resource
+        for name, resource in region.all(_KINDS[noun]).items()
         if request.get("NameContains", "") in name
-        and request.get("EndpointNameEquals") in (None, subject.get("endpoint"))
-        and request.get("StatusEquals") in (None, subject.get("status"))
+        and request.get("EndpointNameEquals") in (None, resource.get("endpoint"))
+        and request.get("StatusEquals") in (None, resource.get("status"))
     ]
     start = int(request.get("NextToken", 0))
     end = start + request.get("MaxResults", 10)
-    page = {f"{noun}s": [_summary(region, noun, subject) for subject in found[::-1][start:end]]}
+    page = {f"{noun}s": [_summary(region, noun, resource) for resource in found[::-1][start:end]]}
     return {**page, "NextToken": str(end)} if end < len(found) else page
 
 
@@ -56,17 +56,19 @@ def _list_tags(region: Region, request: Json) -> Json:
 
 
 def _add_tags(region: Region, request: Json) -> Json:
-    subject = _tagged(region, request)
-    tags = subject["tags"] | {tag["Key"]: tag["Value"] for tag in request["Tags"]}
+    resource = _tagged(region, request)
+    tags = resource["tags"] | {tag["Key"]: tag["Value"] for tag in request["Tags"]}
     if len(tags) > 50:
         raise ApiError("A resource can have at most 50 tags.")
-    subject["tags"] = tags
+    resource["tags"] = tags
     return {"Tags": request["Tags"]}
 
 
 def _delete_tags(region: Region, request: Json) -> Json:
-    subject = _tagged(region, request)
-    subject["tags"] = {key: value for key, value in subject["tags"].items() if key not in request["TagKeys"]}
+    resource = _tagged(region, request)
+    resource["tags"] = {
+        key: value for key, value in resource["tags"].items() if key not in request["TagKeys"]
+    }
     return {}
 
 

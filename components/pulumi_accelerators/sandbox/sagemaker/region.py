@@ -1,4 +1,4 @@
-"""One region's objects, and the ways in which a request fails."""
+"""One region's objects, the API's error format, and the faults that are particular to SageMaker."""
 
 import time
 from collections.abc import Callable
@@ -8,9 +8,9 @@ from pulumi_accelerators.sandbox.service import Call
 from pulumi_accelerators.sandbox.wire import Json, Response
 
 BUSY = "busy"
-"""Any write: refused, as if the endpoint were in the middle of an update."""
+"""Any write is refused, as if the endpoint were in the middle of an update."""
 QUOTA = "quota"
-"""Any write: refused with ResourceLimitExceeded."""
+"""Any write is refused with ResourceLimitExceeded."""
 NO_CAPACITY = "no-capacity"
 """CreateEndpoint ends in Failed. An update of an endpoint or of its instance count is rolled back."""
 ROLLBACK = "rollback"
@@ -24,7 +24,7 @@ DROPS_LAYOUT = "drops-layout"
 NEW_ROLE = "new-role"
 """The role cannot be assumed yet. CreateModel or CreateEndpointConfig is refused, and an endpoint fails."""
 QUOTES = "quotes-request"
-"""Any request: refused with a message that holds all of it."""
+"""Any request is refused with a message that quotes its whole body, secrets included."""
 
 ACCOUNT = "123456789012"
 
@@ -62,29 +62,32 @@ class Region:
         found: Json = self.all(kind)[name]
         return found
 
-    def check_free(self, kind: str, name: str) -> None:
+    def check_name_unused(self, kind: str, name: str) -> None:
         if name in self.all(kind):
             raise ApiError(f'Cannot create already existing {_NOUNS[kind]} "{self.arn(kind, name)}".')
 
     def add(self, kind: str, name: str, request: Json, **fields: object) -> str:
-        self.check_free(kind, name)
+        self.check_name_unused(kind, name)
         tags = {tag["Key"]: tag["Value"] for tag in request.get("Tags", ())}
         self.all(kind)[name] = {"name": name, "tags": tags, "created": time.time(), **fields}
         return self.arn(kind, name)
 
-    def start(self, subject: Json, status: str, /, **outcome: object) -> None:
-        """Puts an object into a passing state. `outcome` is laid over it when the work is done."""
-        subject.update(
+    def start(self, resource: Json, status: str, /, **outcome: object) -> None:
+        """Puts an object in a transitional status. The fields in `outcome` are set when the work is done."""
+        resource.update(
             status=status, work=self.call.begin(), outcome=outcome, reason=None, modified=time.time()
         )
 
     def finish(self, kind: str) -> None:
-        for name, subject in list(self.all(kind).items()):
-            if subject.get("work") and self.call.poll(subject["work"]):
-                if subject["status"] == "Deleting":
+        """Polls the work on every object of a kind, and completes the work that is done."""
+        for name, resource in list(self.all(kind).items()):
+            if resource.get("work") and self.call.poll(resource["work"]):
+                if resource["status"] == "Deleting":
                     del self.all(kind)[name]
                 else:
-                    subject.update({"status": "InService", "work": None, "outcome": {}} | subject["outcome"])
+                    resource.update(
+                        {"status": "InService", "work": None, "outcome": {}} | resource["outcome"]
+                    )
 
     def components_on(self, endpoint: str) -> list[Json]:
         return [one for one in self.all("inference-component").values() if one["endpoint"] == endpoint]

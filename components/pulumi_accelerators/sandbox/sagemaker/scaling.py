@@ -1,4 +1,4 @@
-"""Application Auto Scaling's targets and policies, and CloudWatch alarms. They are kept, and never fire."""
+"""Application Auto Scaling's targets and policies, and CloudWatch alarms. They are stored but never act."""
 
 import time
 
@@ -36,12 +36,12 @@ def _register(region: Region, request: Json) -> Json:
         "policies": {},
     }
     settings = target["settings"] | {key: value for key, value in request.items() if key != "Tags"}
-    least, most = settings.get("MinCapacity", -1), settings.get("MaxCapacity", -1)
-    if not 0 <= least <= most:
+    minimum, maximum = settings.get("MinCapacity", -1), settings.get("MaxCapacity", -1)
+    if not 0 <= minimum <= maximum:
         raise ApiError("A scalable target needs a minimum capacity, and a maximum that is no less.")
-    # Registering moves the capacity into the range.
-    if not least <= component["desired"] <= most:
-        components.scale(region, name, min(max(component["desired"], least), most))
+    # Registering a target scales the component into the target's range.
+    if not minimum <= component["desired"] <= maximum:
+        components.scale(region, name, min(max(component["desired"], minimum), maximum))
     region.all(_KIND)[request["ResourceId"]] = target | {"settings": settings}
     return {}
 

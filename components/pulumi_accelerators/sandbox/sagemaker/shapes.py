@@ -1,4 +1,4 @@
-"""Checks a request against botocore's model. botocore itself checks no pattern, enum or upper bound."""
+"""Checks a request against botocore's model, with the patterns, enums and maximums that botocore skips."""
 
 import functools
 import re
@@ -8,8 +8,8 @@ from typing import Any
 from pulumi_accelerators.sandbox.sagemaker.region import ApiError
 from pulumi_accelerators.sandbox.wire import Json
 
-# The models' patterns are Java's.
-_IN_PYTHON = {r"\p{L}\p{Z}\p{N}": r"\w ", r"\p{Print}": "[ -~]", r"\uD800\uDC00-\uDBFF\uDFFF": ""}
+# The models' patterns are Java regular expressions. These parts need translating for Python.
+_JAVA_TO_PYTHON = {r"\p{L}\p{Z}\p{N}": r"\w ", r"\p{Print}": "[ -~]", r"\uD800\uDC00-\uDBFF\uDFFF": ""}
 
 
 @functools.cache
@@ -54,6 +54,6 @@ def _constraints(shape: Any, value: Any, path: str) -> Iterator[str]:
 
 @functools.cache
 def _pattern(pattern: str) -> re.Pattern[str]:
-    for java, python in _IN_PYTHON.items():
+    for java, python in _JAVA_TO_PYTHON.items():
         pattern = pattern.replace(java, python)
     return re.compile(pattern)
