@@ -246,7 +246,7 @@ def test_adopting_a_larger_endpoint_is_a_disruption_until_it_has_shrunk(stack, s
     # The first update only imports, and the second one resizes.
     for _ in range(2):
         found = report(deployed).json["disruptions"]
-        assert any("falls from 4 to 1 machine" in each["what"] for each in found)
+        assert any("falls from 4 to 1 machine" in each["what"] for each in found), found
         stack.up()
     assert (account.instances("legacy"), report(deployed, "--show-sames").status) == (1, 0)
 

@@ -23,6 +23,8 @@ def why_nothing_fits(workload: Workload, demand: Demand, table: SlotTable) -> Pr
     need = demand.need
     if not table.slots:
         return Problem(("compute_type",), f"this target has no {workload.compute_type} machine to offer")
+    if demand.load.throughput is not None and not table.open_to(demand).any():
+        return Problem((), "its throughput is not known on any hardware that this target sells")
     masks = {requirement: table.meeting(requirement, need) for requirement in REQUIREMENTS}
 
     def left(requirements: Iterable[Requirement]) -> Mask:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import JsonValue
 
@@ -15,6 +15,7 @@ from pulumi_accelerators.planner.request import MarketFactory
 from pulumi_accelerators.rollout.change import QueueChange
 
 A = TypeVar("A", bound=Args)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,13 @@ class Planned(Generic[A]):
     args: A
     workloads: Mapping[str, Workload]
     plan: Plan
+    _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def derived(self, derive: "Callable[[Planned[A]], T]") -> T:
+        """What `derive` gives for this plan. It is worked out only once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(T, self._derived[derive])
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
                     call.warn(f"the queues were not checked against the ResourceManager: {error}")
         return new
 
-    def disruptions(  # type: ignore[override]
+    def disruptions(
         self, old: TreeInputs, new: TreeInputs | None, changes: Sequence[PropertyChange]
     ) -> Sequence[Change]:
         if new is None and not old.url:

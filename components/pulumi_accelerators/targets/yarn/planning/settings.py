@@ -51,19 +51,9 @@ class CompiledQueues:
         return dict(sorted((keys | own).items()))
 
 
-_latest: tuple[Planned[YarnArgs], CompiledQueues] | None = None
-
-
 def compile_queues(planned: Planned[YarnArgs]) -> CompiledQueues:
-    """Compiles an intent, and caches the latest result.
-
-    Pool settings, warnings and outputs are asked for one after another, and so share one reading of the base.
-    """
-    global _latest
-    latest = _latest
-    if latest is None or latest[0] is not planned:
-        _latest = latest = planned, _compile(planned)
-    return latest[1]
+    """Pool settings, warnings and outputs are asked for one after another, and share one reading of the base."""
+    return planned.derived(_compile)
 
 
 def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
