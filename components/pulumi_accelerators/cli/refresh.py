@@ -1,4 +1,4 @@
-"""`accelerators catalog refresh runpod`"""
+"""The command `accelerators catalog refresh runpod`."""
 
 import os
 from pathlib import Path

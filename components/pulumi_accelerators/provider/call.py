@@ -1,4 +1,4 @@
-"""One operation on one resource: who it is for, how long it may take, and how it waits."""
+"""The context of one operation on one resource: its identity, its timeout, and its retry and wait loops."""
 
 import hashlib
 import random
@@ -17,7 +17,8 @@ from pulumi_accelerators.provider.properties import Properties
 T = TypeVar("T")
 Level = Literal["progress", "info", "warning"]
 
-_SANDBOX_SPEED = 100
+_SANDBOX_SPEEDUP = 100
+_MAX_BACKOFF_SECONDS = 30
 
 
 def mark_of(urn: str) -> str:
@@ -35,10 +36,11 @@ class SharedObjects:
 
     def __init__(self) -> None:
         self._objects: dict[Callable[[Any], object], Any] = {}
-        self._lock = threading.RLock()
+        self._locks: dict[Callable[[Any], object], threading.Lock] = {}
 
     def get(self, make: "Callable[[Call], T]", call: "Call") -> T:
-        with self._lock:
+        # Each object has its own lock, so a slow search for one cloud's credentials delays no other cloud.
+        with self._locks.setdefault(make, threading.Lock()):
             if make not in self._objects:
                 self._objects[make] = make(call)
             return cast(T, self._objects[make])
@@ -53,11 +55,11 @@ class Call:
     cancelled: threading.Event
     shared_objects: SharedObjects = field(default_factory=SharedObjects)
     sandbox: str | None = None
-    """The sandbox's address. If there is one, clients use it, with dummy credentials."""
+    """The sandbox's address. When it is set, clients send their requests there, with dummy credentials."""
     offline: bool = False
-    """Under a user's mocks: `check` must not call the cloud."""
+    """True when the program runs under Pulumi's mocks, where `check` must not call the cloud."""
     importing: bool = False
-    """The engine is comparing a program with the object that it has just read for import."""
+    """True when the engine is comparing a program with the object that it has just read for import."""
     unknown: frozenset[str] = frozenset()
     """In `check`: the Python names of the fields that the preview does not know yet. They hold None."""
     id: str | None = None
@@ -65,8 +67,10 @@ class Call:
     outputs: Properties | None = None
     """In `review`: the outputs in state. None until a create has finished or been read."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))
-    """Random for each create, and the same for each of its attempts."""
+    """Ends the name of a new object. It is random for each create, and the same for all its attempts."""
     started: float = field(default_factory=time.monotonic)
+    timeout_advice: str = "custom_timeouts can allow more time"
+    """Ends the error that is raised when `timeout` runs out."""
 
     @property
     def name(self) -> str:
@@ -89,15 +93,26 @@ class Call:
     def warn(self, message: str) -> None:
         self.log("warning", message)
 
-    def retry(self, request: Callable[[], T]) -> T:
-        """Sends a request that is safe to repeat until it is answered, with backoff."""
-        delay = 1.0
+    def retry(self, request: Callable[[], T], max_attempts: int | None = None) -> T:
+        """Sends a request that is safe to repeat, with backoff, until it is answered or time runs out."""
+        delay, attempts = 1.0, 0
         while True:
             try:
                 return request()
             except TransientError as error:
+                attempts += 1
+                if attempts == max_attempts:
+                    raise
                 self.pause(delay * random.uniform(0.5, 1), f"retrying after: {error}", error.retry_after)
-                delay = min(delay * 2, 30)
+                delay = min(delay * 2, _MAX_BACKOFF_SECONDS)
+
+    def longest_backoff(self, error: TransientError) -> float:
+        """The most seconds that `retry` sleeps after this error."""
+        return max(self.scaled(_MAX_BACKOFF_SECONDS), error.retry_after)
+
+    def scaled(self, seconds: float) -> float:
+        """Shortens a wait for the cloud when the cloud is the sandbox."""
+        return seconds / _SANDBOX_SPEEDUP if self.sandbox else seconds
 
     def wait(self, what: str, poll: Callable[[], T | None], every: float = 10) -> T:
         """Polls, with retries, until `poll` returns something other than None or False."""
@@ -110,9 +125,9 @@ class Call:
     def pause(self, seconds: float, doing: str, at_least: float = 0) -> None:
         """Sleeps and shows progress. Raises `StoppedError` on Ctrl-C, and when the time allowed is up."""
         elapsed = time.monotonic() - self.started
-        seconds = max(seconds / _SANDBOX_SPEED if self.sandbox else seconds, at_least)
+        seconds = max(self.scaled(seconds), at_least)
         if elapsed + at_least >= self.timeout:
-            raise StoppedError(f"gave up after {elapsed:.0f}s, {doing}. custom_timeouts can allow more time")
+            raise StoppedError(f"gave up after {elapsed:.0f}s, {doing}. {self.timeout_advice}")
         self.log("progress", f"{doing} ({elapsed:.0f}s)")
         if self.cancelled.wait(min(seconds, self.timeout - elapsed)):
             raise StoppedError(f"interrupted while {doing}")

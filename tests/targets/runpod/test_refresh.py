@@ -144,6 +144,20 @@ def test_a_throttled_request_is_sent_again(run, sandbox):
     assert run().exit_code == 0
 
 
+def test_a_request_that_keeps_failing_is_sent_four_times(run, sandbox):
+    sandbox.inject("listGpuTypes", Failure.ERROR_BEFORE, times=None)
+    with pytest.raises(IntentError, match="RunPod answered 500"):
+        run()
+    assert len(sandbox.requests()) == 4
+
+
+def test_a_rate_limit_that_lasts_over_a_minute_is_not_waited_for(run, sandbox):
+    RunPod(sandbox).set_rate_limit(0, 600)
+    with pytest.raises(IntentError, match=r"429.*Try again later"):
+        run()
+    assert len(sandbox.requests()) == 1
+
+
 def test_a_file_that_is_no_catalog_is_not_overwritten(run, file):
     file.write_text("workloads: {chat: {}}\n")
     with pytest.raises(IntentError, match="unknown table"):

@@ -6,12 +6,12 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import tenacity
 import yaml
 
 from pulumi_accelerators.catalog.catalog import Catalog, Rows, read_own_rows
@@ -19,31 +19,38 @@ from pulumi_accelerators.catalog.gpus import Gpu
 from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.intent.model import Unquoted, fold
-from pulumi_accelerators.provider.errors import CloudError, TransientError
+from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.config import Config
+from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.targets.runpod.cloud.client import Client
 from pulumi_accelerators.targets.runpod.cloud.replies import CpuType, GpuType
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
-_MOST_SECONDS_TO_WAIT = 60
+_MAX_ATTEMPTS = 4
+_TIMEOUT_SECONDS = 60
 
 
-def _delay(attempt: tenacity.RetryCallState) -> float:
-    error = attempt.outcome.exception() if attempt.outcome else None
-    return float(getattr(error, "retry_after", 0) or attempt.attempt_number / 4)
+def _fetch(request: Callable[[], T], sandbox: str | None) -> T:
+    """Retries as the provider does, but gives up sooner, because a person is waiting at the terminal."""
+    call = Call(
+        urn="catalog refresh",
+        config=Config(),
+        timeout=_TIMEOUT_SECONDS,
+        timeout_advice="Try again later",
+        log=lambda level, message: None,
+        cancelled=threading.Event(),
+        sandbox=sandbox,
+    )
+    return call.retry(request, _MAX_ATTEMPTS)
 
 
 def refresh(path: Path, sandbox: str | None) -> int:
     """Returns the number of types that RunPod lists. The file is changed whole or not at all."""
     own = read_own_rows(path) if path.exists() else {}
     client = Client(sandbox)
-    patiently = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(TransientError),
-        wait=_delay,
-        stop=tenacity.stop_after_attempt(4) | tenacity.stop_before_delay(_MOST_SECONDS_TO_WAIT),
-        reraise=True,
-    )
-    gpus, cpus = patiently(client.gpu_types).gpus, patiently(client.cpu_types).cpus
+    gpus, cpus = _fetch(client.gpu_types, sandbox).gpus, _fetch(client.cpu_types, sandbox).cpus
     if not gpus:
         raise CloudError("RunPod's catalogue lists no GPUs, which cannot be right. Try again later")
 
@@ -55,22 +62,22 @@ def refresh(path: Path, sandbox: str | None) -> int:
         if gpu.memory > 0 and (row := _hardware(gpu, catalog, models))
     }
     listed |= {name: row for cpu in cpus for name, row in _cpu_rows(cpu, basis)}
-    gone = {"max_count": 0, "community_max_count": 0}
+    retired = {"max_count": 0, "community_max_count": 0}
     rows = own.get(RunPodType.table, {})
-    # Rows that the user added by hand may be of types that the catalogue does not show.
+    # Only shipped and fetched rows are retired. A user's own row may be of a type that RunPod does not list.
     fetched = [
         name for name, row in catalog.table(RunPodType).items() if row.price and row.price.basis == basis
     ]
-    fresh = dict.fromkeys([*Catalog().table(RunPodType), *fetched], gone) | listed
+    fresh = dict.fromkeys([*Catalog().table(RunPodType), *fetched], retired) | listed
     merged = {
         Gpu.table: own.get(Gpu.table, {}) | models,
-        RunPodType.table: rows | {name: _over(rows.get(name), row) for name, row in fresh.items()},
+        RunPodType.table: rows | {name: _merged_row(rows.get(name), row) for name, row in fresh.items()},
     }
     _write(path, own, {table: entries for table, entries in merged.items() if entries != own.get(table, {})})
     return len(listed)
 
 
-def _over(old: Row | None, new: Row) -> Row:
+def _merged_row(old: Row | None, new: Row) -> Row:
     return {key: value for key, value in (old or {}).items() if fold(key) not in map(fold, new)} | new
 
 
@@ -81,7 +88,10 @@ def _price(usd: float, region: str, basis: str) -> Row | None:
 
 
 def _hardware(gpu: GpuType, catalog: Catalog, models: dict[str, Row]) -> Row | None:
-    """Adds a GPU that is new to `models`. None for a slice of a GPU whose geometry is not known."""
+    """The fields of a type's row that name its GPU, or None for a MIG slice of unknown geometry.
+
+    A GPU model that the catalog lacks is added to `models`.
+    """
     if known := catalog.table(RunPodType).get(gpu.id):
         return {"gpu": known.gpu}
     if sliced := re.fullmatch(r"(.+) MIG (\S+)", gpu.id):
@@ -120,7 +130,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_unquoted(self, text: Unquoted) -> yaml.ScalarNode:
-        """Under the tag that it would be read with, it needs no quotes, and stays as it was typed."""
+        """Writes a value as the user typed it. Giving it the tag that YAML would infer avoids quotes."""
         tag = self.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
         return self.represent_scalar(tag, str(text))
 
@@ -135,7 +145,7 @@ def _dump(tables: Rows) -> str:
 
 
 def _spliced(text: str, changed: Rows) -> str:
-    """`text` with only the changed tables written anew, so that the comments of the others stay."""
+    """Rewrites only the changed tables in `text`, so that the other tables keep their comments."""
     for table, rows in changed.items():
         block = _dump({table: rows})
         old = re.search(rf"^{table} *:.*(?:(?:\n(?:#.*)?)*\n .*)*\n?", text, re.MULTILINE | re.IGNORECASE)
@@ -157,7 +167,7 @@ def _write(path: Path, own: Rows, changed: Rows) -> None:
         except IntentError as error:
             first = error.problems[0]
             raise CloudError(f"RunPod's catalogue cannot be used: {first.field}: {first.message}") from None
-        # JSON, UTF-16 or an anchor in a changed table cannot be spliced, and are written as plain YAML.
+        # A file in JSON or UTF-16, or with an anchor in a changed table, is rewritten whole as plain YAML.
         with suppress(IntentError, UnicodeError, FileNotFoundError):
             spliced = draft.with_name(f"spliced-{target.name}")
             spliced.write_text(_spliced(target.read_text(encoding="utf-8-sig"), changed), encoding="utf-8")
