@@ -29,9 +29,7 @@ def aws(sandbox, monkeypatch):
         call = Call(urn="urn", config=Config(**config), timeout=5, log=print, cancelled=threading.Event())
         return client.Aws(call, "us-east-1")
 
-    yield make
-    client._session.cache_clear()
-    client._client.cache_clear()
+    return make
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from pulumi_accelerators.targets.gke.fields import cluster_of
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _COMPUTE = "https://compute.googleapis.com"
-# The SDK's own timeouts for reads and for changes. Its retries are off, since `Call` has to see Ctrl-C.
+# These timeouts are the SDK's defaults. Its retries are off, because only `Call.retry` stops on Ctrl-C.
 _READ: Mapping[str, Any] = {"retry": None, "timeout": 20}
 _WRITE: Mapping[str, Any] = {"retry": None, "timeout": 45}
 # Over REST a busy cluster is a plain 400, and older replies carry no reason.
@@ -43,7 +43,7 @@ _CHANGES: Mapping[str, Any] = {
 
 
 class MissingError(CloudError):
-    """What the request names does not exist."""
+    """The cluster, pool or operation that the request names does not exist."""
 
 
 class NameTakenError(CloudError):
@@ -58,13 +58,14 @@ class Group:
     running: int
 
 
-class _Dummy(Credentials):
+class _SandboxCredentials(Credentials):
     def refresh(self, request: object) -> None:
         self.token = "sandbox"
 
 
-@functools.cache
-def _credentials(key: str | None, impersonate: str | None) -> Any:
+def _credentials(call: Call) -> Any:
+    """Loads the provider's credentials. Its calls share them, and with them one access token."""
+    key, impersonate = call.config.google_credentials, call.config.google_impersonate_service_account
     if key is None:
         source = google.auth.default(scopes=_SCOPES)[0]
     else:
@@ -94,14 +95,14 @@ def _translated() -> Iterator[None]:
 
 def _from_reply(error: api.GoogleAPICallError) -> CloudError:
     code = error.code or 0
-    said = re.sub(r"^[A-Z]+ https?://\S+: ", "", error.message)
-    message = f"Google Cloud answered {int(code)}: {said}"
+    detail = re.sub(r"^[A-Z]+ https?://\S+: ", "", error.message)
+    message = f"Google Cloud answered {int(code)}: {detail}"
     if code == 404:
         return MissingError(message)
-    if code == 409 and "already exists" in said.lower():
+    if code == 409 and "already exists" in detail.lower():
         return NameTakenError(message)
-    busy = code == 400 and (error.reason == "CLUSTER_ALREADY_HAS_OPERATION" or _BUSY.search(said))
-    throttled = code == 403 and _THROTTLED.search(f"{error.reason} {error.errors} {said}")
+    busy = code == 400 and (error.reason == "CLUSTER_ALREADY_HAS_OPERATION" or _BUSY.search(detail))
+    throttled = code == 403 and _THROTTLED.search(f"{error.reason} {error.errors} {detail}")
     if busy or throttled or code in (409, 429):
         return TransientError(message)
     if code >= 500 or code in (408, 499):
@@ -112,13 +113,12 @@ def _from_reply(error: api.GoogleAPICallError) -> CloudError:
 
 
 class Client:
-    """Each method but `create` retries by itself."""
+    """The GKE and Compute APIs. Every method except `create` retries transient errors."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        key, account = call.config.google_credentials, call.config.google_impersonate_service_account
         with _translated():
-            credentials = _Dummy() if call.sandbox else _credentials(key, account)  # type: ignore[no-untyped-call]
+            credentials = _SandboxCredentials() if call.sandbox else call.shared(_credentials)  # type: ignore[no-untyped-call]
         host = call.sandbox or gke.ClusterManagerClient.DEFAULT_ENDPOINT
         transport = ClusterManagerRestTransport(host=host, credentials=credentials)
         self._gke = gke.ClusterManagerClient(transport=transport)
@@ -137,7 +137,7 @@ class Client:
     def cluster(self, path: str) -> ClusterFacts | None:
         if (cluster := self._read("get_cluster", name=path)) is None:
             return None
-        # A project's number cannot be held against the id in the network's path.
+        # The network's path has a project id, so a Shared VPC cannot be detected from a project number.
         project, network = path.split("/")[1], cluster.network_config.network
         return ClusterFacts(
             version=cluster.current_master_version,
@@ -157,7 +157,7 @@ class Client:
         return [] if found is None else list(found.node_pools)
 
     def groups(self, pool: gke.NodePool) -> list[Group]:
-        """GKE does not tell a pool's size. Compute does."""
+        """Reads a pool's instance groups from Compute, because GKE does not report a pool's size."""
         found = (self._call.retry(functools.partial(self._group, url)) for url in pool.instance_group_urls)
         return [group for group in found if group]
 
@@ -172,8 +172,8 @@ class Client:
                 raise api.from_http_response(reply)  # type: ignore[no-untyped-call]
             manager = reply.json()
         actions = manager.get("currentActions", {})
-        awaited = actions.get("creating", 0) + actions.get("creatingWithoutRetries", 0)
-        return Group(manager.get("targetSize", 0), manager.get("targetSize", 0) - awaited)
+        pending = actions.get("creating", 0) + actions.get("creatingWithoutRetries", 0)
+        return Group(manager.get("targetSize", 0), manager.get("targetSize", 0) - pending)
 
     def create(self, cluster: str, body: Body) -> str:
         """Sends the request once, and returns the operation's name."""
@@ -193,7 +193,7 @@ class Client:
             raise CloudError(f"GKE failed to {doing}: {failure}")
 
     def outcome(self, id: str, operation: str, doing: str) -> str | None:
-        """Waits for an operation on the pool `id`, and returns why it failed. DONE includes failure."""
+        """Waits for an operation on the pool `id`, and returns why it failed, or None if it succeeded."""
         path = f"{cluster_of(id).partition('/clusters/')[0]}/operations/{operation}"
 
         def poll() -> str | None:
@@ -202,6 +202,7 @@ class Client:
                 raise CloudError(f"GKE no longer knows the operation {operation}")
             if found.status != gke.Operation.Status.DONE:
                 return None
+            # A failed operation also has the status DONE.
             code = f"error code {found.error.code}" if found.error.code else ""
             return str(found.error.message or found.status_message or code)
 

@@ -1,11 +1,10 @@
-"""What the pods of one `pulumi` run learn for each other, so that many stay within RunPod's rate limit."""
+"""Shares RunPod's answers among the pods of one run, so that many pods stay within its rate limit."""
 
 import json
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import CloudError
@@ -15,31 +14,33 @@ from pulumi_accelerators.targets.runpod.cloud.requests import Body
 
 _SECONDS_BETWEEN_LISTS = 5
 _NEVER = float("-inf")
-_DECIDES_CAPACITY = ("gpu", "cpu", "cloud", "dataCenterIds", "disk", "mounts")
+_CAPACITY_FIELDS = ("gpu", "cpu", "cloud", "dataCenterIds", "disk", "mounts")
 
 
 @dataclass
-class _Stock:
-    """The latest answer to a create of one kind of pod."""
+class _Availability:
+    """RunPod's latest answer to a create with one combination of hardware and location."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
-    learnt_at: float = _NEVER
+    answered_at: float = _NEVER
     refusal: RefusedError | None = None
 
 
 class Account:
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self._listing = threading.Lock()
+    """A RunPod client, with the latest list of pods and the latest answers about capacity."""
+
+    def __init__(self, call: Call) -> None:
+        self.client = Client(call.sandbox, call.config.runpod_api_key)
+        self._list_lock = threading.Lock()
         self._listed_at = _NEVER
         self._pods: dict[str, LivePod] = {}
-        self._stock: dict[str, _Stock] = {}
-        self._has_sent: set[str] = set()
+        self._availability: dict[str, _Availability] = {}
+        self._marks_sent: set[str] = set()
 
     def pods(self, call: Call, since: float | None = None) -> dict[str, LivePod]:
-        """Every pod by id, from a list that began after `since` or else now. Callers share one."""
+        """Every pod by id, from a list requested after `since` (default: now). Callers share the request."""
         since = time.monotonic() if since is None else since
-        with self._listing:
+        with self._list_lock:
             if self._listed_at < since:
                 if (early := self._listed_at + _SECONDS_BETWEEN_LISTS - time.monotonic()) > 0:
                     call.pause(early, "waiting for RunPod's list of pods")
@@ -62,46 +63,40 @@ class Account:
             cursor = page.pagination.next_cursor
 
     def pod(self, call: Call, id: str) -> LivePod | None:
-        """The list may lag, and leaves out members of clusters, so a pod that it lacks is asked for."""
+        """Gets a pod by id if the list lacks it, since the list may lag and omits members of clusters."""
         pod = self.pods(call).get(id) or call.retry(lambda: self.client.get(id))
         return pod if pod and pod.status != "TERMINATED" else None
 
     def named(self, call: Call, matches: Callable[[str], bool]) -> list[str]:
-        """Pods that this resource may have made. Until it sends a create, any list of this run has them."""
-        pods = self.pods(call, None if call.mark in self._has_sent else 0)
+        """The ids of the pods whose names match."""
+        # Until this resource sends a create, its pods date from earlier runs, so a cached list has them.
+        pods = self.pods(call, None if call.mark in self._marks_sent else 0)
         return [id for id, pod in pods.items() if matches(pod.name)]
 
     def create(self, call: Call, body: Body) -> LivePod:
-        """Of pods that are alike, one asks first. If there is no capacity, the others need not ask."""
-        kind = json.dumps([body.get(key) for key in _DECIDES_CAPACITY])
-        stock = self._stock.setdefault(kind, _Stock())
-        with stock.lock:
-            if stock.learnt_at < call.started:
-                return self._create(call, body, stock)
-            if stock.refusal:
-                raise RefusedError(stock.refusal.status, stock.refusal.detail)
-        return self._create(call, body, stock)
+        """Creates a pod. Of several identical creates one goes first, and "sold out" answers them all."""
+        kind = json.dumps([body.get(key) for key in _CAPACITY_FIELDS])
+        availability = self._availability.setdefault(kind, _Availability())
+        with availability.lock:
+            if availability.answered_at < call.started:
+                return self._create(call, body, availability)
+            if availability.refusal:
+                raise RefusedError(availability.refusal.status, availability.refusal.detail)
+        return self._create(call, body, availability)
 
-    def _create(self, call: Call, body: Body, stock: _Stock) -> LivePod:
+    def _create(self, call: Call, body: Body, availability: _Availability) -> LivePod:
         call.pause(0, "creating the pod")  # After Ctrl-C, nothing more is bought.
-        self._has_sent.add(call.mark)
+        self._marks_sent.add(call.mark)
         try:
             pod = self.client.create(body)
         except RefusedError as refusal:
             if refusal.sold_out:
-                stock.refusal, stock.learnt_at = refusal, time.monotonic()
+                availability.refusal, availability.answered_at = refusal, time.monotonic()
             raise
-        stock.refusal, stock.learnt_at = None, time.monotonic()
+        availability.refusal, availability.answered_at = None, time.monotonic()
         return pod
 
 
-_accounts: WeakKeyDictionary[threading.Event, Account] = WeakKeyDictionary()
-_opening = threading.Lock()
-
-
 def account(call: Call) -> Account:
-    """One for each provider and run, which is what the calls that share a `cancelled` have in common."""
-    with _opening:
-        if call.cancelled not in _accounts:
-            _accounts[call.cancelled] = Account(Client(call.sandbox, call.config.runpod_api_key))
-        return _accounts[call.cancelled]
+    """The account of the provider instance that serves this call."""
+    return call.shared(Account)

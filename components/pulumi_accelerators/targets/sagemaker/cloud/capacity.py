@@ -1,24 +1,22 @@
-"""Room on an endpoint. SageMaker starts new copies before it stops old ones, so a full one must borrow."""
+"""Makes room on an endpoint for more copies of an inference component.
+
+SageMaker starts new copies before it stops old ones. So a full endpoint borrows instances: it is scaled up
+for the change, and scaled back down by the trim or after a failure.
+"""
 
 import math
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import CloudError, StoppedError, TransientError
 from pulumi_accelerators.targets.sagemaker.cloud import instances, tags
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE
 from pulumi_accelerators.targets.sagemaker.cloud.requests import InstanceRange, Json, batch
-
-# An endpoint's components are changed side by side, and must not each count on the same free slot.
-_turns: defaultdict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
-# A list gives no counts, and describing every component for each change would take quadratic time.
-_counted: dict[tuple[object, ...], dict[str, int]] = {}
-# A list may lag behind what this run has done to these.
-_updated: set[str] = set()
 
 
 def partition_of(component: Json) -> str | None:
@@ -36,14 +34,34 @@ def _slots_taken(component: Json) -> int:
     return desired + batch(desired) if rolling else max(desired, current)
 
 
-def _taken_by(aws: Aws, summary: Json) -> dict[str, int]:
-    name, status = summary["InferenceComponentName"], summary["InferenceComponentStatus"]
-    version = summary["InferenceComponentArn"], summary["LastModifiedTime"], status
-    # Counts move only in an update.
-    if version not in _counted or status == "Updating" or name in _updated:
-        component = aws.describe(Kind.COMPONENT, name)
-        _counted[version] = {partition_of(component) or WHOLE: _slots_taken(component)} if component else {}
-    return _counted[version]
+class _SlotUsage:
+    """What one provider instance knows about the slots in use on its endpoints."""
+
+    def __init__(self, call: Call) -> None:
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
+        self._counts: dict[tuple[object, ...], dict[str, int]] = {}
+        self._updated: set[tuple[str, str]] = set()
+
+    def lock(self, region: str, endpoint: str) -> threading.Lock:
+        """Keeps components that are changed in parallel from counting on the same free slot."""
+        return self._locks.setdefault((region, endpoint), threading.Lock())
+
+    def mark_updated(self, region: str, component: str) -> None:
+        """Stops caching a component's count, since the list may lag behind this run's update of it."""
+        self._updated.add((region, component))
+
+    def taken_by(self, aws: Aws, summary: Json) -> dict[str, int]:
+        """The slots that a listed component takes, by profile.
+
+        The list gives no copy counts, and describing every component for each change would take quadratic
+        time. Counts change only during an update, so they are cached for each version of a component.
+        """
+        name, status = summary["InferenceComponentName"], summary["InferenceComponentStatus"]
+        version = summary["InferenceComponentArn"], summary["LastModifiedTime"], status
+        if version not in self._counts or status == "Updating" or (aws.region, name) in self._updated:
+            found = aws.describe(Kind.COMPONENT, name)
+            self._counts[version] = {partition_of(found) or WHOLE: _slots_taken(found)} if found else {}
+        return self._counts[version]
 
 
 @dataclass(frozen=True)
@@ -51,26 +69,30 @@ class EndpointCapacity:
     aws: Aws
     endpoint: str
     slots: Mapping[str, int]
-    """The copies that one instance holds, by profile. Without them, nothing is borrowed."""
+    """The copies that one instance holds, by profile. If this is empty, no instance is borrowed."""
+
+    @property
+    def _usage(self) -> _SlotUsage:
+        return self.aws.call.shared(_SlotUsage)
 
     def instances_needed(self, more: Mapping[str, int] = {}, without: Collection[str] = ()) -> int:
-        """For the copies that are on the endpoint, but for those of the components in `without`."""
+        """The instances that hold the endpoint's copies and `more`, less the components in `without`."""
         taken = Counter(more)
         for summary in self.aws.listed(Kind.COMPONENT, EndpointNameEquals=self.endpoint):
             if summary["InferenceComponentName"] not in without:
-                taken.update(_taken_by(self.aws, summary))
+                taken.update(self._usage.taken_by(self.aws, summary))
         return max((math.ceil(taken[kind] / count) for kind, count in self.slots.items()), default=0)
 
     @contextmanager
     def held(self, partition: str | None, copies: int, updating: str | None = None) -> Iterator[Json]:
-        """Gives the endpoint, with room for that many more copies. Ask for them inside the block."""
-        with self._turn():
+        """Locks the endpoint, makes room for `copies` more, and describes it. Add them inside the block."""
+        with self._locked():
             if updating:
-                _updated.add(updating)
+                self._usage.mark_updated(self.aws.region, updating)
             endpoint = instances.serving(self.aws, self.endpoint)
             size, more = instances.size_of(instances.variant_of(endpoint)), {partition or WHOLE: copies}
             if self.slots and copies > 0 and self.instances_needed(more) > size.high:
-                # What others have borrowed is free again once they have finished.
+                # The extra slots of other components' rolling updates are free again once those end.
                 instances.quiet_components(self.aws, self.endpoint)
                 if (needed := self.instances_needed(more)) > size.high:
                     self._borrow(endpoint, size, needed)
@@ -78,7 +100,7 @@ class EndpointCapacity:
 
     @contextmanager
     def returned_on_failure(self) -> Iterator[None]:
-        """The trim gives back what was borrowed, but it does not run after a failure."""
+        """Gives back borrowed instances if the block fails, because the trim does not run then."""
         try:
             yield
         except (StoppedError, TransientError):
@@ -106,7 +128,7 @@ class EndpointCapacity:
             ) from error
 
     def _give_back(self) -> None:
-        with self._turn():
+        with self._locked():
             endpoint = self.aws.describe(Kind.ENDPOINT, self.endpoint) if self.slots else None
             before = endpoint and self.aws.tags(endpoint["EndpointArn"]).get(tags.BORROWED_FROM)
             if before:
@@ -116,12 +138,12 @@ class EndpointCapacity:
                 instances.reshape(self.aws, self.endpoint, InstanceRange(min(size.low, high), high))
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        turn = _turns[self.aws.region, self.endpoint]
+    def _locked(self) -> Iterator[None]:
+        lock = self._usage.lock(self.aws.region, self.endpoint)
         self.aws.call.wait(
-            f"other changes to endpoint {self.endpoint}", lambda: turn.acquire(timeout=1), every=0.1
+            f"other changes to endpoint {self.endpoint}", lambda: lock.acquire(timeout=1), every=0.1
         )
         try:
             yield
         finally:
-            turn.release()
+            lock.release()

@@ -1,4 +1,4 @@
-"""One region's SageMaker, Application Auto Scaling and CloudWatch, with errors in the provider's terms."""
+"""Calls SageMaker, Application Auto Scaling and CloudWatch, and turns their errors into the provider's."""
 
 import functools
 import re
@@ -9,19 +9,18 @@ from enum import Enum
 from typing import Any
 
 from pulumi_accelerators.provider.call import Call
-from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, tag_list
 
 AUTOSCALING, CLOUDWATCH = "application-autoscaling", "cloudwatch"
 
-# Not LimitExceededException, which the SDK would retry: from these services it means a quota.
-_SLOW_DOWN = re.compile(
+# LimitExceededException is left out, although the SDK retries it: these services use it for quotas.
+_THROTTLED = re.compile(
     r"Throttl|TooManyRequests|RequestLimitExceeded|ConcurrentUpdate|PriorRequestNotComplete"
 )
-_GONE = ("Could not find", "Resource does not exist")
+_NOT_FOUND = ("Could not find", "Resource does not exist")
 _UNUSABLE_ROLE = re.compile(r"Could not assume role|ensure that the role exists")
-_PASSING = {"Creating", "Updating", "SystemUpdating", "RollingBack", "Deleting"}
+_IN_PROGRESS = {"Creating", "Updating", "SystemUpdating", "RollingBack", "Deleting"}
 _HINTS = {
     "ExpiredToken": "Sign in to AWS again",
     "UnrecognizedClient": "Check the AWS credentials, and that the account has this region turned on",
@@ -30,14 +29,14 @@ _HINTS = {
     "MinInstanceCount": "Some regions do not let an endpoint scale to zero. There, set replicas to 1 or more",
     "not enough hardware resources": "If the copy's cpus or memory are the cause, raise host_allowance",
 }
-# A description may lag behind the create.
-_SECONDS_BETWEEN_LOOKS = (1, 2, 5, 10)
+# A describe call may not find an object that was created a moment ago.
+_SECONDS_BETWEEN_DESCRIBES = (1, 2, 5, 10)
 SECONDS_FOR_A_NEW_ROLE = (5, 10, 15, 30, 60)
 """IAM is eventually consistent, and the role may have been made a moment ago, in this very stack."""
 
 
 class Kind(Enum):
-    """The API names its calls and fields after these."""
+    """A type of SageMaker object. The API builds the names of its operations and fields from the value."""
 
     MODEL = "Model"
     CONFIG = "EndpointConfig"
@@ -52,62 +51,99 @@ class Kind(Enum):
 
 
 class NotFoundError(CloudError):
-    """SageMaker says this with a ValidationException, like most other things."""
+    """The object does not exist. SageMaker reports that as a ValidationException, like most errors."""
 
 
 class ExistsError(CloudError):
-    """The name is taken."""
+    """An object of that name exists already."""
 
 
 def blames_the_role(message: str) -> bool:
     return bool(_UNUSABLE_ROLE.search(message))
 
 
-# boto3's clients can be shared between threads, but cannot be made in several at once.
-_making = threading.Lock()
-
-
 @functools.cache
-def _session(profile: str | None, role: str | None, region: str | None, sandbox: bool) -> Any:
+def _model_loader(data_path: str | None) -> Any:
+    """Reads botocore's service models. They are slow to parse and never change, so sessions share them."""
+    from botocore.loaders import create_loader
+
+    return create_loader(data_path)
+
+
+def _new_session(profile: str | None, role: str | None, region: str | None, sandbox: bool) -> Any:
     import boto3
+    import botocore.session
+
+    core = botocore.session.Session(profile=None if sandbox else profile)
+    if sandbox:
+        core.set_credentials("sandbox", "sandbox")
+    elif role:
+        core.register_component("credential_provider", _role_resolver(profile, role, region))
+    session = boto3.Session(botocore_session=core)
+    # This comes last because each boto3 session appends to the search path of the loader that it finds.
+    core.register_component("data_loader", _model_loader(core.get_config_variable("data_path")))
+    return session
+
+
+def _role_resolver(profile: str | None, role: str, region: str | None) -> Any:
     import botocore.session
     from botocore import credentials
 
-    if sandbox:
-        return boto3.Session(aws_access_key_id="sandbox", aws_secret_access_key="sandbox")
-    own = botocore.session.Session(profile=profile)
-    if not role:
-        return boto3.Session(botocore_session=own)
+    source = botocore.session.Session(profile=profile)
     # The call to STS needs a region too, and the profile may have none.
-    own.set_config_variable("region", region)
+    source.set_config_variable("region", region)
 
     class AssumedRole(credentials.CredentialProvider):  # type: ignore[misc]
-        """Renews itself, since a rollout can outlast a role's session."""
+        """Gives credentials that renew themselves, since a rollout can outlast a role's session."""
 
         def load(self) -> Any:
-            fetcher = credentials.AssumeRoleCredentialFetcher(own.create_client, own.get_credentials(), role)
+            fetcher = credentials.AssumeRoleCredentialFetcher(
+                source.create_client, source.get_credentials(), role
+            )
             return credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
 
-    assumed = botocore.session.Session(profile=profile)
-    assumed.register_component("credential_provider", credentials.CredentialResolver([AssumedRole()]))
-    return boto3.Session(botocore_session=assumed)
+    return credentials.CredentialResolver([AssumedRole()])
 
 
-@functools.lru_cache(maxsize=64)
-def _client(config: Config, sandbox: str | None, region: str, service: str) -> Any:
-    from botocore.config import Config as BotoConfig
+class _Clients:
+    """The boto3 sessions and clients of one provider instance, each made on first use."""
 
-    # `Call.retry` does the retrying: it knows which requests are safe to repeat, and stops on Ctrl-C.
-    settings = BotoConfig(retries={"total_max_attempts": 1}, proxies={} if sandbox else None)
-    session = _session(config.aws_profile, config.aws_assume_role_arn, region, bool(sandbox))
-    return session.client(service, region_name=region, endpoint_url=sandbox, config=settings)
+    def __init__(self, call: Call) -> None:
+        self._config, self._sandbox = call.config, call.sandbox
+        # boto3's clients can be shared between threads, but a session cannot make several at once.
+        self._lock = threading.Lock()
+        self._sessions: dict[str | None, Any] = {}
+        self._clients: dict[tuple[str, str], Any] = {}
+
+    def client(self, region: str, service: str) -> Any:
+        from botocore.config import Config
+
+        with self._lock:
+            if (region, service) not in self._clients:
+                # `Call.retry` does the retrying: it knows what is safe to repeat, and stops on Ctrl-C.
+                settings = Config(retries={"total_max_attempts": 1}, proxies={} if self._sandbox else None)
+                self._clients[region, service] = self._session(region).client(
+                    service, region_name=region, endpoint_url=self._sandbox, config=settings
+                )
+            return self._clients[region, service]
+
+    def configured_region(self) -> str | None:
+        """The region that the environment or the AWS profile names."""
+        with self._lock:
+            region: str | None = self._session(None).region_name
+        return region
+
+    def _session(self, region: str | None) -> Any:
+        if region not in self._sessions:
+            profile, role = self._config.aws_profile, self._config.aws_assume_role_arn
+            self._sessions[region] = _new_session(profile, role, region, bool(self._sandbox))
+        return self._sessions[region]
 
 
 def default_region(call: Call) -> str:
     if call.config.aws_region or call.sandbox or call.offline:
         return call.config.aws_region or "us-east-1"
-    with _making:
-        region: str | None = _session(call.config.aws_profile, None, None, False).region_name
+    region = call.shared(_Clients).configured_region()
     if not region:
         raise CloudError(
             "no AWS region is set. Give region, the provider's aws_region, or AWS_DEFAULT_REGION"
@@ -120,11 +156,11 @@ def _translated(operation: str, response: Json) -> CloudError:
     text, status = f"{operation}: {code}: {message}", response["ResponseMetadata"]["HTTPStatusCode"]
     # A validation error quotes the request, whose values may hold any words.
     busy = re.search(r"in[-_]progress", message, re.IGNORECASE) and "failed to satisfy" not in message
-    if busy or status == 429 or _SLOW_DOWN.search(code):
+    if busy or status == 429 or _THROTTLED.search(code):
         return TransientError(text)
     if status >= 500 or code.startswith("RequestTimeout"):
         return UnclearError(text)
-    if message.startswith(_GONE) or code in ("ObjectNotFoundException", "ResourceNotFound"):
+    if message.startswith(_NOT_FOUND) or code in ("ObjectNotFoundException", "ResourceNotFound"):
         return NotFoundError(text)
     if message.startswith("Cannot create already existing"):
         return ExistsError(text)
@@ -134,16 +170,17 @@ def _translated(operation: str, response: Json) -> CloudError:
 
 @dataclass(frozen=True)
 class Aws:
+    """The AWS APIs of one region, as one operation of the provider uses them."""
+
     call: Call
     region: str
 
     def send(self, operation: str, body: Json, service: str = "sagemaker") -> Json:
-        """One attempt."""
+        """Sends a request once, with no retry."""
         from botocore import exceptions, xform_name
 
         try:
-            with _making:
-                client = _client(self.call.config, self.call.sandbox, self.region, service)
+            client = self.call.shared(_Clients).client(self.region, service)
             reply: Json = getattr(client, xform_name(operation))(**body)
         except exceptions.ClientError as error:
             raise _translated(operation, error.response) from None
@@ -157,7 +194,7 @@ class Aws:
         return reply
 
     def send_with_role(self, operation: str, body: Json) -> None:
-        """Sends a create again only while SageMaker refuses it for its role."""
+        """Sends a create, and repeats it only while SageMaker says that it cannot assume the role."""
         for seconds in SECONDS_FOR_A_NEW_ROLE:
             try:
                 self.send(operation, body)
@@ -170,7 +207,7 @@ class Aws:
         self.send(operation, body)
 
     def ask(self, operation: str, body: Json, service: str = "sagemaker") -> Json:
-        """For a request that is safe to repeat."""
+        """Sends a request that is safe to repeat, with retries."""
         return self.call.retry(lambda: self.send(operation, body, service))
 
     def ask_if_there(self, operation: str, body: Json, service: str = "sagemaker") -> Json | None:
@@ -193,8 +230,8 @@ class Aws:
         return self.ask_if_there(f"Describe{kind.value}", {kind.field("Name"): name})
 
     def expect(self, kind: Kind, name: str) -> Json:
-        """Describes something that should exist, and may have been created a moment ago."""
-        for seconds in (*_SECONDS_BETWEEN_LOOKS, None):
+        """Describes an object that should exist, and may have been created a moment ago."""
+        for seconds in (*_SECONDS_BETWEEN_DESCRIBES, None):
             if described := self.describe(kind, name):
                 return described
             if seconds:
@@ -204,16 +241,19 @@ class Aws:
         )
 
     def settled(self, kind: Kind, name: str) -> Json | None:
-        """Describes it once nothing is being done to it. The SDK's waiters take a rollback for success."""
+        """Waits until no change to the object is in progress, and describes it. None if it does not exist.
 
-        def look() -> list[Json | None] | None:
+        The SDK's waiters are not used, because they take a rollback for success.
+        """
+
+        def poll() -> list[Json | None] | None:
             described = self.describe(kind, name)
             return None if described and is_passing(kind, described) else [described]
 
-        return self.call.wait(f"{kind} {name}", look)[0]
+        return self.call.wait(f"{kind} {name}", poll)[0]
 
     def remove(self, kind: Kind, name: str) -> None:
-        """Returns once it is gone. What is being created or updated cannot be deleted until that ends."""
+        """Deletes an object and waits until it is gone. A create or update in progress must end first."""
         if self.settled(kind, name):
             self.ask_if_there(f"Delete{kind.value}", {kind.field("Name"): name})
             if kind in (Kind.ENDPOINT, Kind.COMPONENT) and (left := self.settled(kind, name)):
@@ -226,7 +266,7 @@ class Aws:
             return {}
 
     def retag(self, arn: str, changes: Mapping[str, str | None]) -> None:
-        """None removes a tag."""
+        """Sets the given tags, and removes those whose value is None."""
         if gone := sorted(key for key, value in changes.items() if value is None):
             self.ask("DeleteTags", {"ResourceArn": arn, "TagKeys": gone})
         if given := {key: value for key, value in changes.items() if value is not None}:
@@ -234,7 +274,8 @@ class Aws:
 
 
 def is_passing(kind: Kind, described: Json) -> bool:
-    return described.get(kind.field("Status")) in _PASSING
+    """Whether the object's status is a temporary one, such as Creating or Updating."""
+    return described.get(kind.field("Status")) in _IN_PROGRESS
 
 
 def reason(described: Json) -> str:
