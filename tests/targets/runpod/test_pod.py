@@ -3,8 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pulumi_accelerators.provider.diff import changes
 from pulumi_accelerators.provider.operations import FailedError, Operations
 from pulumi_accelerators.provider.values import UNKNOWN, reveal, secret
+from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.runpod import (
     BLOCKED,
@@ -13,6 +15,7 @@ from pulumi_accelerators.sandbox.runpod import (
     NO_CAPACITY,
     POOL_CLOSED,
     QUOTES,
+    STALE,
     START_FAILS,
     WRONG_HARDWARE,
     RunPod,
@@ -133,6 +136,8 @@ def test_the_other_kinds_properties_are_named_not_sent_and_no_diff(pod, sandbox,
         (GPU | {"ports": ["53/udp"]}, "'53/udp' is not a port"),
         (GPU | {"minCudaVersion": "12"}, "major.minor"),
         (GPU | {"minCudaVersion": "12.1", "allowedCudaVersions": ["12.8"]}, "Keep one"),
+        (GPU | {"replicaSet": "chat"}, "replicas: is required with replica_set"),
+        (GPU | {"replicas": 3}, "replica_set: is required with replicas"),
         (GPU | {"networkVolume": "v", "cloud": "community"}, "only Secure Cloud"),
         (GPU | {"env": {f"V{n}": "" for n in range(51)}}, "at most 50"),
         (GPU | {"env": {"BIG": "x" * 102_400}}, "at most 102,400"),
@@ -305,6 +310,30 @@ class TestEdits:
         pod.up(FULL)
         pod.diff(FULL | edit)
         assert [text[: len(warning)] for text in pod.warnings] == [warning]
+
+    @pytest.mark.parametrize(
+        ("edit", "effects"),
+        [
+            ({"image": "serve:2"}, [Effect.RESTART]),
+            ({"image": "serve:2", "gpuCount": 2}, [Effect.REPLACE]),
+            ({"image": "serve:2", "running": False}, [Effect.STOP]),
+            ({"fallbackTypes": [L40S]}, []),
+            (None, [Effect.DELETE]),
+        ],
+    )
+    def test_each_disruption_has_its_effect(self, edit, effects):
+        (kind,) = LIFECYCLES
+        old, new = kind.inputs(**GPU), edit and kind.inputs(**GPU | edit)
+        found = kind.disruptions(old, new, changes(old, new) if new else ())
+        assert [change.effect for change in found] == effects
+
+    def test_an_unclear_edit_is_not_sent_again_because_the_list_lags(self, pod, sandbox, runpod):
+        pod.up(GPU)
+        sandbox.clear_requests()
+        lost = sandbox.inject("updatePod", Failure.ERROR_AFTER)
+        sandbox.inject("listPods", STALE, times=3, match=lambda _: lost.hits > 0)
+        pod.up(GPU | {"image": "serve:2"})
+        assert (len(sent(sandbox, "updatePod")), runpod.pods()[pod.id]["status"]) == (1, "RUNNING")
 
     def test_only_what_changed_is_sent_once_and_the_ssh_keys_stay(self, pod, sandbox, runpod):
         pod.up(FULL)

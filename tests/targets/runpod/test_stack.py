@@ -1,8 +1,9 @@
 import pytest
 
 from pulumi_accelerators.sandbox import Failure
-from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
+from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, START_FAILS, RunPod
 from tests.support.driver import Driver
+from tests.support.runpod_serving import Serving
 
 pytestmark = pytest.mark.engine
 
@@ -72,6 +73,54 @@ def test_edits_touch_only_the_pods_that_they_must(stack, sandbox):
     assert writes == ["createPod"] * 3 + ["deletePod"] * 3
     stack.destroy()
     assert sandbox.existing() == []
+
+
+def chat_pods(sandbox):
+    pods = RunPod(sandbox).pods().values()
+    return sorted((pod["image"], pod["status"]) for pod in pods if "chat" in pod["name"])
+
+
+@pytest.mark.slow
+def test_replicas_are_rolled_and_a_bad_image_takes_down_only_one(stack, sandbox):
+    write(stack, replicas=1)
+    stack.up()
+    # The counts include the pod of `prep`, which is never reset.
+    serving = Serving(sandbox)
+    serving.watch()
+    write(stack, image="chat:2")
+    stack.up()
+    assert serving.before_resets == [4]
+
+    for operation in ("createPod", "updatePod"):
+        sandbox.inject(operation, START_FAILS, times=None, match="chat:bad")
+    write(stack, image="chat:bad")
+    for _ in range(2):
+        assert "failed in this update, so no more replicas are reset" in stack.up(fails=True)
+        assert chat_pods(sandbox).count(("chat:2", "RUNNING")) == 2
+
+    write(stack, image="chat:2")
+    stack.up()
+    assert (chat_pods(sandbox), serving.before_resets) == ([("chat:2", "RUNNING")] * 3, [4, 4])
+    assert stack.changes() == []
+
+
+@pytest.mark.slow
+def test_a_roll_needs_neither_parallel_steps_nor_every_replica(stack, sandbox):
+    write(stack)
+    stack.up()
+    serving = Serving(sandbox)
+    serving.watch()
+    write(stack, image="chat:2")
+    stack.up("--parallel", "1")
+    assert (chat_pods(sandbox), serving.before_resets) == ([("chat:2", "RUNNING")] * 3, [4, 4, 4])
+
+    pods = {pod["urn"].rpartition("::")[2]: pod for pod in stack.resources(":Pod")}
+    write(stack, image="chat:3")
+    stack.up("--target", pods["ml-chat-0"]["urn"])
+    RunPod(sandbox).edit(pods["ml-chat-2"]["id"], status="EXITED")
+    assert "not running: ml-chat-2" in stack.up("--target", pods["ml-chat-1"]["urn"], fails=True)
+    stack.up("--refresh")
+    assert (chat_pods(sandbox), serving.before_resets) == ([("chat:3", "RUNNING")] * 3, [4] * 5)
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@
     sandbox.inject("createPod", NO_CAPACITY, times=None, match="4090")
 
 `errors` names the faults. The rules are written from RunPod's documents and share no code with the RunPod
-target, so that each checks the other. But for the words that mean no capacity, errors are worded by us.
-Templates, clusters, network volumes and registry logins are not served, and any id of the last two is taken.
+target, so that each checks the other. Only the "no capacity" error has RunPod's own wording.
+Templates, clusters, network volumes and registry logins are not served. Any volume or login id is accepted.
 """
 
 import math
@@ -23,6 +23,7 @@ from pulumi_accelerators.sandbox.runpod.errors import (
     NO_CAPACITY,
     POOL_CLOSED,
     QUOTES,
+    STALE,
     START_FAILS,
     WRONG_HARDWARE,
     problem,
@@ -39,6 +40,7 @@ __all__ = [
     "POOL_CLOSED",
     "QUOTES",
     "SERVICE",
+    "STALE",
     "START_FAILS",
     "WRONG_HARDWARE",
     "RunPod",
@@ -65,7 +67,7 @@ class _RunPodService:
         return next((name for name, route in _ROUTES.items() if re.fullmatch(route, line)), None)
 
     def handle(self, call: Call) -> Response:
-        from pulumi_accelerators.sandbox.runpod.pods import OPERATIONS  # It loads the catalog.
+        from pulumi_accelerators.sandbox.runpod.pods import OPERATIONS  # Importing it loads the catalog.
 
         headers = call.request.headers
         if call.faulted(BLOCKED) or headers.get("user-agent", "python-urllib").lower().startswith("python-"):
@@ -82,7 +84,7 @@ class _RunPodService:
         try:
             response = OPERATIONS[call.operation](call)
         except RefusedError as refusal:
-            # Refusals come before any change, and count against the limit, so nothing is to be undone.
+            # A refusal changes no pod. It is caught here so that it still counts against the rate limit.
             response = refusal.response
         return replace(response, headers={**response.headers, **quota})
 

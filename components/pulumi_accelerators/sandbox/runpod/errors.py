@@ -18,12 +18,14 @@ START_FAILS = "start-fails"
 BLOCKED = "blocked-by-cloudflare"
 """On any operation: a 403 that is not RunPod's."""
 LAGGING = "lagging"
-"""On listPods, getPod or deletePod: the answer does not know of any pod yet."""
+"""On listPods, getPod or deletePod: the reply is as if no pod existed yet."""
+STALE = "stale"
+"""On listPods: a pod that has been edited is shown as it was before its last edit."""
 QUOTES = "quotes-request"
 """On any operation: 422, with a message that holds the whole body."""
 
 FAULTS = frozenset(
-    {QUOTES, NO_CAPACITY, POOL_CLOSED, NO_BALANCE, WRONG_HARDWARE, START_FAILS, BLOCKED, LAGGING}
+    {QUOTES, NO_CAPACITY, POOL_CLOSED, NO_BALANCE, WRONG_HARDWARE, START_FAILS, BLOCKED, LAGGING, STALE}
 )
 SOLD_OUT = "There are no longer any instances available with the requested specifications."
 

@@ -1,4 +1,4 @@
-"""What someone else can do to the account behind a stack's back."""
+"""Lets a test inspect the RunPod account, and change it without going through a stack."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The pod operations. `state["pods"]` holds each pod by id, with what only the stand-in knows of it."""
+"""The pod operations. `state["pods"]` holds each pod by id, with the stand-in's own bookkeeping."""
 
 import datetime
 import secrets
@@ -39,7 +39,7 @@ def _boot(call: Call, entry: Json, status: str) -> None:
     entry["ends_in"] = "ERROR" if call.faulted(errors.START_FAILS) else "RUNNING"
 
 
-def _looked_at(call: Call, entry: Json) -> Json:
+def _poll(call: Call, entry: Json) -> Json:
     if entry["pod"]["status"] in ("PROVISIONING", "STARTING"):
         entry["pod"]["status"] = entry["ends_in"] if call.poll(entry["work"]) else "STARTING"
     return _view(entry)
@@ -125,11 +125,13 @@ def list_pods(call: Call) -> Response:
     page = rest[: min(int(limit), call.state.get("page_size", 1000))]
     more = len(rest) > len(page)
     pagination = {"hasNextPage": more, "nextCursor": str(page[-1]["number"]) if more else None}
-    return Response(200, {"pods": [_looked_at(call, entry) for entry in page], "pagination": pagination})
+    stale = call.faulted(errors.STALE)
+    pods = [(stale and entry.get("before_edit")) or _poll(call, entry) for entry in page]
+    return Response(200, {"pods": pods, "pagination": pagination})
 
 
 def get_pod(call: Call) -> Response:
-    return Response(200, _looked_at(call, _find(call)))
+    return Response(200, _poll(call, _find(call)))
 
 
 def update_pod(call: Call) -> Response:
@@ -138,9 +140,10 @@ def update_pod(call: Call) -> Response:
     if mounts := body.pop("mounts", None):
         rules.check_mounts(pod["mounts"], mounts)
         body["mounts"] = mounts
+    entry["before_edit"] = _view(entry)
     if "globalNetworking" in body:
         pod["globalNetworking"] = {"enabled": body.pop("globalNetworking")}
-    # RunPod does not say which edits spare a pod, so here all but these two reset it, changed or not.
+    # RunPod does not document which fields reset a pod. Here all but these two do, even if unchanged.
     if body.keys() - {"name", "locked"} and pod["status"] not in ("EXITED", "ERROR"):
         _reset(call, entry)
     pod |= body

@@ -85,7 +85,7 @@ M = TypeVar("M", bound=_Strict)
 
 
 def valid(model: type[M], body: bytes) -> Json:
-    """The body as it was sent."""
+    """Validates a body, and returns only the fields that were sent."""
     try:
         return model.model_validate_json(body).model_dump(by_alias=True, exclude_unset=True)
     except ValidationError as error:
@@ -116,13 +116,13 @@ def check_create(body: Json) -> None:
         _require("persistent" not in mounts, "a CPU pod cannot have a persistent mount")
 
 
-def check_mounts(has: Json, wanted: Json) -> None:
-    _require(wanted.keys() <= has.keys(), "the kind of mount is fixed at create")
+def check_mounts(current: Json, wanted: Json) -> None:
+    _require(wanted.keys() <= current.keys(), "the kind of mount is fixed at create")
     if "network" in wanted:
-        volumes = [[mount["volumeId"] for mount in mounts["network"]] for mounts in (has, wanted)]
+        volumes = [[mount["volumeId"] for mount in mounts["network"]] for mounts in (current, wanted)]
         _require(volumes[0] == volumes[1], "a network mount cannot be removed, or given another volume")
     if "persistent" in wanted:
-        _require(wanted["persistent"]["size"] >= has["persistent"]["size"], "a volume can only grow")
+        _require(wanted["persistent"]["size"] >= current["persistent"]["size"], "a volume can only grow")
 
 
 def _require(holds: bool, detail: str) -> None:

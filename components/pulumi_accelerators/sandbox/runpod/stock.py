@@ -1,4 +1,4 @@
-"""What the stand-in sells: the catalog's types. Its limits, and prices that it lacks, are made up."""
+"""The types that the stand-in sells. They are the catalog's, with limits and absent prices made up."""
 
 import functools
 

@@ -15,7 +15,7 @@ PLANNING = ("cloud",)
 
 
 class PodOptions(Model):
-    """What RunPod needs to know of a workload's pods, beyond its container."""
+    """RunPod's options for a workload's pods, apart from the container."""
 
     disk: Bytes | None = Field(None, description="The container disk: 50GB with GPUs and 20GB without.")
     network_volume: Input[Word] | None = Field(None, description="The id of a network volume to mount.")
@@ -43,7 +43,7 @@ class PodOptions(Model):
 
 
 class RunPodArgs(PodOptions, PurchaseArgs):
-    """Where the pods go, and what all of them have in common."""
+    """Where the pods run, and the options that apply to every workload's pods."""
 
     cloud: Cloud = Field(Cloud.SECURE, description="The tier. Each has its own types and prices.")
     max_fallbacks: Annotated[Count, Field(ge=0)] | None = Field(

@@ -72,6 +72,7 @@ class RunPodPods(Component[RunPodArgs]):
             offer = planned.plan.pools[placed.pool].offer
             arguments = pod_arguments(planned.args, name, planned.workloads[name], offer)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
+            arguments |= {"replica_set": f"{self.owner}/{name}", "replicas": placed.replicas}
             # Named for the workload and not its pool, so that a move shows as a replacement, with its cause.
             pods[name] = [
                 Pod(f"{self.component_name}-{name}-{replica}", self.child(), **arguments)

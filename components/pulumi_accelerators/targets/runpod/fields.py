@@ -23,7 +23,7 @@ def whole_gb(size: float) -> int:
 
 
 def _quoted(text: str) -> str:
-    """A secret is cut from a message only where it is quoted whole."""
+    """Quotes a value whole or not at all, since a secret that is cut short cannot be scrubbed."""
     return repr(text) if len(text) <= 40 else "this"
 
 

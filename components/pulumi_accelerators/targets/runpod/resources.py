@@ -58,6 +58,8 @@ class Pod(Resource):
         volume_path: Input[str] | None = None,
         start_ssh: Input[bool] | None = None,
         running: Input[bool] | None = None,
+        replica_set: Input[str] | None = None,
+        replicas: Input[int] | None = None,
     ) -> None:
         inputs = {key: value for key, value in locals().items() if key in PodLifecycle.inputs.model_fields}
         super().__init__(resource_name, opts, **inputs)

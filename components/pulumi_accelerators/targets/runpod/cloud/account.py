@@ -40,6 +40,8 @@ class Account:
     def pods(self, call: Call, since: float | None = None) -> dict[str, LivePod]:
         """Every pod by id, from a list requested after `since` (default: now). Callers share the request."""
         since = time.monotonic() if since is None else since
+        if self._listed_at >= since:
+            return self._pods  # There is no need to wait for a newer list that is on its way.
         with self._list_lock:
             if self._listed_at < since:
                 if (early := self._listed_at + _SECONDS_BETWEEN_LISTS - time.monotonic()) > 0:

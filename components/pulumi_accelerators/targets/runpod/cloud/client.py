@@ -14,8 +14,8 @@ from pydantic import JsonValue, ValidationError
 from pulumi_accelerators import __version__
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
 from pulumi_accelerators.targets.runpod.cloud.replies import (
-    Complaint,
     CpuTypes,
+    ErrorReply,
     GpuTypes,
     LivePod,
     PodPage,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Reply)
 
 API = "https://api.runpod.io"
-_SECONDS_FOR_A_REPLY = 60
+_TIMEOUT_SECONDS = 60
 _ADVICE = {
     401: "Check RUNPOD_API_KEY, or the provider's runpod_api_key",
     402: "Add credit to the RunPod account",
@@ -38,7 +38,7 @@ _ADVICE = {
 
 
 class RefusedError(CloudError):
-    """RunPod itself said no, and not a proxy in front of it."""
+    """A refusal that came from RunPod's API, and not from a proxy in front of it."""
 
     def __init__(self, status: int, detail: str) -> None:
         advice = f". {_ADVICE[status]}" if status in _ADVICE else ""
@@ -48,11 +48,11 @@ class RefusedError(CloudError):
 
     @property
     def sold_out(self) -> bool:
-        """No code tells this from a broken rule: only the words do."""
+        """Whether RunPod has no capacity. An invalid request also gets a 400, so the text decides."""
         return self.status == 400 and "no longer any instances available" in self.detail.lower()
 
 
-class _Quota:
+class _RateLimiter:
     """Keeps requests from many threads within what the `RateLimit` header says is left."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class _Quota:
         self._resets_at = 0.0
         self._in_flight = 0
 
-    def spend(self, send: Callable[[], "httpx.Response"]) -> "httpx.Response":
+    def send(self, request: Callable[[], "httpx.Response"]) -> "httpx.Response":
         with self._lock:
             wait = self._resets_at - time.monotonic()
             if wait > 0 and self._left < 1:
@@ -69,23 +69,23 @@ class _Quota:
             self._left -= 1
             self._in_flight += 1
             if wait <= 0:
-                # A new window: one request goes alone, and its reply says how many may follow.
-                return self._counted(send)
-        return self._counted(send)
+                # The first request of a window is sent under the lock. Its reply says how many may follow.
+                return self._send_and_record(request)
+        return self._send_and_record(request)
 
-    def _counted(self, send: Callable[[], "httpx.Response"]) -> "httpx.Response":
+    def _send_and_record(self, request: Callable[[], "httpx.Response"]) -> "httpx.Response":
         header = ""
         try:
-            response = send()
+            response = request()
             header = response.headers.get("RateLimit", "")
             return response
         finally:
-            self._note(header)
+            self._record(header)
 
-    def _note(self, header: str) -> None:
+    def _record(self, header: str) -> None:
         windows = [dict(re.findall(r";\s*([rt])=([0-9]{1,9})", item)) for item in header.split(",")]
         known = [(float(w["r"]), -int(w["t"])) for w in windows if len(w) == 2]
-        # The tightest window counts, and of two that are used up, the one that ends later.
+        # The window with the fewest requests left applies. In a tie, the one that ends last does.
         left, negated_seconds = min(known, default=(math.inf, -60))
         with self._lock:
             self._in_flight -= 1
@@ -107,12 +107,12 @@ class Client:
             )
         import httpx
 
-        self._quota = _Quota()
+        self._rate_limiter = _RateLimiter()
         self._http = httpx.Client(
             base_url=f"{(sandbox or API).rstrip('/')}/v2",
             # Cloudflare, in front of RunPod, blocks the User-Agent of some HTTP libraries.
             headers={"Authorization": f"Bearer {key}", "User-Agent": f"pulumi-accelerators/{__version__}"},
-            timeout=_SECONDS_FOR_A_REPLY,
+            timeout=_TIMEOUT_SECONDS,
             trust_env=not sandbox,
         )
 
@@ -139,7 +139,7 @@ class Client:
         return _read(LivePod, self._send("POST", f"{_path(id)}/action", {"action": action}))
 
     def delete(self, id: str) -> bool:
-        """Whether RunPod knew the pod."""
+        """Deletes a pod. Returns False if RunPod did not find it."""
         try:
             self._send("DELETE", _path(id))
         except RefusedError as refusal:
@@ -158,7 +158,7 @@ class Client:
         import httpx
 
         try:
-            response = self._quota.spend(lambda: self._http.request(method, path, json=body))
+            response = self._rate_limiter.send(lambda: self._http.request(method, path, json=body))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError) as error:
             raise TransientError(f"cannot reach RunPod: {error!r}") from error
         except httpx.RequestError as error:
@@ -189,8 +189,8 @@ def _read(model: type[R], content: bytes) -> R:
 def _error(response: "httpx.Response") -> CloudError:
     status = response.status_code
     try:
-        complaint = Complaint.model_validate_json(response.content)
-        detail = "; ".join((complaint.detail, *complaint.errors))
+        reply = ErrorReply.model_validate_json(response.content)
+        detail = "; ".join((reply.detail, *reply.errors))
     except ValidationError:
         detail = None
     if status in (408, 429) or status >= 500:

@@ -9,9 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.intent.model import Count, Many, Text
-from pulumi_accelerators.intent.workload import ComputeType, Word
+from pulumi_accelerators.intent.workload import ComputeType, Replicas, Word
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import REPLACES, SECRET, STABLE, Properties, fields_of
+from pulumi_accelerators.rollout.change import Change, Effect
 from pulumi_accelerators.targets.runpod.fields import (
     Cloud,
     CudaVersion,
@@ -23,7 +24,7 @@ from pulumi_accelerators.targets.runpod.fields import (
 )
 
 SSH_KEYS = "PUBLIC_KEY"
-"""What `start_ssh` makes RunPod add to the env."""
+"""The environment variable that RunPod adds to a pod with `start_ssh`."""
 
 _ONLY_FOR = {
     ComputeType.GPU: (
@@ -36,6 +37,7 @@ _ONLY_FOR = {
     ),
     ComputeType.CPU: ("cpu_flavor", "vcpus"),
 }
+_NEVER_A_CHANGE = ("fallback_types", "unfit_types", "replica_set", "replicas")
 _RESETTING = ("image", "entrypoint", "command", "env", "ports", "disk_gb", "registry", "volume_path")
 
 
@@ -63,13 +65,15 @@ class PodInputs(Properties):
     allowed_cuda_versions: Annotated[CudaVersions, REPLACES] = Field(
         (), description="The host has exactly one of these."
     )
-    min_vcpus_per_gpu: Annotated[Positive | None, REPLACES] = Field(None, description="Of the host.")
+    min_vcpus_per_gpu: Annotated[Positive | None, REPLACES] = Field(
+        None, description="The fewest vCPUs that the host may give for each GPU."
+    )
     min_memory_gb_per_gpu: Annotated[Positive | None, REPLACES] = Field(
-        None, description="Of the host's RAM."
+        None, description="The least RAM that the host may give for each GPU, in GB."
     )
     cpu_flavor: Annotated[Word | None, REPLACES] = Field(None, description="A CPU flavour, such as cpu3c.")
     vcpus: Annotated[Count, AfterValidator(_power_of_two), REPLACES] = Field(
-        2, description="Of a CPU pod: a power of two. Its RAM follows from the flavour."
+        2, description="A CPU pod's vCPUs: a power of two. Its RAM follows from the flavour."
     )
     fallback_types: Many[Word] = Field(
         (), description="GPU types or CPU flavours to try in turn when there is no capacity. Read at create."
@@ -78,8 +82,8 @@ class PodInputs(Properties):
     cloud: Annotated[Cloud, REPLACES] = Field(Cloud.SECURE, description="The tier: secure or community.")
     data_centers: Annotated[DataCenters, REPLACES] = Field((), description="Where the pod may run.")
     image: Image = Field(description="The container's image.")
-    entrypoint: Words = Field((), description="In place of the image's ENTRYPOINT.")
-    command: Words = Field((), description="In place of the image's CMD.")
+    entrypoint: Words = Field((), description="Replaces the image's ENTRYPOINT.")
+    command: Words = Field((), description="Replaces the image's CMD.")
     env: Annotated[dict[str, Text], SECRET] = Field({}, description="Environment variables.", repr=False)
     ports: Ports = Field((), description="Such as 8000/http or 22/tcp. All are open to the internet.")
     disk_gb: Positive = Field(20, description="The container disk, which every reset wipes.")
@@ -88,6 +92,12 @@ class PodInputs(Properties):
     volume_path: MountPath = Field("/workspace", description="Where the network volume is mounted.")
     start_ssh: Annotated[bool, REPLACES] = Field(False, description="Gives the pod the account's SSH keys.")
     running: bool = Field(True, description="False stops the pod, which frees its GPUs for others.")
+    replica_set: Word | None = Field(
+        None, description="Pods with the same value take turns to reset. Changing it does not change the pod."
+    )
+    replicas: Annotated[Replicas, Field(ge=1)] | None = Field(
+        None, description="The number of pods in replica_set. Changing it does not change the pod."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -104,6 +114,10 @@ class PodInputs(Properties):
             yield "network_volume", "only Secure Cloud has network volumes. Write cloud: secure"
         if both := sorted(set(self.candidates) & set(self.unfit_types)):
             yield "unfit_types", f"{both[0]} is also a type to create the pod with. Keep it in one place"
+        if self.replica_set and not self.replicas:
+            yield "replicas", "is required with replica_set. Write the number of pods in the set"
+        if self.replicas and not self.replica_set:
+            yield "replica_set", "is required with replicas, which makes no pods. Write the set's name"
 
     @property
     def on_gpus(self) -> bool:
@@ -118,8 +132,8 @@ class PodInputs(Properties):
         return list(dict.fromkeys((self.wanted_type, *self.fallback_types)))
 
     @property
-    def idle_fields(self) -> tuple[str, ...]:
-        """The properties that do not count for this pod."""
+    def unused_fields(self) -> tuple[str, ...]:
+        """The properties that are not sent for this pod, such as the CPU ones of a GPU pod."""
         other = _ONLY_FOR[ComputeType.CPU if self.on_gpus else ComputeType.GPU]
         return other if self.network_volume else (*other, "volume_path")
 
@@ -146,53 +160,64 @@ def _name(change: PropertyChange) -> str | None:
 
 
 def reviewed(
-    old: PodInputs, new: PodInputs, has: PodOutputs | None, changes: Sequence[PropertyChange]
+    old: PodInputs, new: PodInputs, outputs: PodOutputs | None, changes: Sequence[PropertyChange]
 ) -> list[PropertyChange]:
-    """RunPod reads a pod's constraints once, to place it. New ones replace it only if its host fails them."""
-    met = {"fallback_types", "unfit_types", *new.idle_fields, *_still_met(old, new, has)}
-    found = [change for change in changes if _name(change) not in met]
+    """Drops the changes that need no action.
+
+    RunPod reads a pod's constraints once, to place it. New ones replace the pod only if its host fails them.
+    """
+    ignored = {*_NEVER_A_CHANGE, *new.unused_fields, *_still_met(old, new, outputs)}
+    found = [change for change in changes if _name(change) not in ignored]
     if new.start_ssh and SSH_KEYS in old.env.keys() - new.env.keys():
-        # An imported pod shows that it was started so only by having the keys.
+        # RunPod does not return `startSsh`. The keys in an imported pod's env show that it was set.
         found = [change for change in found if change.path not in (("startSsh",), ("env", SSH_KEYS))]
-    if has and has.obtained_type == new.wanted_type:
+    if outputs and outputs.obtained_type == new.wanted_type:
         found = [replace(c, replaces=False) if _name(c) in ("gpu_type", "cpu_flavor") else c for c in found]
-    if has and has.obtained_type in new.unfit_types:
+    if outputs and outputs.obtained_type in new.unfit_types:
         found.append(PropertyChange(("unfitTypes",), replaces=True))
     return found
 
 
-def _still_met(old: PodInputs, new: PodInputs, has: PodOutputs | None) -> Iterator[str]:
-    """Judged by the host where RunPod has described it, and else by the constraints that placed the pod."""
-    places = {has.data_center} if has and has.data_center else set(old.data_centers)
+def _still_met(old: PodInputs, new: PodInputs, outputs: PodOutputs | None) -> Iterator[str]:
+    """The constraints in `new` that the pod's host meets.
+
+    Where RunPod has not described the host, the constraints that placed the pod stand in for it.
+    """
+    places = {outputs.data_center} if outputs and outputs.data_center else set(old.data_centers)
     if not new.data_centers or (places and places <= set(new.data_centers)):
         yield "data_centers"
 
-    cudas = {has.cuda_version} if has and has.cuda_version else set(old.allowed_cuda_versions)
-    oldest = min(map(_numbers, cudas), default=_numbers(old.min_cuda_version))
-    if oldest >= _numbers(new.min_cuda_version):
+    cudas = {outputs.cuda_version} if outputs and outputs.cuda_version else set(old.allowed_cuda_versions)
+    oldest = min(map(_version_key, cudas), default=_version_key(old.min_cuda_version))
+    if oldest >= _version_key(new.min_cuda_version):
         yield "min_cuda_version"
     if not new.allowed_cuda_versions or (cudas and cudas <= set(new.allowed_cuda_versions)):
         yield "allowed_cuda_versions"
 
-    vcpus, memory = (has.host_vcpus, has.host_memory_gb) if has else (None, None)
+    vcpus, memory = (outputs.host_vcpus, outputs.host_memory_gb) if outputs else (None, None)
     for field, total in (("min_vcpus_per_gpu", vcpus), ("min_memory_gb_per_gpu", memory)):
         if max(getattr(old, field) or 0, (total or 0) / old.gpu_count) >= (getattr(new, field) or 0):
             yield field
 
 
-def _numbers(version: str | None) -> tuple[int, ...]:
+def _version_key(version: str | None) -> tuple[int, ...]:
     return tuple(int(part) for part in (version or "0").split(".") if part.isdecimal())
 
 
-def losses(old: PodInputs, new: PodInputs | None, changes: Sequence[PropertyChange]) -> list[str]:
-    kept = ". Its network volume is kept" if old.network_volume else ""
+def losses(old: PodInputs, new: PodInputs | None, changes: Sequence[PropertyChange]) -> list[Change]:
+    """What an edit does to the work on a pod and to its disks. `new` is None for a deletion."""
+
+    def loss(effect: Effect, sentence: str) -> list[Change]:
+        return [Change(effect, f"{sentence}. Its network volume is kept" if old.network_volume else sentence)]
+
     if new is None:
-        return [f"deleting the pod loses its disk{kept}"]
+        return loss(Effect.DELETE, "deleting the pod loses its disk")
     if causes := sorted({name for change in changes if change.replaces and (name := _name(change))}):
-        return [f"changing {', '.join(causes)} replaces the pod, and its disk is lost{kept}"]
+        return loss(Effect.REPLACE, f"changing {', '.join(causes)} replaces the pod, and its disk is lost")
     if old.running and not new.running:
-        return [f"changing running stops the pod, and its container disk is wiped{kept}"]
+        return loss(Effect.STOP, "changing running stops the pod, and its container disk is wiped")
     causes = sorted({name for change in changes if (name := _name(change)) in _RESETTING and name})
     if causes and old.running:
-        return [f"changing {', '.join(causes)} resets the pod, and its container disk is wiped{kept}"]
+        fields = ", ".join(causes)
+        return loss(Effect.RESTART, f"changing {fields} resets the pod, and its container disk is wiped")
     return []

@@ -1,19 +1,20 @@
 """How a pod is created, changed, read and deleted."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.intent.workload import ComputeType
-from pulumi_accelerators.provider.call import Call, slug
+from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import BrokenError, CloudError, TransientError
 from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
+from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.targets.runpod.cloud.account import account
 from pulumi_accelerators.targets.runpod.cloud.client import RefusedError
 from pulumi_accelerators.targets.runpod.cloud.inputs import SSH_KEYS, PodInputs, PodOutputs, losses, reviewed
+from pulumi_accelerators.targets.runpod.cloud.names import UNFINISHED_FLAG, new_name, unfinished_mark
 from pulumi_accelerators.targets.runpod.cloud.replies import LivePod
 from pulumi_accelerators.targets.runpod.cloud.requests import (
     Body,
@@ -21,12 +22,11 @@ from pulumi_accelerators.targets.runpod.cloud.requests import (
     create_body,
     limit_problems,
 )
+from pulumi_accelerators.targets.runpod.cloud.rolling import RollingUpdate, rolling_update
 from pulumi_accelerators.targets.runpod.fields import Cloud
 
-# Pods have no labels, and a change of env resets them. So the mark and the flag are in the name.
-_FLAG = "-creating"
-_MARKED = re.compile(rf".*-(?P<mark>[0-9a-f]{{16}})-[0-9a-f]{{6}}{_FLAG}")
-_LOOKS_FOR_A_NEW_POD = 12
+# RunPod may not find a pod for a while after its create.
+_ATTEMPTS_TO_FIND_A_NEW_POD = 12
 
 
 class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
@@ -40,7 +40,9 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
     def check(self, call: Call, inputs: PodInputs) -> None:
         if "compute_type" not in call.unknown:
             defaults = PodInputs.model_fields
-            unused = [f for f in inputs.idle_fields if getattr(inputs, f) not in (None, defaults[f].default)]
+            unused = [
+                f for f in inputs.unused_fields if getattr(inputs, f) not in (None, defaults[f].default)
+            ]
             if "volume_path" in unused and "network_volume" not in call.unknown:
                 call.warn("volume_path is not used, since there is no network_volume")
             if unused := [field for field in unused if field != "volume_path"]:
@@ -53,25 +55,35 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
     def review(
         self, call: Call, old: PodInputs, new: PodInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        has = call.outputs if isinstance(call.outputs, PodOutputs) else None
-        return reviewed(old, new, has, changes)
+        if call.id:
+            rolling_update(call, new).add(call.urn, call.id)
+        outputs = call.outputs if isinstance(call.outputs, PodOutputs) else None
+        return reviewed(old, new, outputs, changes)
 
-    def disruptions(
+    def disruptions(  # type: ignore[override]
         self, old: PodInputs, new: PodInputs | None, changes: Sequence[PropertyChange]
-    ) -> Sequence[str]:
+    ) -> Sequence[Change]:
         return losses(old, new, changes)
 
     def unfinished(self, call: Call, inputs: PodInputs) -> Sequence[str]:
-        return account(call).named(call, lambda name: _unfinished_mark(name) == call.mark)
+        # Every create begins here.
+        roll = rolling_update(call, inputs)
+        with roll.operation(call):
+            roll.starting(call.urn)
+            return account(call).named(call, lambda name: unfinished_mark(name) == call.mark)
 
     def start(self, call: Call, inputs: PodInputs) -> str:
-        name = f"{slug(call.name, 60)}-{call.mark}-{call.suffix}{_FLAG}"
+        with rolling_update(call, inputs).operation(call):
+            return self._create(call, inputs)
+
+    def _create(self, call: Call, inputs: PodInputs) -> str:
+        name = new_name(call)
         refusals: dict[str, RefusedError] = {}
         for type_id in inputs.candidates:
             try:
                 pod = account(call).create(call, create_body(inputs, name, type_id))
             except RefusedError as refusal:
-                # 400 is no capacity or a broken rule, and 403 a pool that is closed to this account.
+                # 400 means no capacity or an invalid request. 403 means a type closed to this account.
                 if refusal.status not in (400, 403):
                     raise
                 refusals[type_id] = refusal
@@ -79,30 +91,22 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
             if pod.hardware.id != type_id or not _has_size(pod, inputs):
                 self.delete(call, pod.id, inputs)
                 raise CloudError(
-                    f"RunPod was asked for {type_id} and made {_in_words(pod)}, so it was deleted"
+                    f"RunPod was asked for {type_id} and made {_describe(pod)}, so it was deleted"
                 )
             if refusals:
-                call.warn(f"{inputs.wanted_type} was not to be had, so this is {_in_words(pod)}")
+                call.warn(f"{inputs.wanted_type} was not to be had, so this is {_describe(pod)}")
             return pod.id
-        raise CloudError(_nothing_placed(refusals))
+        raise CloudError(_no_pod_message(refusals))
 
     def update(self, call: Call, id: str, old: PodInputs | None, new: PodInputs) -> PodOutputs:
-        client = account(call).client
-        pod = _look(call, id, is_new=old is None)
-        if pod.hardware.id in new.unfit_types or (old is None and not _has_size(pod, new)):
-            raise BrokenError(f"the pod is {_in_words(pod)}, which is not what is asked for")
-        pod = _edit(call, pod, new)
-        if new.running == pod.stopped:
-            pod = _switch(call, id, new.running)
-        if pod.status != ("RUNNING" if new.running else "EXITED"):
-            pod = call.wait(f"the pod to {'run' if new.running else 'stop'}", lambda: _settled(call, id, new))
-        if new.running and pod.stopped:
-            call.warn("the pod has stopped: its container ended, or someone stopped it")
-        if _unfinished_mark(pod.name):
-            # A new name, alone, does not reset the pod.
-            name = pod.name.removesuffix(_FLAG)
-            call.retry(lambda: client.patch(id, {"name": name}))
-            pod = pod.model_copy(update={"name": name})
+        roll = rolling_update(call, new)
+        with roll.operation(call):
+            roll.add(call.urn, id)
+            pod = _find(call, id, is_new=old is None)
+            if pod.hardware.id in new.unfit_types or (old is None and not _has_size(pod, new)):
+                raise BrokenError(f"the pod is {_describe(pod)}, which is not what is asked for")
+            pod = _clear_flag(call, _reconcile(call, pod, new, roll))
+            roll.finished(call, pod, should_run=new.running)
         return _outputs(pod, new)
 
     def read(self, call: Call, id: str, known: PodInputs | None) -> Live[PodInputs, PodOutputs] | None:
@@ -114,16 +118,11 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
 
     def delete(self, call: Call, id: str, inputs: PodInputs) -> None:
         def attempt() -> None:
-            # Just after a create, a 404 can be lag.
+            # Just after a create, RunPod may answer 404 for a pod that exists.
             if not account(call).client.delete(id) and id in account(call).pods(call):
                 raise TransientError("RunPod lists the pod, and does not find it to delete")
 
         call.retry(attempt)
-
-
-def _unfinished_mark(name: str) -> str | None:
-    match = _MARKED.fullmatch(name)
-    return match["mark"] if match else None
 
 
 def _has_size(pod: LivePod, inputs: PodInputs) -> bool:
@@ -132,12 +131,12 @@ def _has_size(pod: LivePod, inputs: PodInputs) -> bool:
     return pod.gpu is None and pod.hardware.vcpu_count == inputs.vcpus
 
 
-def _in_words(pod: LivePod) -> str:
+def _describe(pod: LivePod) -> str:
     size = f"{pod.gpu.count} of" if pod.gpu else f"{pod.hardware.vcpu_count} vCPUs of"
     return f"a pod with {size} {pod.hardware.id} at ${pod.cost:.2f} an hour"
 
 
-def _nothing_placed(refusals: dict[str, RefusedError]) -> str:
+def _no_pod_message(refusals: dict[str, RefusedError]) -> str:
     by_reason: dict[str, list[str]] = {}
     for type_id, refusal in refusals.items():
         by_reason.setdefault(str(refusal), []).append(type_id)
@@ -150,57 +149,94 @@ def _nothing_placed(refusals: dict[str, RefusedError]) -> str:
     return "\n".join(["RunPod made no pod:", *lines, advice])
 
 
-def _look(call: Call, id: str, is_new: bool = False) -> LivePod:
-    for _ in range(_LOOKS_FOR_A_NEW_POD if is_new else 1):
+def _find(call: Call, id: str, is_new: bool = False) -> LivePod:
+    for _ in range(_ATTEMPTS_TO_FIND_A_NEW_POD if is_new else 1):
         if pod := account(call).pod(call, id):
             return pod
     raise BrokenError("the pod no longer exists")
 
 
+def _reconcile(call: Call, pod: LivePod, new: PodInputs, roll: RollingUpdate) -> LivePod:
+    """Edits the pod, starts or stops it, and waits until it has settled."""
+    if not pod.running:
+        roll.starting(call.urn)
+    elif new.running and _edits(pod, new):
+        pod = roll.take_turn(call, pod, has_edit=lambda other: not _edits(other, new))
+    before, pod = pod, _edit(call, pod, new)
+    outdated = _container(before) if _container(before) != _container(pod) else None
+    if new.running == pod.stopped:
+        pod = _start_or_stop(call, pod.id, new.running)
+    # The reply to an edit may still have the status from before the reset.
+    if pod.status != ("RUNNING" if new.running else "EXITED") or (outdated and new.running):
+        goal = f"the pod to {'run' if new.running else 'stop'}"
+        pod = call.wait(goal, lambda: _settled(call, before.id, new, outdated))
+    if new.running and pod.stopped:
+        call.warn("the pod has stopped: its container ended, or someone stopped it")
+    return pod
+
+
+def _clear_flag(call: Call, pod: LivePod) -> LivePod:
+    if not unfinished_mark(pod.name):
+        return pod
+    # A change of the name alone does not reset the pod.
+    name = pod.name.removesuffix(UNFINISHED_FLAG)
+    call.retry(lambda: account(call).client.patch(pod.id, {"name": name}))
+    return pod.model_copy(update={"name": name})
+
+
 def _edit(call: Call, pod: LivePod, new: PodInputs) -> LivePod:
-    at_hand = [pod]
+    client, already_read = account(call).client, [pod]
 
     def attempt() -> LivePod:
-        # A second PATCH would reset the pod again, so a retry looks first.
-        live = at_hand.pop() if at_hand else _look(call, pod.id)
+        # A second PATCH would reset the pod again. So a retry first reads the pod, and not the list, which
+        # may lag behind the first PATCH.
+        live = already_read.pop() if already_read else client.get(pod.id) or _find(call, pod.id)
         body = _edits(live, new)
         if body and live.locked:
             raise CloudError("the pod is locked, and this edit resets it. Unlock it in RunPod's console")
-        return account(call).client.patch(pod.id, body) if body else live
+        return client.patch(pod.id, body) if body else live
 
     return call.retry(attempt)
 
 
-def _switch(call: Call, id: str, running: bool) -> LivePod:
+def _start_or_stop(call: Call, id: str, running: bool) -> LivePod:
     action = "start" if running else "stop"
     try:
         return call.retry(lambda: account(call).client.act(id, action))
     except RefusedError as refusal:
-        # A repeat after an unclear reply finds it done already.
-        if refusal.status == 409 and (pod := _look(call, id)).stopped != running:
+        # A retry after an unclear reply gets a 409 if the first attempt took effect.
+        if refusal.status == 409 and (pod := _find(call, id)).stopped != running:
             return pod
         advice = ". A stopped pod is tied to its host: `pulumi up --replace` makes one elsewhere"
         raise CloudError(f"the pod cannot {action}. {refusal}{advice if running else ''}") from refusal
 
 
-def _settled(call: Call, id: str, wanted: PodInputs) -> LivePod | None:
-    pod = _look(call, id, is_new=True)
+def _settled(call: Call, id: str, wanted: PodInputs, outdated: Body | None) -> LivePod | None:
+    """The pod, once it runs or has stopped. `outdated` is its container before an edit, if there was one."""
+    pod = _find(call, id, is_new=True)
+    if _container(pod) == outdated:
+        return None  # The list lags behind the edit, so its status is out of date too.
     if pod.status == "ERROR" and wanted.running:
         raise BrokenError("the pod is in the state ERROR. Its logs in RunPod's console say why")
-    return pod if pod.stopped or (wanted.running and pod.status == "RUNNING") else None
+    return pod if pod.stopped or (wanted.running and pod.running) else None
+
+
+def _container(pod: LivePod) -> Body:
+    """The fields that an edit can change, exactly as RunPod reports them."""
+    return pod.model_dump(include={"image", "args", "env", "ports", "disk", "registry", "mounts"})
 
 
 def _edits(pod: LivePod, new: PodInputs) -> Body:
-    has, wanted = container_body(_inputs(pod, new)), container_body(new)
-    body = {key: value for key, value in wanted.items() if value != has[key]}
+    current, wanted = container_body(_inputs(pod, new)), container_body(new)
+    body = {key: value for key, value in wanted.items() if value != current[key]}
     if "env" in body and new.start_ssh and SSH_KEYS in pod.env:
-        # The env is replaced whole, and RunPod put the keys there.
+        # A PATCH replaces the whole env, including the SSH keys that RunPod added to it.
         body["env"] = {SSH_KEYS: pod.env[SSH_KEYS], **new.env}
     return body
 
 
 def _inputs(pod: LivePod, known: PodInputs | None) -> PodInputs:
-    """RunPod does not give back constraints or start flags, so they stay as they are known."""
+    """The inputs that describe a live pod. What RunPod does not return is kept from `known`."""
     entrypoint, command = pod.entrypoint_and_command()
     added = {SSH_KEYS} - known.env.keys() if known and known.start_ssh else set()
     found: dict[str, object] = {
@@ -218,10 +254,10 @@ def _inputs(pod: LivePod, known: PodInputs | None) -> PodInputs:
         found |= {"network_volume": mount.volume_id, "volume_path": mount.path}
     if not pod.mounts.network:
         found["network_volume"] = None
-    # A pod's hardware never changes, and the type that it fell back to is no drift. But what an earlier
-    # run began may be of a type that is no longer allowed.
+    # A pod's hardware never changes, and a fallback type is not drift. So the live hardware is reported only
+    # on import, and for an unfinished pod of an earlier run that the inputs no longer allow.
     if known is None or (
-        _unfinished_mark(pod.name) and not (pod.hardware.id in known.candidates and _has_size(pod, known))
+        unfinished_mark(pod.name) and not (pod.hardware.id in known.candidates and _has_size(pod, known))
     ):
         found |= {"fallback_types": (), "unfit_types": ()} | (
             {"compute_type": ComputeType.GPU, "gpu_type": pod.gpu.id, "gpu_count": pod.gpu.count}

@@ -1,4 +1,4 @@
-"""RunPod's replies. They are read tolerantly, since the API keeps gaining fields."""
+"""RunPod's replies. Unknown fields are ignored, since the API keeps gaining new ones."""
 
 import json
 import shlex
@@ -13,7 +13,7 @@ class Reply(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, data: object) -> object:
+    def _drop_nulls(cls, data: object) -> object:
         return (
             {key: value for key, value in data.items() if value is not None}
             if isinstance(data, dict)
@@ -21,8 +21,8 @@ class Reply(BaseModel):
         )
 
 
-class Complaint(Reply):
-    """An error in problem+json."""
+class ErrorReply(Reply):
+    """The body of an error, in the problem+json format."""
 
     detail: str
     errors: tuple[str, ...] = ()
@@ -90,11 +90,15 @@ class LivePod(Reply):
         return self.gpu or self.cpu or Hardware.model_construct(id="unknown hardware")
 
     @property
+    def running(self) -> bool:
+        return self.status == "RUNNING"
+
+    @property
     def stopped(self) -> bool:
         return self.status in ("EXITED", "ERROR")
 
     def entrypoint_and_command(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """`args` is either a JSON object with both, or a command for a shell to split."""
+        """Parses `args`, which is either a JSON object with both, or a command for a shell to split."""
         with suppress(ValueError):
             if isinstance(both := json.loads(self.args), dict):
                 return tuple(both.get("entrypoint") or ()), tuple(both.get("cmd") or ())

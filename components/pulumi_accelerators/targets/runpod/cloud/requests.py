@@ -33,7 +33,7 @@ def container_body(pod: PodInputs) -> Body:
 
 
 def create_body(pod: PodInputs, name: str, type_id: str) -> Body:
-    """RunPod has no `computeType`: the body holds either `gpu` or `cpu`."""
+    """The body of a create. RunPod has no `computeType`, so it holds either `gpu` or `cpu`."""
     gpu: Body = {
         "id": type_id,
         "count": pod.gpu_count,
@@ -42,11 +42,11 @@ def create_body(pod: PodInputs, name: str, type_id: str) -> Body:
         "minVcpuCountPerGpu": pod.min_vcpus_per_gpu,
         "minRamPerGpu": pod.min_memory_gb_per_gpu,
     }
-    return _stated(
+    return _without_empty(
         {
             "name": name,
             "cloud": pod.cloud.upper(),
-            "gpu": _stated(gpu) if pod.on_gpus else None,
+            "gpu": _without_empty(gpu) if pod.on_gpus else None,
             "cpu": None if pod.on_gpus else {"id": type_id, "vcpuCount": pod.vcpus},
             "dataCenterIds": list(pod.data_centers),
             "startSsh": pod.start_ssh,
@@ -55,7 +55,7 @@ def create_body(pod: PodInputs, name: str, type_id: str) -> Body:
     )
 
 
-def _stated(body: Body) -> Body:
+def _without_empty(body: Body) -> Body:
     return {key: value for key, value in body.items() if value}
 
 
