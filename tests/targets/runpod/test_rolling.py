@@ -270,7 +270,7 @@ def test_a_timeout_ends_the_waiting(chat, sandbox, background):
 @pytest.mark.slow
 def test_many_waiting_pods_share_lists_and_read_each_list_once(chat, sandbox, monkeypatch):
     sandbox.polls = 1
-    chat.up(200, "v1")
+    assert chat.up(200, "v1") == {}
     sandbox.clear_requests()
     names_read, mark_in = [], replicas.mark_in
     monkeypatch.setattr(replicas, "mark_in", lambda name: names_read.append(name) or mark_in(name))

@@ -29,6 +29,7 @@ R = TypeVar("R", bound=Reply)
 
 API = "https://api.runpod.io"
 _TIMEOUT_SECONDS = 60
+_MAX_CONNECTIONS = 20
 _ADVICE = {
     401: "Check RUNPOD_API_KEY, or the provider's runpod_api_key",
     402: "Add credit to the RunPod account",
@@ -113,6 +114,9 @@ class Client:
             # Cloudflare, in front of RunPod, blocks the User-Agent of some HTTP libraries.
             headers={"Authorization": f"Bearer {key}", "User-Agent": f"pulumi-accelerators/{__version__}"},
             timeout=_TIMEOUT_SECONDS,
+            # With more connections than it keeps alive, httpx closes some that another thread is about to
+            # use. That request then fails or hangs, and it is unclear whether RunPod carried it out.
+            limits=httpx.Limits(max_connections=_MAX_CONNECTIONS, max_keepalive_connections=_MAX_CONNECTIONS),
             trust_env=not sandbox,
         )
 
