@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -68,7 +69,7 @@ def test_a_load_with_no_hardware_on_sale_is_refused():
         plan_for(1, {Hardware("rtx-4090"): 1})
 
 
-def random_packing(seed, offers, rows, items):
+def random_packing(seed, offers=4, rows=4, items=4):
     draw = np.random.default_rng(seed)
     offer = np.repeat(np.arange(offers), draw.integers(1, 3, offers))
     fit = draw.random((rows, len(offer))) < 0.6
@@ -92,7 +93,7 @@ def cost(packing, columns):
 
 def test_the_search_equals_exhaustive_search_when_slots_differ_in_speed():
     for seed in range(200):
-        packing = random_packing(seed, offers=4, rows=4, items=4)
+        packing = random_packing(seed)
         solution = solve(packing)
         choices = itertools.product(*(np.flatnonzero(packing.fit[row]).tolist() for row in packing.row))
         optimum = min(cost(packing, columns) for columns in choices)
@@ -101,8 +102,18 @@ def test_the_search_equals_exhaustive_search_when_slots_differ_in_speed():
         assert solution.bound == pytest.approx(optimum, abs=1e-5), seed
 
 
-def test_a_large_problem_with_such_slots_comes_within_one_percent_of_its_bound():
-    packing = random_packing(1, offers=30, rows=300, items=600)
-    solution = solve(packing)
-    assert packing.fit[packing.row, solution.columns].all()
-    assert solution.bound <= cost(packing, solution.columns) + 1e-6 <= 1.01 * solution.bound
+def test_a_large_fleet_of_such_workloads_carries_its_loads_within_one_percent_of_the_bound():
+    draw, loads = random.Random(1), {}
+    speeds = {Hardware("t4"): 1, L4: 1.8, A100: 9, SLICE: 1.4, Hardware("h100"): 22}
+    for number in range(300):
+        load = draw.uniform(1, 60)
+        loads[f"w{number}"] = Load(
+            load, load, {each: s * draw.uniform(0.5, 1.5) for each, s in speeds.items()}
+        )
+    deployment = fresh("gke", dict.fromkeys(loads, ANY_SLOT["a"]), loads=loads)
+    plan = deployment.plan
+    for name, allocation in plan.allocations():
+        hardware = Hardware.of(plan.offer(allocation).shape, plan.slot(allocation))
+        assert allocation.replicas * loads[name].throughput[hardware] >= loads[name].guaranteed
+    assert deployment.lower_bound <= plan.hourly_cost <= 1.01 * deployment.lower_bound
+    assert plan.hourly_cost < alone_cost(deployment.request)

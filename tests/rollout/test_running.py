@@ -59,13 +59,16 @@ def test_only_a_return_makes_a_pool_check_itself():
 
 
 def test_a_handover_is_due_only_from_the_pool_that_the_last_finished_rollout_used():
-    def on(gpu):
-        return {"a": {"accelerators": gpu, "max_replicas": 9}, "fixed": {"accelerators": gpu, "replicas": 2}}
+    def on(machine):
+        return {
+            "a": {"pin": {"machine": machine}, "max_replicas": 9},
+            "fixed": {"pin": {"machine": machine}, "replicas": 2},
+        }
 
-    deployment, pools = fresh("gke", on("t4")), []
-    for gpu in ("l4", "a100-40gb"):
+    deployment, pools = fresh("gke", on("g2-standard-4")), []
+    for machine in ("g2-standard-8", "a2-highgpu-1g"):
         pools.append(deployment.pool_id("a"))
-        deployment.up(on(gpu))
+        deployment.up(on(machine))
     moves = list(handovers(deployment.plan))
     assert [[move.source for move in moves if move.is_due(revision)] for revision in (1, 2, 3)] == [
         [pools[0]],

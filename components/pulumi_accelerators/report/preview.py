@@ -30,6 +30,7 @@ class State(_Printed):
     custom: bool = False
     parent: str = ""
     inputs: dict[str, Any] = {}
+    outputs: dict[str, Any] = {}
     retain_on_delete: bool = False
 
 

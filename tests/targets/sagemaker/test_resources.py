@@ -300,10 +300,12 @@ class TestComponents:
 
     def test_a_create_does_not_describe_each_neighbour_again(self, driver, account):
         account.add_endpoint("live", LAYOUT, count=6)
-        described = []
+        described, plugin = [], driver("InferenceComponent")._plugin()
         for number in range(12):
             account.sandbox.clear_requests()
-            driver("InferenceComponent", f"model-{number}").up(COMPONENT | {"copies": 1})
+            one = driver("InferenceComponent", f"model-{number}")
+            one._plugin = lambda: plugin  # All twelve are created in one run of the engine.
+            one.up(COMPONENT | {"copies": 1})
             described.append(len(account.sandbox.requests("DescribeInferenceComponent")))
         assert described[11] == described[1]
 

@@ -72,6 +72,8 @@ class RunPodPods(Component[RunPodArgs]):
             offer = planned.plan.offer(placed)
             arguments = pod_arguments(planned.args, name, planned.workloads[name], offer)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
+            arguments |= {"replica_set": f"{self.component_name}-{name}", "replicas": placed.replicas}
+            arguments["returned_in"] = planned.plan.rollout.returns.get(name)
             pods[name] = [
                 Pod(f"{self.component_name}-{own_name}", self.child(), **arguments)
                 for own_name in resource_names(name, placed)

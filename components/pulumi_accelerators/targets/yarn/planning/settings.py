@@ -52,7 +52,7 @@ class CompiledQueues:
 
 
 def compile_queues(planned: Planned[YarnArgs]) -> CompiledQueues:
-    """Pool settings, warnings and outputs are asked for one after another, and share one reading of the base."""
+    """Pool settings, warnings and outputs are asked for in turn, and share one reading of the base."""
     return planned.derived(_compile)
 
 
