@@ -22,8 +22,8 @@ def schema() -> PropertyMap:
     from pulumi_accelerators.provider.schema import Schema
 
     package = Schema(__version__)
-    for kind in lifecycles(*registry.NAMES):
-        package.add_resource(kind)
+    for resource_type in lifecycles(*registry.NAMES):
+        package.add_resource(resource_type)
     for cls in map(component, registry.NAMES):
         package.add_component(cls.token, cls.__doc__, cls.target.args, Workload, cls.outputs)
     return package.document()
@@ -52,5 +52,5 @@ def main() -> None:
         sys.exit(
             "This is a Pulumi plugin, which the engine starts. The command for people is `accelerators`."
         )
-    # Logging flags come first, and the engine's address last.
+    # The engine passes its logging flags first and its own address last.
     serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _build))

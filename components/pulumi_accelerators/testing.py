@@ -31,12 +31,15 @@ class Registered:
     type: str
     name: str
     inputs: dict[str, Any]
-    """As the plugin's `Check` returns them, with secrets in the clear."""
+    """The inputs as the plugin's `Check` returns them, with secrets unwrapped."""
 
 
 @dataclass
 class Mocks(pulumi.runtime.Mocks):
-    """For `pulumi.runtime.set_mocks`. Resources of other packages go to `others`, or echo their inputs."""
+    """Mocks of this package's resources, to pass to `pulumi.runtime.set_mocks`.
+
+    Resources of other packages go to `others`. Without `others`, they return their inputs as outputs.
+    """
 
     others: pulumi.runtime.Mocks | None = None
     previous: "Mocks | None" = None
@@ -45,7 +48,7 @@ class Mocks(pulumi.runtime.Mocks):
     warnings: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     result: Any = None
-    """After `run`: what the program returned, with its `Output`s resolved."""
+    """The program's return value, with its `Output`s resolved. `run` sets it."""
 
     def of_type(self, token: str) -> list[Registered]:
         return sorted((r for r in self.resources if r.type == token), key=lambda resource: resource.name)
@@ -76,7 +79,7 @@ class Mocks(pulumi.runtime.Mocks):
 
 
 def _placeholders(args: MockResourceArgs) -> PropertyMap:
-    """Only a cloud knows a resource's outputs. Text is named after the resource, and the rest is empty."""
+    """Makes up the outputs that only a cloud knows: strings name the resource, and collections are empty."""
     found: PropertyMap = {}
     for key, (_, output) in fields_of(lifecycle(args.typ).outputs).items():
         kind = get_origin(output.annotation) or output.annotation
@@ -96,12 +99,12 @@ def run(
     """Runs a program under `Mocks`, and returns them. Raises `RefusedError` where a preview would fail."""
     mocks = Mocks(others, previous)
 
-    async def whole() -> None:
+    async def run_program() -> None:
         pulumi.runtime.set_mocks(mocks, preview=False)
         mocks.result = await sdk.run_to_end(program, mocks.warnings.append)
 
     try:
-        contextvars.Context().run(asyncio.run, whole())
+        contextvars.Context().run(asyncio.run, run_program())
     except Exception as error:
         if mocks.refusals or isinstance(error, pulumi.RunError):
             raise RefusedError("\n".join(mocks.refusals) or str(error)) from None

@@ -1,4 +1,7 @@
-"""The `accelerators` command. Each command imports what it needs, since start-up is most of its time."""
+"""The `accelerators` command.
+
+Each subcommand imports its own modules, because imports take most of a command's running time.
+"""
 
 import gc
 import io
@@ -35,9 +38,9 @@ catalog_app = typer.Typer()
 
 
 def _one_of(option: str, word: str, allowed: Iterable[str]) -> str:
-    if (known := word.strip().lower().replace("_", "-")) not in allowed:
+    if (normalized := word.strip().lower().replace("_", "-")) not in allowed:
         raise IntentError([Problem((option,), f"{word!r} is not known. {choices(word, allowed)}")])
-    return known
+    return normalized
 
 
 def _version(asked: bool) -> None:
@@ -55,7 +58,8 @@ def _root(
 
     Exits with 0 on success, 1 when a gate fails, and 2 for input that is wrong or cannot be met.
     """
-    # Looking for cycles among what imports make takes a fifth of a command's time, and finds few.
+    # Garbage collection during imports takes a fifth of a command's time and frees little, so it is made to
+    # run less often.
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     context.call_on_close(lambda: gc.set_threshold(*thresholds))
@@ -124,10 +128,10 @@ def render(
             [Problem((), f"has no {owner} section, which --format {format} is made from", str(file))]
         )
     fresh = plan_intent(intent)
-    part = next(part for part in fresh.parts if part.target.name == owner)
+    section = next(section for section in fresh.parts if section.target.name == owner)
     with intent.locating(intent.parts[owner]):
-        write(part.target.formats[format](part.planned))
-    tell("warning", (intent.locate(intent.parts[owner], warning) for warning in part.warnings), most=20)
+        write(section.target.formats[format](section.planned))
+    tell("warning", (intent.locate(intent.parts[owner], warning) for warning in section.warnings), most=20)
 
 
 @app.command()
@@ -165,7 +169,8 @@ def report(
     try:
         reviewed = review(read_preview(None if preview == "-" else Path(preview)), stack)
     except IntentError as error:
-        # Still a comment, so that the last good one does not stand for this commit.
+        # A comment is printed even for an unreadable preview. Otherwise the pull request would keep showing
+        # the comment of an earlier commit.
         reviewed = Review(stack, errors=list(map(str, error.problems)))
     failed = reviewed.failed_gates(on_disruption, allowance)
     if as_json:
@@ -190,8 +195,8 @@ def init(
     from pulumi_accelerators.report.text import printable
     from pulumi_accelerators.targets import registry
 
-    for said in scaffold(folder, _one_of("--target", target, registry.NAMES)):
-        write("\n".join(map(printable, said.split("\n"))) + "\n")
+    for message in scaffold(folder, _one_of("--target", target, registry.NAMES)):
+        write("\n".join(map(printable, message.split("\n"))) + "\n")
 
 
 @app.command()
@@ -219,11 +224,11 @@ def catalog(
     from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows, tables
     from pulumi_accelerators.report.hardware import CatalogView
 
-    known, entries = Catalog(read_own_rows(own) if own else {}), tables()
+    merged, entries = Catalog(read_own_rows(own) if own else {}), tables()
     names = (
         [_one_of("--table", table, entries)] if table else sorted(entries, key=lambda name: name != "gpus")
     )
-    rows = {name: known.table(entries[name]) for name in names}
+    rows = {name: merged.table(entries[name]) for name in names}
     if as_json:
         write_json(
             {name: {key: row.model_dump(mode="json") for key, row in rows[name].items()} for name in names}

@@ -1,4 +1,4 @@
-"""The provider's settings. Each is optional, and without it the SDK's usual chain applies."""
+"""The provider's settings. One that is left out comes from the cloud SDK's default credential chain."""
 
 from typing import Annotated
 

@@ -14,13 +14,13 @@ from pulumi_accelerators.provider.properties import REPLACES, Properties, fields
 @dataclass(frozen=True)
 class PropertyChange:
     path: tuple[str, ...]
-    """Wire names and map keys. A list changes as a whole."""
+    """The camelCase property names and map keys that lead to the value. A list is compared as a whole."""
     kind: Literal["add", "delete", "update"] = "update"
     replaces: bool = False
 
     @property
     def field(self) -> str:
-        """The path as Pulumi writes it."""
+        """The path in Pulumi's property path syntax."""
         steps = (
             f".{part}" if re.fullmatch(r"[A-Za-z_]\w*", part) else f"[{json.dumps(part, ensure_ascii=False)}]"
             for part in self.path
@@ -29,16 +29,16 @@ class PropertyChange:
 
 
 def changes(old: Properties, new: Properties) -> list[PropertyChange]:
-    found = _between((), old.plain(), new.plain())
+    found = _differences((), old.plain(), new.plain())
     return [PropertyChange(change.path, change.kind, replaces(type(new), change.path)) for change in found]
 
 
-def _between(path: tuple[str, ...], old: object, new: object) -> Iterator[PropertyChange]:
+def _differences(path: tuple[str, ...], old: object, new: object) -> Iterator[PropertyChange]:
     if old == new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
-            yield from _between((*path, key), old.get(key), new.get(key))
+            yield from _differences((*path, key), old.get(key), new.get(key))
     else:
         yield PropertyChange(path, "add" if old is None else "delete" if new is None else "update")
 

@@ -1,12 +1,12 @@
-"""How a call to a cloud can go wrong. Each client turns its SDK's errors into these."""
+"""The errors of cloud calls. Each cloud client translates its SDK's errors into these."""
 
 
 class CloudError(Exception):
-    """Trying again will not help. The message is shown as it is, so it names the cause and the next step."""
+    """A failure that a retry will not fix. Users see the message as is, so it names the cause and the fix."""
 
 
 class TransientError(CloudError):
-    """Busy or throttled. The request was not carried out, and can be sent again."""
+    """The cloud was busy or throttled the request. It was not carried out, and can be sent again."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -14,7 +14,7 @@ class TransientError(CloudError):
 
 
 class UnclearError(TransientError):
-    """A 5xx, a timeout or a dropped connection. The request may have been carried out."""
+    """A request ended in a 5xx, a timeout or a dropped connection, so it may have been carried out."""
 
 
 class BrokenError(CloudError):

@@ -1,4 +1,4 @@
-"""What a resource type provides. `operations` builds Pulumi's protocol on top of it, once."""
+"""The interface of a resource type. `operations` implements Pulumi's provider protocol on top of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,86 +16,96 @@ Out = TypeVar("Out", bound=Properties)
 
 @dataclass(frozen=True)
 class Live(Generic[In, Out]):
-    """An object as the cloud has it, in the terms of the fields that we own."""
+    """The current state of a cloud object, limited to the fields that this package manages."""
 
     inputs: In
     outputs: Out
 
 
 class Lifecycle(ABC, Generic[In, Out]):
-    """One resource type. A target lists an instance of each in `resources.LIFECYCLES`.
+    """The operations of one resource type. A target lists an instance of each in `resources.LIFECYCLES`.
 
-    A subclass's docstring is its description in the schema.
+    A subclass's docstring becomes the resource's description in the Pulumi schema.
 
-    A create is `unfinished`, or else `start`, and then `update` with no old inputs. Whatever fails after
-    the object has an id leaves it in state as partly created, and the next `up` calls `update` again.
+    A create resumes an object that `unfinished` finds, or else calls `start`. It then calls `update` with no
+    old inputs. A failure after the object has an id leaves it in state as partly created, and the next
+    `pulumi up` calls `update` again.
 
-    Methods raise `IntentError` for wrong input and `CloudError` for the rest. They run in threads, side by
-    side, and send each request through `call.retry` or `call.wait`, but for the one in `start`.
+    Methods raise `IntentError` for wrong input and `CloudError` for any other failure. They run concurrently
+    in threads. Every request goes through `call.retry` or `call.wait`, except the create request in `start`.
     """
 
     token: ClassVar[str]
-    """`accelerators:<target>:<Type>`."""
+    """The Pulumi type token, of the form `accelerators:<target>:<Type>`."""
     inputs: type[In]
     outputs: type[Out]
-    """State holds inputs and outputs side by side, so they share no name, and none is `id` or `urn`."""
+    """State holds inputs and outputs in one map, so they must share no name, and none is `id` or `urn`."""
     timeout: ClassVar[float] = 3600
-    """Seconds for a create, update or delete, unless `custom_timeouts` says otherwise."""
+    """The seconds allowed for a create, update or delete, unless `custom_timeouts` says otherwise."""
     resends_unclear: ClassVar[bool] = True
-    """Whether `start` may be sent again after an unclear reply: only if the cloud refuses a name twice."""
+    """Whether `start` is retried after `UnclearError`. That is safe only if the cloud refuses duplicates."""
     constraints: ClassVar[tuple[str, ...]] = ()
-    """The wire names of inputs without `REPLACES` for which `review` may all the same replace the object."""
+    """The camelCase names of inputs that lack `REPLACES`, but for which `review` may still replace."""
 
     def check(self, call: Call, inputs: In) -> None:
-        """Refuses at preview what the cloud would refuse. See `call.unknown` and `call.offline`."""
+        """Rejects during a preview the inputs that the cloud would reject.
+
+        `call.unknown` names the inputs that are not known yet, and `call.offline` rules out cloud calls.
+        """
 
     def complete(self, call: Call, old: In | None, new: In) -> In:
-        """Adds computed inputs, once all are known. `old` is None on a create or a forced replacement."""
+        """Adds computed inputs once all inputs are known. `old` is None on a create or forced replacement."""
         return new
 
     def review(
         self, call: Call, old: In, new: In, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        """Corrects the diff that the model gives, where a rule depends on values."""
+        """Adjusts the diff derived from the input model, for rules that depend on the values."""
         return changes
 
     def disruptions(self, old: In, new: In | None, changes: Sequence[PropertyChange]) -> Sequence[Change]:
-        """What this step does to running work. `new` is None for a deletion.
+        """Returns the effects of this step on running workloads. `new` is None for a deletion.
 
-        Previews show these as warnings. The report calls this too, with no cloud, so it must be pure.
+        Previews show them as warnings. The report also calls this method, without cloud access, so it must be
+        pure.
         """
         return ()
 
     def unfinished(self, call: Call, inputs: In) -> Sequence[str]:
-        """The ids of objects with `call.mark` that still carry the flag that `start` set.
+        """Returns the ids of objects that have the ownership mark `call.mark` and the unfinished flag.
 
-        Only the flag tells a create that was cut short from an object that is live in state.
+        `start` sets the flag. Nothing else distinguishes an interrupted create from an object that is already
+        in state.
         """
         return ()
 
     @abstractmethod
     def start(self, call: Call, inputs: In) -> str:
-        """Sends the create once, with `call.mark` and a not-finished flag, and returns the id at once."""
+        """Sends one create request, with `call.mark` and the unfinished flag, and returns without waiting."""
 
     @abstractmethod
     def update(self, call: Call, id: str, old: In | None, new: In) -> Out:
-        """Brings the object in line with `new`, waits until it is ready, and clears the flag.
+        """Makes the object match `new`, waits until it is ready, and clears the unfinished flag.
 
-        It works from what the cloud has, not from `old`, since an earlier attempt may have got halfway.
-        `old` is None until the create has finished.
+        The update starts from the object's live state and not from `old`, since an earlier attempt may have
+        stopped halfway. `old` is None until the create has finished.
         """
 
     @abstractmethod
     def read(self, call: Call, id: str, known: In | None) -> Live[In, Out] | None:
-        """None if it is gone. `known` is None on import; else it has what the cloud does not give back."""
+        """Returns the object's live state, or None if the object no longer exists.
+
+        `known` holds the inputs in state, which supply the values that the cloud does not return. It is None
+        during an import.
+        """
 
     @abstractmethod
     def delete(self, call: Call, id: str, inputs: In) -> None:
-        """Returns once it is gone, and at once if it already was."""
+        """Deletes the object and waits until it is gone. An object that is already gone is not an error."""
 
 
 class Nothing(Properties):
-    """For a resource with no outputs of its own."""
+    """The outputs of a resource that has none besides its inputs."""
 
 
 class Record(Lifecycle[In, Out]):
@@ -111,4 +121,4 @@ class Record(Lifecycle[In, Out]):
         return Live(known, self.outputs()) if known else None
 
     def delete(self, call: Call, id: str, inputs: In) -> None:
-        """There is nothing in a cloud to remove."""
+        """Does nothing, since the resource has no cloud object to delete."""

@@ -1,4 +1,4 @@
-"""Many `Output`s as one."""
+"""Combines the `Output`s in a nested value into one `Output`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,19 +8,21 @@ from pulumi import Output
 
 
 @dataclass(frozen=True)
-class _Sealed:
-    """Pulumi does not look inside it."""
+class _Opaque:
+    """A wrapper that keeps Pulumi from traversing the value inside it."""
 
     value: object
 
 
 def gathered(value: object) -> Output[Any]:
-    """As `Output.from_input`, for dicts and lists whose `Output`s hold plain values.
+    """A faster `Output.from_input`, for dicts and lists whose `Output`s hold plain values.
 
-    That one makes a task of every leaf of every value, which takes milliseconds for each workload.
+    `Output.from_input` starts an asyncio task for every leaf value, which costs milliseconds per workload.
     """
-    sealed = [each.apply(_Sealed, run_with_unknowns=True) for each in _outputs_in(value)]
-    return Output.all(*sealed).apply(lambda found: _filled(value, iter(found)), run_with_unknowns=True)
+    wrapped = [each.apply(_Opaque, run_with_unknowns=True) for each in _outputs_in(value)]
+    return Output.all(*wrapped).apply(
+        lambda resolved: _substitute(value, iter(resolved)), run_with_unknowns=True
+    )
 
 
 def _outputs_in(value: object) -> Iterator[Output[Any]]:
@@ -31,9 +33,9 @@ def _outputs_in(value: object) -> Iterator[Output[Any]]:
             yield from _outputs_in(item)
 
 
-def _filled(value: object, found: Iterator[_Sealed]) -> object:
+def _substitute(value: object, resolved: Iterator[_Opaque]) -> object:
     if isinstance(value, Output):
-        return next(found).value
+        return next(resolved).value
     if isinstance(value, dict):
-        return {key: _filled(item, found) for key, item in value.items()}
-    return [_filled(item, found) for item in value] if isinstance(value, list) else value
+        return {key: _substitute(item, resolved) for key, item in value.items()}
+    return [_substitute(item, resolved) for item in value] if isinstance(value, list) else value

@@ -16,7 +16,7 @@ from pulumi_accelerators.provider.values import PropertyMap, has_secret, has_unk
 
 
 class PropertyFlag(Enum):
-    """Put in a field's `Annotated[...]`, outside any union: `Annotated[str | None, REPLACES]`."""
+    """A flag for a field's `Annotated[...]`. It goes outside any union: `Annotated[str | None, REPLACES]`."""
 
     REPLACES = "a change of this input makes a new object"
     SECRET = "always secret, however it was given"
@@ -27,9 +27,9 @@ REPLACES, SECRET, STABLE = PropertyFlag.REPLACES, PropertyFlag.SECRET, PropertyF
 
 
 class Properties(BaseModel):
-    """camelCase on the wire, and either spelling on the way in.
+    """The base of input and output models. Names are sent in camelCase, and read in snake_case too.
 
-    Diffs compare validated values, so a validator that sorts or respells makes that difference no change.
+    Diffs compare validated values, so a difference that a validator sorts or normalizes away is not a change.
     """
 
     model_config = ConfigDict(
@@ -40,9 +40,10 @@ class Properties(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     def bag(self) -> PropertyMap:
-        hidden = keys_with(type(self), SECRET)
+        secret_keys = keys_with(type(self), SECRET)
         return {
-            key: secret(value) if key in hidden and value else value for key, value in self.plain().items()
+            key: secret(value) if key in secret_keys and value else value
+            for key, value in self.plain().items()
         }
 
 
@@ -50,7 +51,7 @@ P = TypeVar("P", bound=Properties)
 
 
 def fields_of(model: type[BaseModel]) -> dict[str, tuple[str, FieldInfo]]:
-    """Each field's Python name and definition, by its name on the wire."""
+    """Maps each field's camelCase name to its Python name and its definition."""
     return _fields_of(model)
 
 
@@ -59,8 +60,8 @@ def _fields_of(model: type[BaseModel]) -> dict[str, tuple[str, FieldInfo]]:
     return {field.alias or name: (name, field) for name, field in model.model_fields.items()}
 
 
-def keys_with(model: type[BaseModel], trait: PropertyFlag) -> set[str]:
-    return {key for key, (_, field) in fields_of(model).items() if trait in field.metadata}
+def keys_with(model: type[BaseModel], flag: PropertyFlag) -> set[str]:
+    return {key for key, (_, field) in fields_of(model).items() if flag in field.metadata}
 
 
 def nested_models(annotation: object) -> Iterator[type[BaseModel]]:
@@ -74,17 +75,19 @@ def nested_models(annotation: object) -> Iterator[type[BaseModel]]:
 class Checked(Generic[P]):
     inputs: P
     unknown: Mapping[str, object]
-    """The fields that a preview does not know yet, by wire name, as they were sent."""
+    """The fields that a preview does not know yet, by camelCase name, as the engine sent them."""
 
     def bag(self) -> PropertyMap:
         return self.inputs.bag() | dict(self.unknown)
 
 
-def validate(model: type[P], bag: PropertyMap, stand_in: PropertyMap | None = None) -> Checked[P]:
-    """Checks all that is known. A field that is not has its value from `stand_in`, or else is None."""
+def validate(model: type[P], properties: PropertyMap, stand_in: PropertyMap | None = None) -> Checked[P]:
+    """Validates the known properties. An unknown one takes its value from `stand_in`, or else is None."""
     fields = fields_of(model)
     given = {
-        to_camel(key) if key not in fields else key: value for key, value in bag.items() if value is not None
+        to_camel(key) if key not in fields else key: value
+        for key, value in properties.items()
+        if value is not None
     }
     unknown = {key: value for key, value in given.items() if key in fields and has_unknown(value)}
     known = {key: reveal(value) for key, value in given.items() if key in fields and key not in unknown}
@@ -95,36 +98,40 @@ def validate(model: type[P], bag: PropertyMap, stand_in: PropertyMap | None = No
         if key not in fields and not key.startswith("__")
     ]
     try:
-        inputs = _complete(model, known, {key: (stand_in or {}).get(key) for key in unknown})
+        inputs = _validate_known(model, known, {key: (stand_in or {}).get(key) for key in unknown})
     except IntentError as error:
-        hidden = keys_with(model, SECRET) | {key for key, value in given.items() if has_secret(value)}
-        problems += [_without_value(p) if p.place[:1] and p.place[0] in hidden else p for p in error.problems]
+        secret_keys = keys_with(model, SECRET) | {key for key, value in given.items() if has_secret(value)}
+        problems += [
+            _without_value(p) if p.place[:1] and p.place[0] in secret_keys else p for p in error.problems
+        ]
     refuse(problems)
     return Checked(inputs, unknown)
 
 
 def _without_value(problem: Problem) -> Problem:
+    """Removes the quoted value from a problem's message, for a field that holds a secret."""
     rule, quotes_value, _ = problem.message.partition(", and is ")
     return Problem(problem.place, rule) if quotes_value else problem
 
 
-def _complete(model: type[P], known: PropertyMap, stand_ins: PropertyMap) -> P:
+def _validate_known(model: type[P], known: PropertyMap, placeholders: PropertyMap) -> P:
     try:
-        if not stand_ins:
+        if not placeholders:
             return model.model_validate(known)
     except ValidationError as error:
         raise IntentError(problems_in(error)) from None
-    # Rules that span fields wait until all are known, so each field is checked alone.
+    # Rules that span several fields cannot run until every field is known, so each field is validated on its
+    # own.
     values: dict[str, Any] = {}
     problems: list[Problem] = []
     for key, (name, field) in fields_of(model).items():
-        value = known.get(key, stand_ins.get(key))
+        value = known.get(key, placeholders.get(key))
         if value is not None:
             try:
                 values[name] = _adapter(model, key).validate_python(value)
             except ValidationError as error:
                 problems += [problem.under(key) for problem in problems_in(error)]
-        elif key in stand_ins:
+        elif key in placeholders:
             values[name] = None
         elif field.is_required():
             problems.append(Problem((key,), "is required"))
@@ -140,5 +147,5 @@ def _adapter(model: type[BaseModel], key: str) -> TypeAdapter[Any]:
 
 
 def stored(model: type[P], state: PropertyMap) -> P:
-    """The model's part of a resource's state."""
+    """Parses the fields of `model` out of a resource's state, which holds both inputs and outputs."""
     return validate(model, {key: value for key, value in state.items() if key in fields_of(model)}).inputs

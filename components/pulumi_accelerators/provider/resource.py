@@ -1,4 +1,4 @@
-"""The program's side of a resource: what a Python program constructs."""
+"""The resource classes that a Python program constructs, and which the plugin then manages."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,26 +16,27 @@ PACKAGE = "accelerators"
 LOOK_UP = f"{PACKAGE}:index:lookUp"
 
 
-def _sendable(value: object) -> Any:
-    """Models become mappings, with any `Output` in them left as it is."""
+def _serializable(value: object) -> Any:
+    """Converts models to mappings for the engine, and leaves any `Output` in them unchanged."""
     if isinstance(value, BaseModel):
         fields = fields_of(type(value))
-        return {key: _sendable(getattr(value, name)) for key, (name, _) in fields.items()}
+        return {key: _serializable(getattr(value, name)) for key, (name, _) in fields.items()}
     if isinstance(value, Mapping):
-        return {key: _sendable(item) for key, item in value.items()}
-    return [_sendable(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: _serializable(item) for key, item in value.items()}
+    return [_serializable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _properties(model: type[BaseModel], inputs: Mapping[str, object]) -> dict[str, Any]:
-    hidden = keys_with(model, SECRET)
-    given = {to_camel(name): _sendable(value) for name, value in inputs.items() if value is not None}
+    secret_keys = keys_with(model, SECRET)
+    given = {to_camel(name): _serializable(value) for name, value in inputs.items() if value is not None}
     return {
-        key: pulumi.Output.secret(value) if key in hidden and value else value for key, value in given.items()
+        key: pulumi.Output.secret(value) if key in secret_keys and value else value
+        for key, value in given.items()
     }
 
 
 class Resource(pulumi.CustomResource):
-    """Each input and output of the lifecycle is an `Output` attribute, under its Python name.
+    """A custom resource with a snake_case `Output` attribute for each of its inputs and outputs.
 
     A public subclass declares those attributes, and an `__init__` with typed keywords.
     """
@@ -43,10 +44,10 @@ class Resource(pulumi.CustomResource):
     lifecycle: ClassVar[type[Lifecycle[Any, Any]]]
 
     def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None, /, **inputs: object) -> None:
-        kind = self.lifecycle
-        keys = [*fields_of(kind.inputs), *fields_of(kind.outputs)]
+        lifecycle = self.lifecycle
+        keys = [*fields_of(lifecycle.inputs), *fields_of(lifecycle.outputs)]
         super().__init__(
-            kind.token, resource_name, dict.fromkeys(keys) | _properties(kind.inputs, inputs), opts
+            lifecycle.token, resource_name, dict.fromkeys(keys) | _properties(lifecycle.inputs, inputs), opts
         )
         self._outputs = {key: self.__dict__.pop(key) for key in keys}
 
@@ -70,9 +71,9 @@ class Resource(pulumi.CustomResource):
 
 
 def delete_nothing_unless_ready(resources: Sequence[Resource], skipped_too: bool = True) -> None:
-    """Fails the program, once it has run, if one of these failed or was skipped.
+    """Fails the program at its end if any of `resources` failed or was skipped.
 
-    Under `--continue-on-error` nothing else keeps the engine from deleting the pools that they replace.
+    Under `--continue-on-error`, nothing else keeps the engine from deleting the pools that they replace.
     """
 
     async def check() -> None:
@@ -112,10 +113,10 @@ class Provider(pulumi.ProviderResource):
         super().__init__(PACKAGE, resource_name, _properties(Config, settings), opts)
 
 
-def look_up(kind: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:
-    """Reads an object that is not in state, as an import would, with the parent's provider."""
+def look_up(lifecycle: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:
+    """Reads a cloud object that is not in state, as an import would, using the parent's provider."""
     found = pulumi.runtime.invoke(
-        LOOK_UP, {"type": kind.token, "id": id}, pulumi.InvokeOptions(parent=parent)
+        LOOK_UP, {"type": lifecycle.token, "id": id}, pulumi.InvokeOptions(parent=parent)
     )
     state = (found.value or {}).get("state")
-    return Live(stored(kind.inputs, state), stored(kind.outputs, state)) if state else None
+    return Live(stored(lifecycle.inputs, state), stored(lifecycle.outputs, state)) if state else None

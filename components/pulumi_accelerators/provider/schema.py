@@ -22,20 +22,20 @@ class Schema:
         self.resources: PropertyMap = {}
         self.types: PropertyMap = {}
 
-    def add_resource(self, kind: AnyLifecycle) -> None:
-        module = kind.token.split(":")[1]
-        inputs, required = self._model(kind.inputs, module)
-        outputs, always = self._model(kind.outputs, module)
-        replacing = keys_with(kind.inputs, REPLACES)
-        self.resources[kind.token] = {
-            "description": inspect.getdoc(kind),
+    def add_resource(self, lifecycle: AnyLifecycle) -> None:
+        module = lifecycle.token.split(":")[1]
+        inputs, required = self._model(lifecycle.inputs, module)
+        outputs, required_outputs = self._model(lifecycle.outputs, module)
+        replacing = keys_with(lifecycle.inputs, REPLACES)
+        self.resources[lifecycle.token] = {
+            "description": inspect.getdoc(lifecycle),
             "inputProperties": {
                 key: spec | ({"willReplaceOnChanges": True} if key in replacing else {})
                 for key, spec in inputs.items()
             },
             "requiredInputs": required,
             "properties": inputs | outputs,
-            "required": required + always,
+            "required": required + required_outputs,
         }
 
     def add_component(
@@ -75,7 +75,7 @@ class Schema:
             "provider": {"inputProperties": config},
             "resources": self.resources,
             "types": self.types,
-            # The default name is this package's own.
+            # The default name for a generated Python SDK would collide with this package's name.
             "language": {"python": {"packageName": "pulumi_accelerators_sdk"}},
         }
 

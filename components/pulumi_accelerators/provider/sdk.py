@@ -1,4 +1,4 @@
-"""Every use of a name that Pulumi's SDK does not promise to keep. Each has a test."""
+"""Every use of the Pulumi SDK's private or unstable API is in this module, and each has a test."""
 
 import asyncio
 import contextvars
@@ -22,7 +22,7 @@ Build = Callable[
 
 
 def wait_for(output: pulumi.Output[T]) -> T | None:
-    """Blocks a constructor until the value is there, as the SDK's own invokes do. None if it is unknown."""
+    """Blocks until the output resolves, as the SDK's own invokes do. Returns None for an unknown value."""
     return _sync_await(output.future())
 
 
@@ -53,12 +53,13 @@ def construct(
             return ConstructResult(component.urn, outputs)
 
     servicer = ProviderServicer(Components(""), [], engine_address=engine)
-    # The SDK keeps a program's settings in context variables, and threads are reused.
+    # The SDK keeps a program's settings in context variables and threads are reused, so each call needs a
+    # fresh context.
     return contextvars.Context().run(asyncio.run, servicer._construct(request, None))
 
 
 async def run_to_end(program: Callable[[], object], warn: Callable[[str], None]) -> Any:
-    """Under mocks: runs a program and all its registrations, and resolves what it returns."""
+    """Runs a program under mocks, waits for its resource registrations, and resolves its return value."""
 
     class Engine:
         def Log(self, request: engine_pb2.LogRequest) -> None:  # noqa: N802
@@ -70,8 +71,8 @@ async def run_to_end(program: Callable[[], object], warn: Callable[[str], None])
     try:
         await run_pulumi_func(lambda: results.append(pulumi.Output.from_input(program())))
     except Exception:
-        # The failure is in every Output that waited for it. Each would be logged, and the SDK keeps them in
-        # a global set, where the next run would wait for them on a closed loop.
+        # Every Output that waited for the failed one now holds the same exception. Each would be logged, and
+        # the SDK keeps them in a global set, where the next run would wait for them on a closed event loop.
         asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         settings.SETTINGS.outputs.clear()
         raise

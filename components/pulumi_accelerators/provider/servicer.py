@@ -25,22 +25,22 @@ from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin
 from pulumi_accelerators.provider.sdk import provider_pb2 as pb
 from pulumi_accelerators.provider.values import PropertyMap, conceal, has_unknown
 
-_MESSAGE_BYTES = 400 * 2**20  # The engine's own limit.
+_MESSAGE_BYTES = 400 * 2**20  # This matches the engine's limit on a gRPC message.
 _OPTIONS = [
     ("grpc.max_receive_message_length", _MESSAGE_BYTES),
     ("grpc.max_send_message_length", _MESSAGE_BYTES),
 ]
 _THREADS = 512
-_SECONDS_TO_ANSWER = 300
+_SHUTDOWN_GRACE_SECONDS = 300
 
 
-def _bag(struct: struct_pb2.Struct) -> PropertyMap:
+def _property_map(struct: struct_pb2.Struct) -> PropertyMap:
     return json_format.MessageToDict(struct)
 
 
-def _struct(bag: PropertyMap) -> struct_pb2.Struct:
+def _struct(properties: PropertyMap) -> struct_pb2.Struct:
     struct = struct_pb2.Struct()
-    struct.update(bag)
+    struct.update(properties)
     return struct
 
 
@@ -74,13 +74,13 @@ def _abort(context: grpc.ServicerContext, error: Exception) -> NoReturn:
 
 def _rpc(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any, grpc.ServicerContext], Any]:
     @functools.wraps(method)
-    def answer(self: Any, request: Any, context: grpc.ServicerContext) -> Any:
+    def handler(self: Any, request: Any, context: grpc.ServicerContext) -> Any:
         try:
             return method(self, request)
         except (FailedError, CloudError, IntentError, pulumi.RunError) as error:
             _abort(context, error)
 
-    return answer
+    return handler
 
 
 class Servicer(provider_pb2_grpc.ResourceProviderServicer):
@@ -105,9 +105,10 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def _log(self, urn: str, level: Level, message: str) -> None:
         severity = engine_pb2.WARNING if level == "warning" else engine_pb2.INFO
-        # `<{%` starts one of the engine's colour directives, and users' text stays text.
+        # `<{%` starts one of the engine's colour directives, so it is broken up wherever a message contains
+        # it.
         text = message.replace("<{%", "<{ %")
-        with suppress(grpc.RpcError):  # An engine that has gone must not cut a cloud operation short.
+        with suppress(grpc.RpcError):  # A cloud operation must go on even if the engine has exited.
             self.engine.Log(
                 engine_pb2.LogRequest(severity=severity, message=text, urn=urn, ephemeral=level == "progress")
             )
@@ -122,30 +123,33 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def CheckConfig(self, request: pb.CheckRequest) -> pb.CheckResponse:
-        news = _bag(request.news)
+        news = _property_map(request.news)
         return pb.CheckResponse(inputs=_struct(conceal(news, checked_config(news).bag())))
 
     @_rpc
     def DiffConfig(self, request: pb.DiffRequest) -> pb.DiffResponse:
-        # Nothing here replaces: an id names its own project or region, and a new key or release must not
-        # cost anyone their GPUs.
-        olds, news = _bag(request.olds), _bag(request.news)
+        # A change of provider settings never replaces resources. Each resource's id names its own project or
+        # region, and a new key or release must not make anyone give up their GPUs.
+        olds, news = _property_map(request.olds), _property_map(request.news)
         unknown = [PropertyChange((key,)) for key in news if has_unknown(news[key])]
         return _diff(changes(checked_config(olds), checked_config(news)) + unknown)
 
     @_rpc
     def Configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
-        self.operations.configure(_bag(request.args))
+        self.operations.configure(_property_map(request.args))
         return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True, acceptOutputs=True)
 
     @_rpc
     def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
         try:
-            inputs = self.operations.check(request.urn, _bag(request.olds), _bag(request.news))
+            inputs = self.operations.check(
+                request.urn, _property_map(request.olds), _property_map(request.news)
+            )
         except FailedError as error:
             if not isinstance(error.__cause__, IntentError):
                 raise
-            # Given a `property`, the engine would print its whole value before the reason.
+            # The failures name no `property`, because the engine would print that property's whole value
+            # before the reason.
             return pb.CheckResponse(
                 failures=[pb.CheckFailure(reason=line) for line in str(error).splitlines()]
             )
@@ -153,18 +157,22 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
-        return _diff(self.operations.diff(request.urn, request.id, _bag(request.olds), _bag(request.news)))
+        return _diff(
+            self.operations.diff(
+                request.urn, request.id, _property_map(request.olds), _property_map(request.news)
+            )
+        )
 
     @_rpc
     def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
         if request.preview:
             return pb.CreateResponse(properties=request.properties)
-        id, state = self.operations.create(request.urn, _bag(request.properties), request.timeout)
+        id, state = self.operations.create(request.urn, _property_map(request.properties), request.timeout)
         return pb.CreateResponse(id=id, properties=_struct(state))
 
     @_rpc
     def Update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
-        olds, news = _bag(request.olds), _bag(request.news)
+        olds, news = _property_map(request.olds), _property_map(request.news)
         if request.preview:
             return pb.UpdateResponse(properties=_struct(self.operations.preview(request.urn, olds, news)))
         state = self.operations.update(request.urn, request.id, olds, news, request.timeout)
@@ -172,20 +180,20 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Read(self, request: pb.ReadRequest) -> pb.ReadResponse:
-        found = self.operations.read(request.urn, request.id, _bag(request.properties))
+        found = self.operations.read(request.urn, request.id, _property_map(request.properties))
         if found is None:
             return pb.ReadResponse()
         return pb.ReadResponse(id=request.id, inputs=_struct(found[0]), properties=_struct(found[1]))
 
     @_rpc
     def Delete(self, request: pb.DeleteRequest) -> empty_pb2.Empty:
-        self.operations.delete(request.urn, request.id, _bag(request.properties), request.timeout)
+        self.operations.delete(request.urn, request.id, _property_map(request.properties), request.timeout)
         return empty_pb2.Empty()
 
     @_rpc
     def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
-        """The only function is `LOOK_UP`."""
-        args = _bag(request.args)
+        """Serves `LOOK_UP`, the provider's only function."""
+        args = _property_map(request.args)
         found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})
         response = pb.InvokeResponse()
         getattr(response, "return").update({"state": found[1]} if found else {})
@@ -209,12 +217,12 @@ def serve(servicer: Servicer) -> None:
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # An interrupt is also how later CLIs end a plugin. They wait five seconds for one that stays.
+    # Newer CLIs also stop a plugin with SIGINT, and wait five seconds for one that does not exit.
     with suppress(KeyboardInterrupt):
         print(port, flush=True)
         while os.getppid() == engine:
             time.sleep(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     servicer.operations.cancelled.set()
-    # Calls that are under way still answer, or the ids of objects that are being created would be lost.
-    server.stop(_SECONDS_TO_ANSWER).wait()
+    # Calls in progress get time to respond. Otherwise the ids of objects being created would be lost.
+    server.stop(_SHUTDOWN_GRACE_SECONDS).wait()

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 PropertyMap = dict[str, Any]
-"""A resource's properties on the wire."""
+"""A resource's properties as the engine sends and receives them."""
 
-# Both are fixed by Pulumi's provider protocol.
+# Pulumi's provider protocol defines these markers for unknown values and for secrets.
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"
 _PUNCTUATION = r"(?:\\u[0-9a-f]{4}|\\[nrt]|%[0-9a-f]{2}|[^a-z0-9])+"
@@ -25,7 +25,7 @@ def secret(value: object) -> PropertyMap:
 
 
 def reveal(value: Any) -> Any:
-    """Plain JSON: no secret markers, and whole numbers as integers again."""
+    """Returns plain JSON: secrets are unwrapped, and whole numbers, which arrive as floats, become ints."""
     if isinstance(value, dict):
         return reveal(value.get("value")) if is_secret(value) else {k: reveal(v) for k, v in value.items()}
     if isinstance(value, list):
@@ -50,7 +50,7 @@ def has_secret(value: object) -> bool:
 
 
 def conceal(values: PropertyMap, like: Mapping[str, object]) -> PropertyMap:
-    """`values`, secret wherever `like` is."""
+    """Returns `values` with a secret marker wherever `like` has one."""
     hidden = {key if key in values else to_camel(key): item for key, item in like.items() if has_secret(item)}
     return {key: _conceal(item, hidden[key]) if key in hidden else item for key, item in values.items()}
 
@@ -63,24 +63,25 @@ def _conceal(value: object, like: object) -> object:
         and all(key in value for key, item in like.items() if has_secret(item))
     ):
         return conceal(value, like)
-    # Validation may have reordered a list or respelt a key, so all of it could hold the secret.
+    # Validation may have reordered a list or renamed a key, so the secret could be anywhere in the value.
     return secret(value)
 
 
-def scrub(text: str, *bags: object) -> str:
-    """`text` without the secrets in `bags`, which a cloud's error may quote back."""
+def scrub(text: str, *property_maps: object) -> str:
+    """Redacts from `text` the secrets in `property_maps`, since a cloud's error message may quote them."""
     found = {
         spelling
-        for marked in _walk(list(bags))
+        for marked in _walk(list(property_maps))
         if is_secret(marked)
         for item in _walk(reveal(marked))
-        # Shorter values, such as "1", would blot out the message and hide nothing.
+        # Redacting a very short value, such as "1", would garble the message and protect nothing.
         if isinstance(item, str) and len(item) >= 4
         for spelling in (item, item.lower(), json.dumps(item)[1:-1], repr(item)[1:-1])
     }
     for spelling in sorted(found, key=len, reverse=True):
         text = text.replace(spelling, "[secret]")
-        # Quoting for a shell, a URL or JSON within JSON changes only what lies between the words.
+        # Quoting for a shell, a URL or nested JSON changes only the punctuation, so the secret's words are
+        # also matched with any punctuation between them.
         words, lowered = re.findall(r"[a-z0-9]+", spelling.lower()), text.lower()
         if sum(map(len, words)) >= 4 and all(word in lowered for word in words):
             text = re.sub(_PUNCTUATION.join(words), "[secret]", text, flags=re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""The cost and the GPUs of some plans together."""
+"""The combined cost and GPU count of several plans."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ from pulumi_accelerators.plan.model import Plan
 
 @dataclass(frozen=True)
 class Bill:
-    """What some plans buy."""
+    """The totals of the machines in a set of plans."""
 
     priced: float
-    """USD an hour for the machines that have a price."""
+    """The cost in USD an hour of the machines that have a price."""
     ceiling: float
-    """The same at `max_replicas`."""
+    """The hourly cost of the priced machines when every workload runs at `max_replicas`."""
     unpriced: Counter[str]
     gpus: Counter[str]
 

@@ -1,4 +1,7 @@
-"""A review as a pull-request comment. What matters most comes first, and gets its room first."""
+"""Renders a review as a pull-request comment.
+
+The most important sections come first, and have the first claim on the comment's limited length.
+"""
 
 import itertools
 from collections import Counter, defaultdict
@@ -16,11 +19,11 @@ from pulumi_accelerators.report.text import dollars, per_month
 from pulumi_accelerators.rollout.plan_diff import PlanState
 
 LIMIT = 60_000
-"""Characters. GitHub refuses a comment of more than 65,536."""
+"""The most characters in a comment. GitHub refuses more than 65,536."""
 
-_DISRUPTIONS_ROOM = 39_000
+_DISRUPTIONS_MAX_CHARS = 39_000
 _SECTION_OVERHEAD = 1_000
-"""A section's heading, fences and count of what was left out."""
+"""The characters reserved for a section's heading, code fences and count of omitted lines."""
 _DRAWING_WIDTH = 63
 _ROWS_PER_POOL = 4
 
@@ -35,15 +38,15 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
     parts = [title, *_headline(review, failed_gates), *_disruption_sections(review)]
     sections = (_workloads, _queues, _layouts, _advice, _warnings, _resources)
-    for place, section in enumerate(sections):
-        left = LIMIT - sum(len(part) + 2 for part in parts)
-        if (room := left // (len(sections) - place) - _SECTION_OVERHEAD) > 0:
-            parts.append(section(review, room))
+    for index, section in enumerate(sections):
+        remaining = LIMIT - sum(len(part) + 2 for part in parts)
+        if (max_chars := remaining // (len(sections) - index) - _SECTION_OVERHEAD) > 0:
+            parts.append(section(review, max_chars))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _shortened(lines: list[str]) -> list[str]:
-    """Keeps the end too, since a traceback ends with its cause."""
+    """Omits the middle of a long error. The end is kept, since a traceback ends with its cause."""
     return lines if len(lines) <= 30 else [*lines[:15], f"… {len(lines) - 25:,} lines", *lines[-10:]]
 
 
@@ -108,50 +111,50 @@ def _disruption_sections(review: Review) -> Iterator[str]:
     if others := review.other_changes:
         gone = [step for step in others if step.op in ("delete", "replace")]
         lines = [f"- **{step.op.capitalize()}s** {code(step.name)} ({code(step.type)})" for step in gone]
-        yield f"Other providers: {_tally(others)}."
+        yield f"Other providers: {_count_by_operation(others)}."
         yield listing(lines, 5_000)
 
 
 def _disruptions(found: Sequence[Disruption]) -> str:
-    """Groups disruptions by the workloads that they hit.
+    """Lists the disruptions, grouped by the workloads that they affect.
 
-    To fit the comment, lists of names are shortened first. Then lines are left out, but their workloads are
-    named.
+    If the list is too long for the comment, its lists of names are shortened first. After that, entries are
+    omitted, and a last line names their workloads.
     """
     by_affected = defaultdict(list)
     for each in found:
         by_affected[each.workloads or each.resources].append(each)
-    for most in (10_000, 200, 20, 3):
-        entries = [_entry(affected, group, most) for affected, group in by_affected.items()]
-        if sum(len(entry) + 1 for entry in entries) <= _DISRUPTIONS_ROOM:
+    for max_items in (10_000, 200, 20, 3):
+        entries = [_entry(affected, group, max_items) for affected, group in by_affected.items()]
+        if sum(len(entry) + 1 for entry in entries) <= _DISRUPTIONS_MAX_CHARS:
             return "\n".join(entries)
-    kept = within(entries, _DISRUPTIONS_ROOM // 3)
+    kept = within(entries, _DISRUPTIONS_MAX_CHARS // 3)
     rest = list(by_affected)[len(kept) :]
     names = sorted({name for affected in rest for name in affected})
-    named = len(within((f"{code(name)}," for name in names), _DISRUPTIONS_ROOM * 2 // 3))
+    named = len(within((f"{code(name)}," for name in names), _DISRUPTIONS_MAX_CHARS * 2 // 3))
     more = sum(len(by_affected[affected]) for affected in rest)
     tail = f"- **{more:,} more**, which `accelerators report --json` lists, hit {codes(names, named)}"
     return "\n".join([*kept, tail])
 
 
-def _entry(affected: Sequence[str], group: Sequence[Disruption], most: int) -> str:
+def _entry(affected: Sequence[str], group: Sequence[Disruption], max_items: int) -> str:
     lines = []
-    for each in group[:most]:
+    for each in group[:max_items]:
         what = each.what.rstrip(".")
         where = f" ({codes(each.resources, 3)})" if each.workloads and each.resources else ""
-        cause = f" Cause: {codes(each.causes, min(most, 10))}." if each.causes else ""
+        cause = f" Cause: {codes(each.causes, min(max_items, 10))}." if each.causes else ""
         lines.append(f"{prose(what[:1].upper() + what[1:])}{where}.{cause}")
-    if len(group) > most:
-        lines.append(f"… and {len(group) - most:,} more.")
-    who = f"- **{codes(affected, most)}**"
+    if len(group) > max_items:
+        lines.append(f"… and {len(group) - max_items:,} more.")
+    who = f"- **{codes(affected, max_items)}**"
     return f"{who}: {lines[0]}" if len(lines) == 1 else "\n  - ".join([who, *lines])
 
 
-def _tally(steps: Sequence[Step]) -> str:
+def _count_by_operation(steps: Sequence[Step]) -> str:
     return ", ".join(f"{count:,} to {op}" for op, count in sorted(Counter(s.op for s in steps).items()))
 
 
-def _workloads(review: Review, room: int) -> str:
+def _workloads(review: Review, max_chars: int) -> str:
     rows = [
         [
             f"{code(each.workload)} in {code(each.component)}",
@@ -161,7 +164,9 @@ def _workloads(review: Review, room: int) -> str:
         ]
         for each in review.workloads
     ]
-    return "#### Workloads\n\n" + table(["Workload", "Before", "After", "Edit"], rows, room) if rows else ""
+    return (
+        "#### Workloads\n\n" + table(["Workload", "Before", "After", "Edit"], rows, max_chars) if rows else ""
+    )
 
 
 def _location(location: Location | None) -> str:
@@ -171,23 +176,23 @@ def _location(location: Location | None) -> str:
     return prose(f"{location.replicas:,}{burst} on {location.hardware}")
 
 
-def _queues(review: Review, room: int) -> str:
+def _queues(review: Review, max_chars: int) -> str:
     rows = [[code(each.queue), prose(each.before or ""), prose(each.after or "")] for each in review.queues]
-    return "#### Queues\n\n" + table(["Queue", "Before", "After"], rows, room) if rows else ""
+    return "#### Queues\n\n" + table(["Queue", "Before", "After"], rows, max_chars) if rows else ""
 
 
-def _layouts(review: Review, room: int) -> str:
+def _layouts(review: Review, max_chars: int) -> str:
     lines = []
     for component in review.components:
         for id in sorted(component.diff.before.plan.pools.keys() | component.diff.after.plan.pools.keys()):
-            before, after = _drawn(component.diff.before, id), _drawn(component.diff.after, id)
+            before, after = _layout_lines(component.diff.before, id), _layout_lines(component.diff.after, id)
             if before != after:
                 lines.append(f"@@ {component.name}: {id} @@")
                 lines += [f"- {line}" for line in before] + [f"+ {line}" for line in after]
-    return "#### GPU layouts\n\n" + block(lines, room, "diff") if lines else ""
+    return "#### GPU layouts\n\n" + block(lines, max_chars, "diff") if lines else ""
 
 
-def _drawn(state: PlanState, id: str) -> list[str]:
+def _layout_lines(state: PlanState, id: str) -> list[str]:
     pool = state.plan.pools.get(id)
     if pool is None or not pool.offer.shape.gpu or pool.offer.shape.exclusive:
         return []
@@ -199,7 +204,7 @@ def _drawn(state: PlanState, id: str) -> list[str]:
     return lines + [f"{'…':>11}"] * (len(rows) > _ROWS_PER_POOL)
 
 
-def _advice(review: Review, room: int) -> str:
+def _advice(review: Review, max_chars: int) -> str:
     if not review.monthly_saving:
         return ""
     where = codes([component.name for component in review.components if component.saving], 3)
@@ -209,12 +214,12 @@ def _advice(review: Review, room: int) -> str:
     )
 
 
-def _warnings(review: Review, room: int) -> str:
+def _warnings(review: Review, max_chars: int) -> str:
     lines = [f"- Warning: {prose(warning)}" for warning in review.warnings]
-    return collapsed(counted(len(lines), "warning"), listing(lines, room)) if lines else ""
+    return collapsed(counted(len(lines), "warning"), listing(lines, max_chars)) if lines else ""
 
 
-def _resources(review: Review, room: int) -> str:
+def _resources(review: Review, max_chars: int) -> str:
     steps = [step for step in review.own_changes if step.state.custom]
     rows = [
         [
@@ -225,5 +230,5 @@ def _resources(review: Review, room: int) -> str:
         ]
         for step in sorted(steps, key=lambda step: (step.op == "create", step.urn))
     ]
-    body = table(["Step", "Type", "Name", "Fields"], rows, room)
-    return collapsed(f"Resources: {_tally(steps)}", body) if rows else ""
+    body = table(["Step", "Type", "Name", "Fields"], rows, max_chars)
+    return collapsed(f"Resources: {_count_by_operation(steps)}", body) if rows else ""

@@ -1,4 +1,4 @@
-"""`plan --explain`: the options that were weighed, with the chosen one marked."""
+"""`plan --explain`: the offers that the planner considered, with the chosen one marked."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import hourly
 from pulumi_accelerators.targets.fresh_plan import FreshPlan
 
-_MOST_WORKLOADS = 50
+_MAX_WORKLOADS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class ExplainView:
     fresh: FreshPlan
 
     def _weighed(self) -> Iterator[tuple[Weighed, list[str]]]:
-        """Each workload's options, with the names of all the workloads in its pool."""
-        for part in self.fresh.parts:
-            if part.request and part.plan.placements:
-                residents = part.plan.residents()
-                for each in weigh(part.request, part.plan):
-                    yield each, list(residents[part.plan.placements[each.workload].preferred.pool])
+        """Yields each workload's options, with the names of all the workloads in its pool."""
+        for section in self.fresh.parts:
+            if section.request and section.plan.placements:
+                pool_workloads = section.plan.residents()
+                for each in weigh(section.request, section.plan):
+                    yield each, list(pool_workloads[section.plan.placements[each.workload].preferred.pool])
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -37,7 +37,7 @@ class ExplainView:
         }
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        for each, residents in itertools.islice(self._weighed(), _MOST_WORKLOADS):
+        for each, pool_workloads in itertools.islice(self._weighed(), _MAX_WORKLOADS_SHOWN):
             yield Text()
             yield Text.assemble(text(each.workload, "bold"), text(", in a pool of its own:"))
             grid = Table.grid(padding=(0, 1))
@@ -52,12 +52,12 @@ class ExplainView:
                 )
                 grid.add_row(*(text(word, style) for word in words))
             yield Padding(grid, (0, 0, 0, 2), expand=False)
-            if others := [name for name in residents if name != each.workload]:
+            if others := [name for name in pool_workloads if name != each.workload]:
                 yield text(f"  It shares the chosen pool with {some(others, 3)}, and so its cost.", "dim")
             if each.ruled_out:
                 reasons = (f"{counted(n, 'machine')} by {field}" for field, n in each.ruled_out.items())
                 yield text(f"  Ruled out: {', '.join(reasons)}.", "dim")
-        rest = sum(len(part.plan.placements) for part in self.fresh.parts) - _MOST_WORKLOADS
+        rest = sum(len(section.plan.placements) for section in self.fresh.parts) - _MAX_WORKLOADS_SHOWN
         if rest > 0:
             yield left_out(rest, "workload")
 

@@ -1,4 +1,4 @@
-"""The catalog, as tables."""
+"""Renders the hardware catalog as terminal tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

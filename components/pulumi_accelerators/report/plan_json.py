@@ -14,15 +14,15 @@ def plan_json(fresh: FreshPlan) -> dict[str, object]:
         "lower_bound": fresh.lower_bound,
         "dedicated_hourly_cost": fresh.dedicated_cost,
         "warnings": list(map(str, fresh.warnings)),
-        "pools": [pool for part in fresh.parts for pool in _pools(part)],
+        "pools": [pool for section in fresh.parts for pool in _pools(section)],
     }
 
 
-def _pools(part: PlannedSection) -> Iterator[Mapping[str, object]]:
-    for each in part.pools:
-        pool = part.plan.pools.get(each.name)
+def _pools(section: PlannedSection) -> Iterator[Mapping[str, object]]:
+    for each in section.pools:
+        pool = section.plan.pools.get(each.name)
         yield {
-            "target": part.target.name,
+            "target": section.target.name,
             "name": each.name,
             "machine": pool and pool.offer.shape.machine,
             "count": pool and pool.count,

@@ -16,17 +16,17 @@ from pulumi_accelerators.intent.model import parse
 MAX_BYTES = 256 * 2**20
 PACKAGE = "accelerators:"
 
-_MAKE_ONE = "Make one with `pulumi preview --json --show-sames`"
+_PREVIEW_HINT = "Make one with `pulumi preview --json --show-sames`"
 _URN = r"(?s)^urn:pulumi:.*?::.*?::.+?::"
-_NO_CHANGE_OF_ITS_OWN = re.compile("refresh|read|discard|diff|output-change|.+-replace(d|ment)?")
-"""Any other operation counts as a change, also one that a later CLI brings."""
+_IGNORED_OPERATIONS = re.compile("refresh|read|discard|diff|output-change|.+-replace(d|ment)?")
+"""The operations that are not changes in themselves. Any other counts, even one that a newer CLI adds."""
 
 
-class _Printed(BaseModel):
+class _PreviewModel(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=to_camel, defer_build=True)
 
 
-class State(_Printed):
+class State(_PreviewModel):
     custom: bool = False
     parent: str = ""
     inputs: dict[str, Any] = {}
@@ -34,7 +34,7 @@ class State(_Printed):
     retain_on_delete: bool = False
 
 
-class Step(_Printed):
+class Step(_PreviewModel):
     op: str
     urn: Annotated[str, Field(pattern=_URN)]
     old_state: State | None = None
@@ -45,7 +45,7 @@ class Step(_Printed):
 
     @property
     def types(self) -> list[str]:
-        """Those of its ancestors, and then its own."""
+        """The types of the resource's ancestors, followed by its own type."""
         return self.urn.split("::")[2].split("$")
 
     @property
@@ -54,7 +54,7 @@ class Step(_Printed):
 
     @property
     def target(self) -> str:
-        """For this package's types."""
+        """The target named in the type token. This is meaningful only for this package's types."""
         return self.type.removeprefix(PACKAGE).partition(":")[0]
 
     @property
@@ -78,19 +78,19 @@ def name_in(urn: str) -> str:
     return urn.split("::", 3)[-1]
 
 
-def _undecorated(message: object) -> object:
+def _plain_message(message: object) -> object:
     if not isinstance(message, str):
         return message
     return re.sub(r"^(error|warning): ", "", re.sub(r"<\{%[^%]*%\}>|\x1b\[[0-9;]*m", "", message)).strip()
 
 
-class Diagnostic(_Printed):
+class Diagnostic(_PreviewModel):
     urn: str = ""
     severity: str = ""
-    message: Annotated[str, BeforeValidator(_undecorated)] = ""
+    message: Annotated[str, BeforeValidator(_plain_message)] = ""
 
 
-class Preview(_Printed):
+class Preview(_PreviewModel):
     steps: list[Step] = []
     diagnostics: list[Diagnostic] = []
     change_summary: dict[str, int] | None = None
@@ -98,7 +98,7 @@ class Preview(_Printed):
 
     @property
     def stack(self) -> str | None:
-        """As `project/stack`."""
+        """The stack's name, in the form `project/stack`."""
         for urn in (item.urn for items in (self.steps, self.diagnostics) for item in items):
             if re.match(_URN, urn):
                 stack, project = urn.removeprefix("urn:pulumi:").split("::")[:2]
@@ -107,7 +107,7 @@ class Preview(_Printed):
 
     @property
     def errors(self) -> list[str]:
-        """Why the steps cannot be trusted. A preview that fails still prints those that it got to."""
+        """The errors that make the steps unreliable. A failed preview still prints the steps it reached."""
         found = [diagnostic.message for diagnostic in self.diagnostics if diagnostic.severity == "error"]
         if not found and (self.change_summary is None or self.maybe_corrupt):
             return ["The preview stopped before its summary."]
@@ -115,27 +115,27 @@ class Preview(_Printed):
 
     @property
     def hides_unchanged(self) -> bool:
-        """Whether `--show-sames` was left out, and that made a difference."""
+        """Whether the preview omits unchanged resources because it ran without `--show-sames`."""
         return (self.change_summary or {}).get("same", 0) > sum(step.op == "same" for step in self.steps)
 
     def logical_steps(self) -> list[Step]:
-        """One for each resource, however `--refresh` and `--show-replacement-steps` were set.
+        """Returns one step per resource, whether or not `--refresh` and `--show-replacement-steps` were set.
 
-        They are sorted, because the engine's order differs from run to run.
+        The steps are sorted, because the engine's order differs from run to run.
         """
         replaced = {step.urn for step in self.steps if step.op == "replace"}
         steps = []
         for step in self.steps:
             if step.op == "delete-replaced" and step.urn not in replaced:
-                # What an earlier `up` replaced, and failed to delete.
+                # This step deletes a resource that an earlier `up` replaced but failed to delete.
                 steps.append(step.model_copy(update={"op": "delete"}))
-            elif not _NO_CHANGE_OF_ITS_OWN.fullmatch(step.op):
+            elif not _IGNORED_OPERATIONS.fullmatch(step.op):
                 steps.append(step)
         return sorted(steps, key=lambda step: step.urn)
 
 
 def read_preview(path: Path | None) -> Preview:
-    """From standard input if there is no path."""
+    """Reads a preview from `path`, or from standard input if `path` is None."""
 
     def refusal(message: str) -> IntentError:
         return IntentError([Problem((), message, str(path or "standard input"))])
@@ -148,19 +148,19 @@ def read_preview(path: Path | None) -> Preview:
     if len(content) > MAX_BYTES:
         raise refusal(f"is over the limit of {MAX_BYTES // 2**20} MiB")
     if not content.strip():
-        raise refusal(f"is empty, so the preview failed before it started. {_MAKE_ONE}")
+        raise refusal(f"is empty, so the preview failed before it started. {_PREVIEW_HINT}")
     try:
         data = json.loads(content)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise refusal(f"is cut off, or is not JSON alone: {error.msg} ({where}). {_MAKE_ONE}") from None
+        raise refusal(f"is cut off, or is not JSON alone: {error.msg} ({where}). {_PREVIEW_HINT}") from None
     except UnicodeDecodeError as error:
         raise refusal(f"is not UTF-8 or UTF-16 text, at byte {error.start}. Save it as UTF-8") from None
     except (RecursionError, ValueError):
         raise refusal("is nested too deeply, or has too long a number, to be a preview") from None
     if not isinstance(data, dict) or data.keys().isdisjoint(("steps", "diagnostics", "changeSummary")):
-        raise refusal(f"is not a preview. {_MAKE_ONE}")
+        raise refusal(f"is not a preview. {_PREVIEW_HINT}")
     try:
         return parse(Preview, data)
     except IntentError as error:
-        raise refusal(f"is not a preview: {error.problems[0]}. {_MAKE_ONE}") from None
+        raise refusal(f"is not a preview: {error.problems[0]}. {_PREVIEW_HINT}") from None

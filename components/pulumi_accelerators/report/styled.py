@@ -1,4 +1,4 @@
-"""Text for a terminal. Users' words go in as `Text`, so Rich never reads them as markup."""
+"""Styled terminal text. Users' text is wrapped in `Text`, so that Rich never reads it as markup."""
 
 from rich.text import Text
 

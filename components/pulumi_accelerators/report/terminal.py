@@ -20,11 +20,11 @@ from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import dollars, hourly, per_month
 from pulumi_accelerators.targets.fresh_plan import FreshPlan, PlannedSection
 
-_MOST_POOLS = 30
-_MOST_ROWS = 8
-_MOST_WORKLOADS = 12
-_MOST_QUEUES = 60
-_WIDEST = 100
+_MAX_POOLS_SHOWN = 30
+_MAX_ROWS_SHOWN = 8
+_MAX_WORKLOADS_SHOWN = 12
+_MAX_QUEUES_SHOWN = 60
+_MAX_WIDTH = 100
 _COLOURS = ("#8ecae6", "#ffd166", "#b5e48c", "#f4acb7", "#cdb4f6", "#ffb482", "#90e0d0")
 
 
@@ -51,64 +51,67 @@ class PlanView:
     fresh: FreshPlan
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
-        width = min(options.max_width, _WIDEST)
-        names = sorted(name for part in self.fresh.parts for name in part.plan.placements)
+        width = min(options.max_width, _MAX_WIDTH)
+        names = sorted(name for section in self.fresh.parts for name in section.plan.placements)
         colours = dict(zip(names, itertools.cycle(_COLOURS)))
-        for part in self.fresh.parts:
-            cost = hourly(part.plan.hourly_cost) if part.request else "buys nothing"
-            yield _with_cost(text(part.target.title, "bold"), cost, width)
-            yield from _pools(part, colours, width) if part.request else _queues(part)
+        for section in self.fresh.parts:
+            cost = hourly(section.plan.hourly_cost) if section.request else "buys nothing"
+            yield _with_cost(text(section.target.title, "bold"), cost, width)
+            yield from _pools(section, colours, width) if section.request else _queues(section)
             yield Text()
-        if any(part.request for part in self.fresh.parts):
+        if any(section.request for section in self.fresh.parts):
             yield from _totals(self.fresh)
 
 
-def _pools(part: PlannedSection, colours: Mapping[str, str], width: int) -> Iterator[RenderableType]:
-    plan, residents = part.plan, part.plan.residents()
-    dearest = sorted(plan.pools.items(), key=lambda item: (-(item[1].cost(item[1].count) or 0), item[0]))
-    for id, pool in dearest[:_MOST_POOLS]:
-        allocations = residents[id]
-        title = _indented(text(f"{_span(pool.count, pool.max_count)} of {describe(pool.offer)}"), 2)
+def _pools(section: PlannedSection, colours: Mapping[str, str], width: int) -> Iterator[RenderableType]:
+    plan, allocations_by_pool = section.plan, section.plan.residents()
+    by_cost = sorted(plan.pools.items(), key=lambda item: (-(item[1].cost(item[1].count) or 0), item[0]))
+    for id, pool in by_cost[:_MAX_POOLS_SHOWN]:
+        allocations = allocations_by_pool[id]
+        title = _indented(text(f"{_count_range(pool.count, pool.max_count)} of {describe(pool.offer)}"), 2)
         yield _with_cost(title, hourly(pool.cost(pool.count)), width)
         if pool.offer.shape.gpu and not pool.offer.shape.exclusive:
             yield from _drawing(pool, allocations, colours, width)
         grid = _grid("left", "left")
-        for name, placed in itertools.islice(allocations.items(), _MOST_WORKLOADS):
+        for name, placed in itertools.islice(allocations.items(), _MAX_WORKLOADS_SHOWN):
             replicas = (
-                f"{_span(placed.replicas, placed.max_replicas)} replica{'s' * (placed.max_replicas != 1)}"
+                f"{_count_range(placed.replicas, placed.max_replicas)} "
+                f"replica{'s' * (placed.max_replicas != 1)}"
             )
-            grid.add_row(text(name, "bold"), text(f"{replicas}, each with {_gets(plan.slot(placed))}", "dim"))
+            grid.add_row(
+                text(name, "bold"), text(f"{replicas}, each with {_slot_resources(plan.slot(placed))}", "dim")
+            )
         yield _indented(grid, 4)
-        if len(allocations) > _MOST_WORKLOADS:
-            yield _indented(left_out(len(allocations) - _MOST_WORKLOADS, "workload"), 4)
-    if len(dearest) > _MOST_POOLS:
-        yield _indented(left_out(len(dearest) - _MOST_POOLS, "pool"), 2)
-    if not dearest:
+        if len(allocations) > _MAX_WORKLOADS_SHOWN:
+            yield _indented(left_out(len(allocations) - _MAX_WORKLOADS_SHOWN, "workload"), 4)
+    if len(by_cost) > _MAX_POOLS_SHOWN:
+        yield _indented(left_out(len(by_cost) - _MAX_POOLS_SHOWN, "pool"), 2)
+    if not by_cost:
         yield text("  No workloads.", "dim")
 
 
-def _span(low: int, high: int) -> str:
+def _count_range(low: int, high: int) -> str:
     return f"{low:,} to {high:,}" if high > low else f"{low:,}"
 
 
 def _drawing(
     pool: Pool, allocations: Mapping[str, Allocation], colours: Mapping[str, str], width: int
 ) -> Iterator[Text]:
-    rows = list(itertools.islice(layouts.rows(pool, allocations), _MOST_ROWS + 1))
+    rows = list(itertools.islice(layouts.rows(pool, allocations), _MAX_ROWS_SHOWN + 1))
     margin = max([10, *(len(row.label) for row in rows)])
-    for row in rows[:_MOST_ROWS]:
+    for row in rows[:_MAX_ROWS_SHOWN]:
         cells = (
             text(cell, f"#101010 on {colours[name]}" if name else "dim")
             for name, cell in layouts.cells(row, max(width - margin - 6, 28) // 7 * 7)
         )
         yield Text.assemble(f"    {row.label:<{margin}}  ", *cells)
-    if len(rows) > _MOST_ROWS:
+    if len(rows) > _MAX_ROWS_SHOWN:
         machines = pool.count * (pool.offer.shape.gpu_count if rows[0].unit == "GPU" else 1)
-        rest = machines - sum(row.repeats for row in rows[:_MOST_ROWS])
+        rest = machines - sum(row.repeats for row in rows[:_MAX_ROWS_SHOWN])
         yield text(f"    … and {counted(rest, f'more {rows[0].unit}')}", "dim")
 
 
-def _gets(slot: Slot) -> str:
+def _slot_resources(slot: Slot) -> str:
     host = f"{slot.millicpus // 100 / 10 or slot.millicpus / 1000:g} vCPUs and {about(slot.memory)} of RAM"
     host = "and the host that it asks for" if slot.memory == UNLIMITED else host
     if slot.gpus:
@@ -118,16 +121,17 @@ def _gets(slot: Slot) -> str:
     return host
 
 
-def _queues(part: PlannedSection) -> Iterator[RenderableType]:
+def _queues(section: PlannedSection) -> Iterator[RenderableType]:
     grid = _grid("left", "left")
-    for queue in part.pools[:_MOST_QUEUES]:
+    for queue in section.pools[:_MAX_QUEUES_SHOWN]:
         users = f" ({some(queue.workloads, 3)})" if queue.workloads else ""
-        # Guarantee above ceiling, since side by side they would wrap in the middle of an amount.
+        # A queue's guarantee and its maximum go on separate lines, since one line would wrap in the middle of
+        # an amount.
         amounts = Text("\n").join(text(half, "dim") for half in re.split(r", (?=up to )", queue.summary))
         grid.add_row(Text.assemble(text(queue.name, "bold"), text(users)), amounts)
     yield _indented(grid, 2)
-    if len(part.pools) > _MOST_QUEUES:
-        yield _indented(left_out(len(part.pools) - _MOST_QUEUES, "queue"), 2)
+    if len(section.pools) > _MAX_QUEUES_SHOWN:
+        yield _indented(left_out(len(section.pools) - _MAX_QUEUES_SHOWN, "queue"), 2)
 
 
 def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:
@@ -150,7 +154,7 @@ def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:
     saved = f"this plan saves {1 - cost / dedicated:.0%}" if cost and dedicated and dedicated > cost else ""
     add("Dedicated GPUs", dedicated, saved)
     yield grid
-    offers = [pool.offer for part in fresh.parts for pool in part.plan.pools.values()]
+    offers = [pool.offer for section in fresh.parts for pool in section.plan.pools.values()]
     if unpriced := sorted({offer.shape.name for offer in offers if offer.terms.price is None}):
         yield text(f"No price is known for {some(unpriced)}. Give one in `prices`.", "dim")
     if any(

@@ -1,23 +1,23 @@
-"""Money, counts and users' text, as every view writes them."""
+"""Formats money and users' text in the same way for every view."""
 
 HOURS_PER_MONTH = 730
 
 
 def printable(text: str) -> str:
-    """Spells out control characters, so that users' text can neither drive a terminal nor start a line."""
+    """Escapes control characters, so that users' text can neither control a terminal nor start a new line."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def clipped(text: str, max_chars: int) -> str:
+    return text if len(text) <= max_chars else f"{text[: max_chars - 1]}…"
 
 
 def hourly(usd: float | None) -> str:
     if usd is None:
         return "unknown"
-    # Small CPU machines cost less than a cent or two, which must not read as free.
+    # A small CPU machine may cost about a cent an hour, so a third decimal keeps it from looking free.
     return f"${usd:.3f}/h" if 0 < usd < 0.1 else f"${usd:,.2f}/h"
 
 

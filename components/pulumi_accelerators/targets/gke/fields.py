@@ -1,4 +1,4 @@
-"""Values that both the component and the plain resource take, checked by GKE's and Kubernetes' rules."""
+"""Field types shared by `GkeNodePools` and `NodePool`, validated by GKE's and Kubernetes' rules."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from pulumi_accelerators.intent.model import Input, Keyword, Model, Text
 from pulumi_accelerators.intent.workload import Lower, Word
 
 OWN_PREFIX = "pulumi-accelerators/"
-"""Of the node labels that this package sets."""
+"""The prefix of the node labels that this package sets."""
 USUAL_MAX_PODS = 110
 
 _CLUSTER = r"projects/([\w.:-]+)/(?:locations|zones)/([a-z0-9-]+)/clusters/([a-z0-9-]+)"
@@ -31,7 +31,11 @@ def cluster_path(text: str) -> str:
 
 
 def pool_path(pool: str, cluster: str | None = None) -> str:
-    """From a full id, a self link, pulumi-gcp's PROJECT/LOCATION/CLUSTER/NAME, or a name in `cluster`."""
+    """Returns a node pool's full resource path.
+
+    `pool` may be a full id, a self link, pulumi-gcp's PROJECT/LOCATION/CLUSTER/NAME, or the name of a pool in
+    `cluster`.
+    """
     name = r"([a-z][a-z0-9-]*)"
     if cluster and re.fullmatch(name, pool):
         return f"{cluster}/nodePools/{pool}"

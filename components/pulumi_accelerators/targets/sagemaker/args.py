@@ -14,25 +14,26 @@ from pulumi_accelerators.intent.workload import Lower, Word
 OWN_TAGS = "accelerators:"
 """The prefix of the tags that this package keeps its records in."""
 MAX_TAGS = 45
-"""SageMaker allows 50. The rest are left for this package's own."""
+"""The most tags that a user can set. SageMaker allows 50, and the rest are reserved for this package."""
 
 
 def matching(pattern: str, what: str) -> AfterValidator:
-    """botocore checks no patterns, so without this the mistake would show only during `up`."""
+    """Checks a string against `pattern`. botocore does not, so a mistake would otherwise wait for `up`."""
 
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            # A secret is cut from a message only where it is quoted whole.
+            # A long value is omitted and not truncated, because a secret is redacted only if it is quoted
+            # whole.
             raise ValueError(f"{value!r} is not {what}" if len(value) <= 120 else f"is not {what}")
         return value
 
     return AfterValidator(check)
 
 
-def _tag_text(longest: int) -> Callable[[str], str]:
+def _tag_text(max_length: int) -> Callable[[str], str]:
     def check(text: str) -> str:
-        if len(text) > longest or not re.fullmatch(r"[\w .:/=+\-@]*", text):
-            raise ValueError(f"should be at most {longest} letters, digits, spaces and _ . : / = + - @")
+        if len(text) > max_length or not re.fullmatch(r"[\w .:/=+\-@]*", text):
+            raise ValueError(f"should be at most {max_length} letters, digits, spaces and _ . : / = + - @")
         return text
 
     return check
@@ -48,7 +49,7 @@ REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"
 NAME = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
 RESERVATION = r"arn:aws[a-z-]*:sagemaker:[a-z0-9-]*:[0-9]{12}:[a-z0-9-]{1,14}/.+"
 ID = re.compile(rf"(?:arn:aws[a-z-]*:sagemaker:({REGION}):\d{{12}}:[a-z-]+/|({REGION})/)?({NAME})")
-"""An ARN, REGION/NAME or NAME."""
+"""Matches the id of a SageMaker object: an ARN, REGION/NAME or NAME."""
 
 Region = Annotated[Lower, matching(REGION, "an AWS region, such as us-east-1")]
 RoleArn = Annotated[

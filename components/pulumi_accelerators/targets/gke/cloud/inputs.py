@@ -1,4 +1,4 @@
-"""The fields of a node pool that this package owns."""
+"""The fields of a node pool that this package manages."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
@@ -22,19 +22,19 @@ from pulumi_accelerators.targets.gke.fields import (
 POOL_LABEL = f"{OWN_PREFIX}pool"
 OWNER_LABEL = f"{OWN_PREFIX}owner"
 MARK_LABEL = f"{OWN_PREFIX}mark"
-# Node labels change without recreating nodes. Resource labels do not.
+# The unfinished flag is a node label, because changing a resource label would recreate the nodes.
 UNFINISHED_LABEL = f"{OWN_PREFIX}unfinished"
 DRA_LABEL = "cloud.google.com/gke-networking-dra-driver"
 PROFILE_LABEL = "gke.networks.io/accelerator-network-profile"
 GVISOR_KEY = "sandbox.gke.io/runtime"
-"""Of a label and a taint that GKE shows on a pool, and refuses in a request."""
+"""The key of a label and a taint that GKE reports on a pool, but refuses in a request."""
 
 GPU_TAINT = Taint(key="nvidia.com/gpu", value="present")
 ARM_TAINT = Taint(key="kubernetes.io/arch", value="arm64")
 
 SCOPE_PREFIX = "https://www.googleapis.com/auth/"
 LEFT_TO_GKE = ("disk_type", "oauth_scopes", "gvnic", "max_pods_per_node")
-"""While one of these is not given, whatever the pool has is right."""
+"""The inputs for which GKE chooses a default. If one is not set, any live value is accepted."""
 
 
 class Strategy(Keyword):
@@ -49,16 +49,19 @@ def in_order(taints: Iterable[Taint]) -> tuple[Taint, ...]:
 
 
 def with_gpu_taint(taints: Sequence[Taint]) -> tuple[Taint, ...]:
-    """GKE takes one taint for each key and effect, so the user's `nvidia.com/gpu=true` stands in for ours."""
+    """Adds the GPU taint, unless one with the same key and effect exists, such as `nvidia.com/gpu=true`.
+
+    GKE accepts only one taint for each key and effect.
+    """
     taken = any((taint.key, taint.effect) == (GPU_TAINT.key, GPU_TAINT.effect) for taint in taints)
     return in_order(taints if taken else [*taints, GPU_TAINT])
 
 
-def _own_taints(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
+def _without_gpu_taint(taints: tuple[Taint, ...]) -> tuple[Taint, ...]:
     return in_order(taint for taint in taints if taint != GPU_TAINT)
 
 
-def _scopes(scopes: tuple[str, ...]) -> tuple[str, ...]:
+def _full_scopes(scopes: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted({scope if "/" in scope else SCOPE_PREFIX + scope for scope in scopes}))
 
 
@@ -73,7 +76,10 @@ class NodeRange(Properties):
     max_node_count: Nodes | None = Field(None, description="Turns autoscaling on, up to this many in all.")
 
     def per_zone(self, zones: int) -> int:
-        """GKE sizes every zone alike. This rounds up, unless that would pass the autoscaler's ceiling."""
+        """Returns the node count for each zone, since GKE gives all zones the same count.
+
+        The count is rounded up, unless that would exceed the autoscaler's maximum.
+        """
         enough = -(-self.node_count // zones)
         return enough if self.max_node_count is None else min(enough, self.max_node_count // zones)
 
@@ -103,12 +109,12 @@ class PoolInputs(NodeRange):
     disk_type: Annotated[Lower | None, REPLACES] = Field(None, description="The boot disk's type.")
     disk_size_gb: Annotated[Count, Field(ge=10), REPLACES] = Field(100, description="The boot disk's size.")
     service_account: Annotated[Word, REPLACES] = Field("default", description="The nodes' service account.")
-    oauth_scopes: Annotated[Annotated[Many[Word], AfterValidator(_scopes)] | None, REPLACES] = Field(
+    oauth_scopes: Annotated[Annotated[Many[Word], AfterValidator(_full_scopes)] | None, REPLACES] = Field(
         None, description="The nodes' access scopes."
     )
     max_pods_per_node: Annotated[Count | None, REPLACES] = Field(None, description="Pods on one node.")
     labels: dict[LabelKey, LabelValue] = Field({}, description="Kubernetes labels.")
-    taints: Annotated[Many[Taint], AfterValidator(_own_taints)] = Field(
+    taints: Annotated[Many[Taint], AfterValidator(_without_gpu_taint)] = Field(
         (), description="Taints, besides the nvidia.com/gpu one that every GPU pool gets."
     )
     overrides: Annotated[dict[str, Any], REPLACES] = Field(

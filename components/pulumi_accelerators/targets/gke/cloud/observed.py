@@ -1,4 +1,4 @@
-"""A live node pool in the terms of the fields that we own, without what GKE fills in."""
+"""Converts a live node pool to this package's inputs and outputs, leaving out what GKE fills in itself."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def same_scopes(live: Sequence[str], asked: Sequence[str]) -> bool:
 
 
 def size_of(pool: "gke.NodePool", groups: Sequence["Group"]) -> NodeRange:
-    """The size of a fixed pool, or the bounds of an autoscaled one, whose current size is never drift."""
+    """Returns a fixed pool's node count, or an autoscaled pool's bounds, so that autoscaling is not drift."""
     scale, zones = pool.autoscaling, len(pool.locations)
     if not scale.enabled:
         return NodeRange(node_count=sum(group.target for group in groups))
@@ -59,15 +59,15 @@ def outputs_of(pool: "gke.NodePool") -> PoolOutputs:
     return PoolOutputs(name=pool.name, instance_group_urls=tuple(pool.instance_group_urls))
 
 
-def inputs_of(id: str, pool: "gke.NodePool", size: NodeRange, known: PoolInputs | None) -> PoolInputs:
+def inputs_of(id: str, pool: "gke.NodePool", node_range: NodeRange, known: PoolInputs | None) -> PoolInputs:
     config, network, affinity = pool.config, pool.network_config, pool.config.reservation_affinity
     reserved = affinity.consume_reservation_type.name == "SPECIFIC_RESERVATION" and affinity.values
-    own_labels, own_taints = (known.labels, known.taints) if known else ({}, ())
+    declared_labels, declared_taints = (known.labels, known.taints) if known else ({}, ())
     fields: dict[str, object] = {
         "cluster": cluster_of(id),
         "zones": list(pool.locations),
         "machine_type": config.machine_type,
-        **dict(size),
+        **dict(node_range),
         **_gpus(pool, known),
         "gpu_direct_strategy": "RDMA" if config.gpu_direct_config.gpu_direct_strategy else None,
         "accelerator_network_profile": network.accelerator_network_profile or None,
@@ -89,16 +89,19 @@ def inputs_of(id: str, pool: "gke.NodePool", size: NodeRange, known: PoolInputs 
         "labels": {
             key: value
             for key, value in config.labels.items()
-            if key in own_labels or not (is_set_by_gke(key) or key in (MARK_LABEL, UNFINISHED_LABEL))
+            if key in declared_labels or not (is_set_by_gke(key) or key in (MARK_LABEL, UNFINISHED_LABEL))
         },
-        "taints": [taint for taint in taints_of(pool) if taint in own_taints or not is_set_by_gke(taint.key)],
+        "taints": [
+            taint for taint in taints_of(pool) if taint in declared_taints or not is_set_by_gke(taint.key)
+        ],
     }
     if known:
         fields |= {name: None for name in LEFT_TO_GKE if getattr(known, name) is None}
         fields |= {name: getattr(known, name) for name in ("overrides", "planned", "returned_in")}
         if known.oauth_scopes and same_scopes(config.oauth_scopes, known.oauth_scopes):
             fields["oauth_scopes"] = known.oauth_scopes
-        # No call changes these, so another spelling of them is no drift, and must not replace the pool.
+        # No GKE call changes these fields, so a different value can only be another spelling. The value in
+        # state is kept, since a diff here would replace the pool.
         fields |= {name: getattr(known, name) for name in ("networks", "reservation", "placement_policy")}
     return parse(PoolInputs, fields)
 

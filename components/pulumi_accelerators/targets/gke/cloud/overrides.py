@@ -1,4 +1,4 @@
-"""The way down to any other field of a node pool, checked against Google's own message types."""
+"""Validates `overrides`, which sets any other field of a node pool, against Google's protobuf types."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 from pulumi_accelerators.intent.errors import Place, Problem, choices, refuse
 from pulumi_accelerators.intent.model import fold
 
-# An override of these would disagree with what the plan, `scheduling` and refresh take to be true.
-_OWNED = {
+# These fields cannot be overridden, because the plan, `scheduling` and refresh rely on their values. Each
+# maps to the argument that sets it.
+_MANAGED_FIELDS = {
     "name": "the resource's name",
     "locations": "the zone",
     "initialNodeCount": "the number of replicas or nodes",
@@ -34,7 +35,7 @@ _OWNED = {
 
 
 def respelled(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """In the API's JSON spelling. Raises `IntentError` for what the API would not parse."""
+    """Converts overrides to the API's JSON names. Raises `IntentError` for what the API would not parse."""
     if not overrides:
         return {}
     from google.cloud.container_v1 import NodePool
@@ -45,38 +46,42 @@ def respelled(overrides: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _message(given: Mapping[str, Any], kind: Any, place: Place, problems: list[Problem]) -> dict[str, Any]:
+def _message(
+    given: Mapping[str, Any], descriptor: Any, place: Place, problems: list[Problem]
+) -> dict[str, Any]:
     from google.protobuf import json_format, message_factory
 
-    known = {fold(field.json_name): field for field in kind.fields}
+    known = {fold(field.json_name): field for field in descriptor.fields}
     fields = {}
     for key, value in given.items():
         if (field := known.get(fold(key))) is None:
             names = [field.json_name for field in known.values()]
-            problems.append(Problem((*place, key), f"{kind.name} has no such field. {choices(key, names)}"))
+            problems.append(
+                Problem((*place, key), f"{descriptor.name} has no such field. {choices(key, names)}")
+            )
             continue
-        here, before = (*place, field.json_name), len(problems)
-        if owner := _OWNED.get(".".join(map(str, here))):
-            problems.append(Problem(here, f"comes from {owner}. Set it there"))
-        fields[field.json_name] = value = _value(value, field, here, problems)
+        field_path, earlier_problems = (*place, field.json_name), len(problems)
+        if argument := _MANAGED_FIELDS.get(".".join(map(str, field_path))):
+            problems.append(Problem(field_path, f"comes from {argument}. Set it there"))
+        fields[field.json_name] = value = _value(value, field, field_path, problems)
         try:
-            json_format.ParseDict({field.json_name: value}, message_factory.GetMessageClass(kind)())
+            json_format.ParseDict({field.json_name: value}, message_factory.GetMessageClass(descriptor)())
         except (json_format.ParseError, TypeError):
-            # The parser's own words quote the value, which may be a secret.
-            if len(problems) == before:
-                problems.append(Problem(here, f"should be {_expected(field)}"))
+            # The parser's error message is not used, because it quotes the value, which may be a secret.
+            if len(problems) == earlier_problems:
+                problems.append(Problem(field_path, f"should be {_expected(field)}"))
     return fields
 
 
 def _value(value: Any, field: Any, place: Place, problems: list[Problem]) -> Any:
-    kind = field.message_type
+    descriptor = field.message_type
     if isinstance(value, list | tuple):
         return [_value(item, field, (*place, index), problems) for index, item in enumerate(value)]
-    if kind and isinstance(value, Mapping):
-        if kind.GetOptions().map_entry:
-            item = kind.fields_by_name["value"]
+    if descriptor and isinstance(value, Mapping):
+        if descriptor.GetOptions().map_entry:
+            item = descriptor.fields_by_name["value"]
             return {key: _value(value[key], item, (*place, key), problems) for key in value}
-        return _message(value, kind, place, problems)
+        return _message(value, descriptor, place, problems)
     if field.enum_type and isinstance(value, str):
         return next((name for name in field.enum_type.values_by_name if fold(name) == fold(value)), value)
     if field.type == field.TYPE_STRING and isinstance(value, int | float):
@@ -85,12 +90,12 @@ def _value(value: Any, field: Any, place: Place, problems: list[Problem]) -> Any
 
 
 def _expected(field: Any) -> str:
-    kind = field.message_type
-    if kind and kind.GetOptions().map_entry:
+    descriptor = field.message_type
+    if descriptor and descriptor.GetOptions().map_entry:
         return "a mapping of names to values"
     if field.enum_type:
         one = f"one of {', '.join(field.enum_type.values_by_name)}"
     else:
         scalars = {field.TYPE_STRING: "text", field.TYPE_BOOL: "true or false"}
-        one = f"a {kind.name}" if kind else scalars.get(field.type, "a number")
+        one = f"a {descriptor.name}" if descriptor else scalars.get(field.type, "a number")
     return f"a list, each {one}" if field.is_repeated else one

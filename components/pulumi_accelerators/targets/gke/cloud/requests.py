@@ -1,4 +1,4 @@
-"""The request bodies for a node pool, in the API's own spelling."""
+"""The request bodies for a node pool, with the GKE API's field names."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,7 +20,8 @@ Body = dict[str, JsonValue]
 
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 
-# gcloud's `gke-default`. The API adds no storage scope itself, and the driver's download needs one.
+# These are gcloud's `gke-default` scopes. The API adds no storage scope by itself, and nodes need one to
+# download the GPU driver.
 _DEFAULT_ACCOUNT_SCOPES = (
     "devstorage.read_only",
     "logging.write",
@@ -32,21 +33,22 @@ _DEFAULT_ACCOUNT_SCOPES = (
 
 
 def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
-    """The API's NodePool. `pool.overrides` must be in the API's own spelling.
+    """Builds the API's NodePool message. `pool.overrides` must already use the API's field names.
 
-    An autoscaled pool starts with `first_nodes`, if that is more than its fewest.
+    An autoscaled pool starts with `first_nodes` nodes, if that is more than its minimum.
     """
-    first = NodeRange(node_count=max(first_nodes, pool.node_count), max_node_count=pool.max_node_count)
+    initial = NodeRange(node_count=max(first_nodes, pool.node_count), max_node_count=pool.max_node_count)
     scopes = _DEFAULT_ACCOUNT_SCOPES if pool.service_account == "default" else ("cloud-platform",)
     config = {
         "machineType": pool.machine_type,
         "imageType": "COS_CONTAINERD",
-        "diskType": pool.disk_type or _usual_disk(pool.machine_type),
+        "diskType": pool.disk_type or _default_disk_type(pool.machine_type),
         "diskSizeGb": pool.disk_size_gb,
         "serviceAccount": pool.service_account,
         "oauthScopes": list(pool.oauth_scopes or (SCOPE_PREFIX + scope for scope in scopes)),
         "labels": pool.labels or None,
-        # GKE adds the GPU taint only if the cluster has a pool without GPUs at that moment.
+        # The GPU taint is always sent, because GKE adds it by itself only if the cluster has a pool without
+        # GPUs at that moment.
         "taints": taints_body(with_gpu_taint(pool.taints) if pool.accelerator_type else pool.taints) or None,
         "accelerators": [accelerator_body(pool)] if pool.accelerator_type else None,
         "gpuDirectConfig": pool.gpu_direct_strategy and {"gpuDirectStrategy": pool.gpu_direct_strategy},
@@ -62,17 +64,17 @@ def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
     body = {
         "name": name,
         "locations": list(pool.zones),
-        "initialNodeCount": first.per_zone(len(pool.zones)),
+        "initialNodeCount": initial.per_zone(len(pool.zones)),
         "autoscaling": None
         if pool.max_node_count is None
         else autoscaling_body(pool, pool.spot or pool.flex_start),
-        "config": _given(config),
-        "networkConfig": _given(network) or None,
+        "config": _without_none(config),
+        "networkConfig": _without_none(network) or None,
         "management": {"autoUpgrade": True, "autoRepair": not pool.flex_start},
         "maxPodsConstraint": pool.max_pods_per_node and {"maxPodsPerNode": pool.max_pods_per_node},
         "placementPolicy": pool.placement_policy and {"policyName": pool.placement_policy},
     }
-    return _overlaid(_given(body), pool.overrides)
+    return _deep_merge(_without_none(body), pool.overrides)
 
 
 def accelerator_body(pool: PoolInputs) -> Body:
@@ -80,7 +82,7 @@ def accelerator_body(pool: PoolInputs) -> Body:
         "gpuSharingStrategy": pool.gpu_sharing_strategy.value,
         "maxSharedClientsPerGpu": pool.max_shared_clients_per_gpu,
     }
-    return _given(
+    return _without_none(
         {
             "acceleratorType": pool.accelerator_type,
             "acceleratorCount": pool.accelerator_count,
@@ -91,13 +93,13 @@ def accelerator_body(pool: PoolInputs) -> Body:
     )
 
 
-def autoscaling_body(size: NodeRange, any_zone: bool) -> Body:
-    if size.max_node_count is None:
+def autoscaling_body(node_range: NodeRange, any_zone: bool) -> Body:
+    if node_range.max_node_count is None:
         return {"enabled": False}
     return {
         "enabled": True,
-        "totalMinNodeCount": size.node_count,
-        "totalMaxNodeCount": size.max_node_count,
+        "totalMinNodeCount": node_range.node_count,
+        "totalMaxNodeCount": node_range.max_node_count,
         "locationPolicy": "ANY" if any_zone else "BALANCED",
     }
 
@@ -116,20 +118,20 @@ def _affinity(pool: PoolInputs) -> Body | None:
     return {"consumeReservationType": "NO_RESERVATION"} if pool.spot or pool.flex_start else None
 
 
-def _usual_disk(machine_type: str) -> str | None:
+def _default_disk_type(machine_type: str) -> str | None:
     machines = Catalog().table(GkeMachine).values()
     return next((machine.boot_disk for machine in machines if machine.machine_type == machine_type), None)
 
 
-def _given(fields: Mapping[str, Any]) -> Body:
+def _without_none(fields: Mapping[str, Any]) -> Body:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _overlaid(body: Body, overrides: Mapping[str, JsonValue]) -> Body:
+def _deep_merge(body: Body, overrides: Mapping[str, JsonValue]) -> Body:
     merged = dict(body)
     for key, value in overrides.items():
-        below = merged.get(key)
+        existing = merged.get(key)
         merged[key] = (
-            _overlaid(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+            _deep_merge(existing, value) if isinstance(existing, dict) and isinstance(value, dict) else value
         )
     return merged

@@ -1,4 +1,7 @@
-"""What GKE would refuse, or accept and then fail to run. Each rule names the input to change."""
+"""Rules that catch settings which GKE would refuse, or accept and then fail to run.
+
+Each finding names the input to change.
+"""
 
 import re
 from collections import Counter
@@ -23,9 +26,19 @@ from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_c
 Finding = tuple[str, str]
 """An input's Python name, and what is wrong with it."""
 
-_LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
-_WIRING = {"cluster", "zones", "service_account", "oauth_scopes", "labels", "taints", "networks", "overrides"}
-# Not the whole of these domains: GKE takes some keys in them, such as the DRA label.
+_MAX_LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
+# These inputs often come from other resources' outputs. `omissions` can run while they are unknown.
+_MAY_BE_UNKNOWN = {
+    "cluster",
+    "zones",
+    "service_account",
+    "oauth_scopes",
+    "labels",
+    "taints",
+    "networks",
+    "overrides",
+}
+# Only these keys are refused. GKE accepts some other keys in the same domains, such as the DRA label.
 _REFUSED_LABELS = re.compile(
     rf"(node-role\.)?kubernetes\.io/.*|{re.escape(GVISOR_KEY)}|cloud\.google\.com/gke-"
     r"(nodepool|spot|accelerator|gpu-partition-size|gpu-sharing-strategy|max-shared-clients-per-gpu)"
@@ -38,8 +51,9 @@ _GPU_DIRECT = {
     "a4-highgpu-8g": "RDMA on A4",
 }
 
-# A floor holds within its own minor version, and the last one for all later versions too.
-_SINCE = {
+# The minimum GKE versions of each feature. A minimum applies within its own minor version, and the last one
+# also applies to all later versions.
+_MIN_VERSIONS = {
     "MIG": ("1.19.7-gke.2503",),
     "MIG on nvidia-b200": ("1.32.2-gke.1586000",),
     "a suffixed MIG profile": ("1.34.6-gke.1154000", "1.35.3-gke.1389000"),
@@ -74,7 +88,7 @@ def problems(findings: Iterator[Finding]) -> list[Problem]:
 
 
 def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
-    """The rules that need no catalog. In a preview, an input that is not known yet is None."""
+    """Applies the rules that need no catalog. In a preview, an input that is not known yet is None."""
     if pool.cluster and pool.zones:
         region = region_of(location_of(pool.cluster))
         for zone in (zone for zone in pool.zones if region_of(zone) != region):
@@ -82,8 +96,8 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
         if pool.accelerator_network_profile and len(pool.zones) > 1:
             yield "zones", "the automatic network profile needs a single zone"
     labels = pool.labels or {}
-    if (length := sum(map(len, (*labels, *labels.values())))) > _LABEL_CHARACTERS:
-        yield "labels", f"they have {length} characters, and GKE leaves room for {_LABEL_CHARACTERS}"
+    if (length := sum(map(len, (*labels, *labels.values())))) > _MAX_LABEL_CHARACTERS:
+        yield "labels", f"they have {length} characters, and GKE leaves room for {_MAX_LABEL_CHARACTERS}"
     for key in labels.keys() & {MARK_LABEL, UNFINISHED_LABEL}:
         yield "labels", f"{key} is set by the resource itself"
     for key in filter(_REFUSED_LABELS.fullmatch, labels):
@@ -95,9 +109,12 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
         elif count > 1:
             yield "taints", f"{count} have the key {key} and the effect {effect}, and GKE takes one"
     strategy, clients = pool.gpu_sharing_strategy, pool.max_shared_clients_per_gpu
-    most = max_clients(pool.accelerator_type, Sharing[strategy.name] if strategy else None)
-    if clients is not None and not MIN_CLIENTS <= clients <= most:
-        yield "max_shared_clients_per_gpu", f"{clients} is out of range. GKE takes {MIN_CLIENTS} to {most}"
+    client_limit = max_clients(pool.accelerator_type, Sharing[strategy.name] if strategy else None)
+    if clients is not None and not MIN_CLIENTS <= clients <= client_limit:
+        yield (
+            "max_shared_clients_per_gpu",
+            f"{clients} is out of range. GKE takes {MIN_CLIENTS} to {client_limit}",
+        )
     if strategy is Strategy.MPS and pool.gpu_partition_size:
         yield "gpu_sharing_strategy", "GKE does not offer MPS on MIG slices. Write TIME_SHARING"
     if _gpu_direct(pool) and (strategy or pool.gpu_partition_size):
@@ -110,8 +127,11 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
 
 
 def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterator[Finding]:
-    """The rules in which an input that is not known yet could pass for one that was left out."""
-    if unknown - _WIRING:
+    """Applies the rules that could mistake an input that is not known yet for one that was left out.
+
+    All of them are skipped while any input outside `_MAY_BE_UNKNOWN` is unknown.
+    """
+    if unknown - _MAY_BE_UNKNOWN:
         return
     if (pool.gpu_sharing_strategy is None) != (pool.max_shared_clients_per_gpu is None):
         yield "gpu_sharing_strategy", "and max_shared_clients_per_gpu go together. Give both or neither"
@@ -124,35 +144,38 @@ def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterat
     if pool.flex_start and (pool.node_count or not pool.max_node_count):
         yield "flex_start", "flex-start pools only autoscale. Write node_count 0, and a max_node_count"
     if pool.disk_type and not pool.disk_type.startswith("hyperdisk"):
-        usual = next((m.boot_disk for m in _shapes(pool)), "")
+        default_disk = next((m.boot_disk for m in _catalog_entries(pool)), "")
         no_standard = pool.disk_type == "pd-standard" and pool.machine_type.startswith(("g2-", "a3-"))
-        if no_standard or usual.startswith("hyperdisk"):
-            yield "disk_type", f"{pool.machine_type} cannot boot from {pool.disk_type}. Write {usual}"
-    if not pool.planned and (shapes := _shapes(pool)):
-        yield from _against_catalog(pool, shapes)
+        if no_standard or default_disk.startswith("hyperdisk"):
+            yield "disk_type", f"{pool.machine_type} cannot boot from {pool.disk_type}. Write {default_disk}"
+    if not pool.planned and (entries := _catalog_entries(pool)):
+        yield from _against_catalog(pool, entries)
 
 
-def _shapes(pool: PoolInputs) -> list[GkeMachine]:
-    """One for each choice of GPUs. A machine type that the catalog lacks is taken on trust."""
+def _catalog_entries(pool: PoolInputs) -> list[GkeMachine]:
+    """Returns the catalog's entries for the pool's machine type, one for each GPU configuration.
+
+    A machine type that the catalog lacks has no entries, and is accepted unchecked.
+    """
     return [m for m in Catalog().table(GkeMachine).values() if m.machine_type == pool.machine_type]
 
 
-def _against_catalog(pool: PoolInputs, shapes: list[GkeMachine]) -> Iterator[Finding]:
+def _against_catalog(pool: PoolInputs, entries: list[GkeMachine]) -> Iterator[Finding]:
     name = pool.machine_type
     asked = (pool.accelerator_type, pool.accelerator_count if pool.accelerator_type else 0)
-    machine = next((m for m in shapes if (m.accelerator_type, m.gpu_count) == asked), None)
+    machine = next((m for m in entries if (m.accelerator_type, m.gpu_count) == asked), None)
     if machine is None:
-        # N1 runs without GPUs too, and with models that are no longer in the catalog.
-        if not name.startswith("n1-") or any(m.accelerator_type == asked[0] for m in shapes):
-            taken = " or ".join(f"{m.gpu_count} of {m.accelerator_type}" for m in shapes if m.gpu)
+        # N1 machines also run without GPUs, and with GPU models that are no longer in the catalog.
+        if not name.startswith("n1-") or any(m.accelerator_type == asked[0] for m in entries):
+            supported = " or ".join(f"{m.gpu_count} of {m.accelerator_type}" for m in entries if m.gpu)
             yield (
                 "accelerator_type",
-                f"{name} takes {taken or 'no GPU'}. Match this and accelerator_count to it",
+                f"{name} takes {supported or 'no GPU'}. Match this and accelerator_count to it",
             )
         return
-    if (size := pool.gpu_partition_size) and size not in machine.partitions:
-        hint = choices(size, machine.partitions) if machine.partitions else "It has no MIG"
-        yield "gpu_partition_size", f"GKE has no {size} partition on {name}. {hint}"
+    if (partition_size := pool.gpu_partition_size) and partition_size not in machine.partitions:
+        hint = choices(partition_size, machine.partitions) if machine.partitions else "It has no MIG"
+        yield "gpu_partition_size", f"GKE has no {partition_size} partition on {name}. {hint}"
     if pool.gpu_sharing_strategy and machine.gpu_fraction < 1:
         yield "gpu_sharing_strategy", f"{name} has a part of a GPU, which cannot be shared"
     if pool.gpu_direct_strategy and (machine.gpu_direct != "RDMA" or machine.arm):
@@ -164,9 +187,16 @@ def _against_catalog(pool: PoolInputs, shapes: list[GkeMachine]) -> Iterator[Fin
             "networks",
             f"GPUDirect on {name} needs exactly {machine.node_networks}, not {len(pool.networks)}",
         )
-    ways = {"spot": pool.spot, "flex-start": pool.flex_start, "reservation": pool.reservation}
-    if (way := next((way for way in ways if ways[way]), "on-demand")) not in machine.capacity:
-        yield "machine_type", f"{way} is not a way to get {name}. Allowed: {', '.join(machine.capacity)}"
+    capacity_types = {"spot": pool.spot, "flex-start": pool.flex_start, "reservation": pool.reservation}
+    if (
+        capacity_type := next(
+            (capacity_type for capacity_type in capacity_types if capacity_types[capacity_type]), "on-demand"
+        )
+    ) not in machine.capacity:
+        yield (
+            "machine_type",
+            f"{capacity_type} is not a way to get {name}. Allowed: {', '.join(machine.capacity)}",
+        )
     nodes = pool.max_node_count or pool.node_count
     if pool.zones and nodes > machine.max_nodes * len(pool.zones):
         yield "node_count", f"{nodes} is too many. A pool of {name} has at most {machine.max_nodes} in a zone"
@@ -180,12 +210,24 @@ def _gpu_direct(pool: PoolInputs) -> bool:
 
 
 def features(pool: PoolInputs) -> dict[str, str]:
-    """What the pool uses that not every cluster has, with the input that asks for it."""
-    machine, size, strategy = pool.machine_type or "", pool.gpu_partition_size, pool.gpu_sharing_strategy
+    """Maps each version-dependent GKE feature that the pool uses to the input that asks for it."""
+    machine, partition_size, strategy = (
+        pool.machine_type or "",
+        pool.gpu_partition_size,
+        pool.gpu_sharing_strategy,
+    )
     used = [
-        ("MIG", "gpu_partition_size", size),
-        ("MIG on nvidia-b200", "gpu_partition_size", size and pool.accelerator_type == "nvidia-b200"),
-        ("a suffixed MIG profile", "gpu_partition_size", size and not size.endswith("gb")),
+        ("MIG", "gpu_partition_size", partition_size),
+        (
+            "MIG on nvidia-b200",
+            "gpu_partition_size",
+            partition_size and pool.accelerator_type == "nvidia-b200",
+        ),
+        (
+            "a suffixed MIG profile",
+            "gpu_partition_size",
+            partition_size and not partition_size.endswith("gb"),
+        ),
         (str(strategy), "gpu_sharing_strategy", strategy),
         ("G4", "machine_type", machine.startswith("g4-")),
         ("a fractional G4", "machine_type", re.fullmatch(r"g4-standard-(6|12|24)", machine)),
@@ -204,14 +246,18 @@ def against_cluster(pool: PoolInputs, cluster: ClusterFacts) -> Iterator[Finding
         yield "cluster", "is an Autopilot cluster, whose nodes GKE manages. Use a Standard cluster"
     if not cluster.vpc_native and pool.max_pods_per_node not in (None, USUAL_MAX_PODS):
         yield "max_pods_per_node", f"is always {USUAL_MAX_PODS} in a cluster that is not VPC-native"
-    # New nodes get the control plane's version, unless the pool names one. An alias is left to GKE.
+    # New nodes get the control plane's version, unless the pool overrides it. A version alias cannot be
+    # resolved here, so it is left for GKE to check.
     named = str((pool.overrides or {}).get("version"))
     whose, release = ("the pool", named) if "-gke." in named else ("the cluster", cluster.version)
-    version = _numbers(release)
+    version = _version_tuple(release)
     for feature, field in features(pool).items():
-        floor = next((floor for floor in _SINCE[feature] if _numbers(floor)[:2] >= version[:2]), None)
-        if floor and version < _numbers(floor):
-            yield field, f"{feature} needs GKE {floor} or later, and {whose} has {release}"
+        minimum = next(
+            (minimum for minimum in _MIN_VERSIONS[feature] if _version_tuple(minimum)[:2] >= version[:2]),
+            None,
+        )
+        if minimum and version < _version_tuple(minimum):
+            yield field, f"{feature} needs GKE {minimum} or later, and {whose} has {release}"
     if pool.accelerator_network_profile and cluster.shared_vpc:
         yield "networks", "are required, since GKE does not create GPUDirect's networks in a Shared VPC"
     if (pool.accelerator_network_profile or pool.networks) and not cluster.dataplane_v2:
@@ -220,5 +266,5 @@ def against_cluster(pool: PoolInputs, cluster: ClusterFacts) -> Iterator[Finding
         yield "networks", "additional node networks need multi-networking, and the cluster has it turned off"
 
 
-def _numbers(version: str) -> tuple[int, ...]:
+def _version_tuple(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)))

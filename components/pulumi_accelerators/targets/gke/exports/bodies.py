@@ -18,11 +18,11 @@ from pulumi_accelerators.targets.gke.planning.settings import (
 )
 from pulumi_accelerators.targets.target import Planned
 
-_ARGUMENT = {"zones": "zone"}
+_ARGUMENT_FOR_INPUT = {"zones": "zone"}
 
 
-def located(args: GkeArgs) -> tuple[str, str]:
-    """The cluster and the zone, with placeholders for what is left out or not known yet."""
+def cluster_and_zone(args: GkeArgs) -> tuple[str, str]:
+    """Returns the cluster and the zone, with placeholders for values that are missing or not known yet."""
     zone = args.zone if isinstance(args.zone, str) else None
     if not isinstance(args.cluster, str):
         zone = zone or "us-central1-a"
@@ -32,37 +32,41 @@ def located(args: GkeArgs) -> tuple[str, str]:
     return args.cluster, zone or own_zone(args.cluster)
 
 
-def _settled(value: Any) -> Any:
-    """With a placeholder for each `Output`. The resource checks the real value once it is known."""
+def _with_placeholders(value: Any) -> Any:
+    """Replaces each `Output` with a placeholder. The resource checks the real value once it is known."""
     if isinstance(value, Network):
-        return {name: _settled(item) for name, item in value}
+        return {name: _with_placeholders(item) for name, item in value}
     if isinstance(value, Mapping):
-        return {key: _settled(item) for key, item in value.items() if item is not None}
+        return {key: _with_placeholders(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_settled(item) for item in value]
+        return [_with_placeholders(item) for item in value]
     return "unknown" if is_pending(value) else value
 
 
-def _known(overrides: Any) -> Any:
+def _without_outputs(overrides: Any) -> Any:
     if isinstance(overrides, Mapping):
-        return {key: _known(item) for key, item in overrides.items() if not is_pending(item)}
+        return {key: _without_outputs(item) for key, item in overrides.items() if not is_pending(item)}
     if isinstance(overrides, list):
-        return [_known(item) for item in overrides if not is_pending(item)]
+        return [_without_outputs(item) for item in overrides if not is_pending(item)]
     return overrides
 
 
 def planned_pools(planned: Planned[GkeArgs]) -> dict[str, PoolInputs]:
-    """By pool id. Raises `IntentError` for what GKE would refuse."""
+    """Returns each pool's inputs, by pool id. Raises `IntentError` for settings that GKE would refuse."""
     check_plan(planned.args, planned.plan)
-    cluster, zone = located(planned.args)
-    known = {"cluster": cluster, "zone": zone, "overrides": respelled(_known(planned.args.overrides))}
+    cluster, zone = cluster_and_zone(planned.args)
+    known = {
+        "cluster": cluster,
+        "zone": zone,
+        "overrides": respelled(_without_outputs(planned.args.overrides)),
+    }
     args = planned.args.model_copy(update=known)
     pools = {
-        id: parse(PoolInputs, _settled(pool_arguments(args, id, pool)))
+        id: parse(PoolInputs, _with_placeholders(pool_arguments(args, id, pool)))
         for id, pool in planned.plan.pools.items()
     }
     found = (
-        (_ARGUMENT.get(field, field), message)
+        (_ARGUMENT_FOR_INPUT.get(field, field), message)
         for pool in pools.values()
         for field, message in (*rules.inconsistencies(pool), *rules.omissions(pool))
     )
@@ -71,5 +75,5 @@ def planned_pools(planned: Planned[GkeArgs]) -> dict[str, PoolInputs]:
 
 
 def planned_bodies(planned: Planned[GkeArgs]) -> dict[str, Body]:
-    """Each pool's NodePool, by pool id, which is also its name here."""
+    """Returns each pool's NodePool message, by pool id. The id also serves as the pool's name."""
     return {id: request_body(pool, id) for id, pool in planned_pools(planned).items()}

@@ -1,4 +1,4 @@
-"""The GKE API's NodePool, respelt as Terraform's `google_container_node_pool` and `pulumi-gcp` take it."""
+"""Converts the GKE API's NodePool to the arguments of a node pool in Terraform or `pulumi-gcp`."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,9 +11,9 @@ from pulumi_accelerators.intent.errors import Problem, refuse
 Fields = dict[str, JsonValue]
 Dialect = Literal["terraform", "pulumi"]
 
-# Fields that the provider has in the same place, in snake case or as renamed below.
-# `[]` marks a list of messages.
-_IN_PLACE = {
+# Google's provider has these fields at the same path as the API, in snake case or under the name in
+# `_RENAMED`. `[]` marks a list of messages.
+_SAME_PATH = {
     "": "name initialNodeCount locations version",
     "autoscaling.": "totalMinNodeCount totalMaxNodeCount locationPolicy",
     "management.": "autoRepair autoUpgrade",
@@ -39,16 +39,17 @@ _IN_PLACE = {
     "config.shieldedInstanceConfig.": "enableSecureBoot enableIntegrityMonitoring",
     "config.taints[].": "key value effect",
 }
-# Messages of one field, which the provider has as a plain value: that field, and the provider's name.
-_LIFTED = {
+# Google's provider flattens these single-field messages to a plain value. Each maps to its one field and the
+# provider's name for it.
+_FLATTENED = {
     "maxPodsConstraint": ("maxPodsPerNode", "max_pods_per_node"),
     "config.gpuDirectConfig": ("gpuDirectStrategy", "gpudirect_strategy"),
     "config.loggingConfig": ("variantConfig.variant", "logging_variant"),
     "config.resourceManagerTags": ("tags", "resource_manager_tags"),
 }
 EXPORTED = {
-    *(prefix + name for prefix, names in _IN_PLACE.items() for name in names.split()),
-    *(f"{message}.{field}" for message, (field, _) in _LIFTED.items()),
+    *(prefix + name for prefix, names in _SAME_PATH.items() for name in names.split()),
+    *(f"{message}.{field}" for message, (field, _) in _FLATTENED.items()),
 }
 _MESSAGES = {path[: end.start()] for path in EXPORTED for end in re.finditer(r"(\[\])?\.", path)}
 _RENAMED = {
@@ -61,10 +62,10 @@ _BLOCK_LISTS: Mapping[Dialect, Mapping[str, str]] = {
     "terraform": {"accelerators": "guest_accelerator", "taints": "taint"},
     "pulumi": {"accelerators": "guest_accelerators"},
 }
-# The API spells a 64-bit integer as a string.
+# These fields are 64-bit integers, which the API's JSON writes as strings.
 _INT64 = re.compile(r"acceleratorCount|maxShared.*|maxPodsPerNode|threadsPerCore|podPidsLimit|provisioned.*")
-# What the API assumes of a field left out of a message, where the provider assumes otherwise or insists.
-_IMPLIED: Mapping[str, Fields] = {
+# These are the API's defaults for fields that Google's provider either requires or defaults differently.
+_API_DEFAULTS: Mapping[str, Fields] = {
     "management": {"autoRepair": False, "autoUpgrade": False},
     "placementPolicy": {"type": ""},
     "queuedProvisioning": {"enabled": False},
@@ -78,11 +79,11 @@ _IMPLIED: Mapping[str, Fields] = {
 
 
 def provider_arguments(pool: Mapping[str, JsonValue], dialect: Dialect) -> Fields:
-    """Raises `IntentError` for a field with no known counterpart, rather than leave it out."""
+    """Converts a NodePool. A field with no known counterpart raises `IntentError`, so none is dropped."""
     body = dict(pool)
     scaling = body.pop("autoscaling", None)
     autoscaled = isinstance(scaling, dict) and scaling.get("enabled")
-    if isinstance(scaling, dict) and autoscaled:  # To the provider, the block itself means enabled.
+    if isinstance(scaling, dict) and autoscaled:  # The provider reads the block's presence as enabled.
         body["autoscaling"] = {name: value for name, value in scaling.items() if name != "enabled"}
     refuse(
         Problem(
@@ -99,7 +100,7 @@ def provider_arguments(pool: Mapping[str, JsonValue], dialect: Dialect) -> Field
 
 
 def leaves(message: Mapping[str, JsonValue], prefix: str = "") -> Iterator[tuple[str, JsonValue]]:
-    """Each value by its path, spelt as in `EXPORTED`."""
+    """Yields each leaf value with its path, written as in `EXPORTED`."""
     for name, value in message.items():
         path = prefix + name
         if path not in _MESSAGES or not isinstance(value, dict | list):
@@ -113,23 +114,23 @@ def leaves(message: Mapping[str, JsonValue], prefix: str = "") -> Iterator[tuple
 
 def _message(message: Mapping[str, JsonValue], prefix: str, dialect: Dialect) -> Fields:
     arguments: Fields = {}
-    for name, value in {**_IMPLIED.get(prefix.rstrip("."), {}), **message}.items():
+    for name, value in {**_API_DEFAULTS.get(prefix.rstrip("."), {}), **message}.items():
         path = prefix + name
-        spelt = (
+        argument = (
             _BLOCK_LISTS[dialect].get(name) or _RENAMED.get(name) or re.sub("(?=[A-Z])", "_", name).lower()
         )
         if path in EXPORTED:
-            arguments[spelt] = _value(name, value)
+            arguments[argument] = _value(name, value)
         elif isinstance(value, list):
-            arguments[spelt] = [
+            arguments[argument] = [
                 _message(item, f"{path}[].", dialect) for item in value if isinstance(item, dict)
             ]
-        elif isinstance(value, dict) and path in _LIFTED:
-            field, spelt = _LIFTED[path]
+        elif isinstance(value, dict) and path in _FLATTENED:
+            field, argument = _FLATTENED[path]
             for _, inner in leaves(value, f"{path}."):
-                arguments[spelt] = _value(field, inner)
+                arguments[argument] = _value(field, inner)
         elif isinstance(value, dict):
-            arguments[spelt] = _message(value, f"{path}.", dialect)
+            arguments[argument] = _message(value, f"{path}.", dialect)
     return arguments
 
 

@@ -22,16 +22,16 @@ from pulumi_accelerators.targets.target import Planned
 
 @dataclass(frozen=True)
 class GcpNodePools:
-    """A fresh plan. Nothing keeps it, so the next run may choose other hardware unless `pins` are set."""
+    """A fresh plan. It is not stored, so the next run may choose other hardware unless `pins` are applied."""
 
     pools: Mapping[str, Mapping[str, Any]]
-    """By pool id: the keywords of a `gcp.container.NodePool`."""
+    """The keyword arguments of a `gcp.container.NodePool`, by pool id."""
     ignore_changes: Mapping[str, list[str]]
-    """By pool id: what GKE changes by itself, and `pulumi-gcp` would undo or replace the pool over."""
+    """The paths that GKE changes itself, by pool id. `pulumi-gcp` would revert them or replace the pool."""
     pins: Mapping[str, Mapping[str, Any]]
-    """By workload: the `Workload` fields that hold its hardware still."""
+    """The `Workload` fields that keep each workload on its current hardware, by workload."""
     scheduling: Mapping[str, scheduling.Scheduling]
-    """By workload: what a Pod needs in order to land on its slot."""
+    """The settings that schedule a Pod onto its planned slot, by workload."""
     claim_templates: Sequence[Mapping[str, Any]]
     """The ResourceClaimTemplates that `scheduling` refers to."""
     hourly_cost: float | None

@@ -1,4 +1,4 @@
-"""What a Pod needs in order to land on its slot, in Kubernetes' own spelling."""
+"""The Kubernetes settings that schedule a Pod onto its planned slot."""
 
 from typing import NotRequired, TypedDict
 
@@ -51,7 +51,10 @@ class Scheduling(TypedDict):
 def scheduling(
     planned: Planned[GkeArgs], name: str, owner: str | None = None, pool_name: str | None = None
 ) -> Scheduling:
-    """An adopted pool has none of our labels, so Pods select it by `pool_name`, its name in the cluster."""
+    """Returns the scheduling settings of the workload `name`.
+
+    An adopted pool lacks this package's labels, so Pods select it by `pool_name`, its name in the cluster.
+    """
     workload, id = planned.workloads[name], planned.plan.placements[name].preferred.pool
     pool = planned.plan.pools[id]
     offer, details = pool.offer, GkeDetails.of(pool.offer)
@@ -64,7 +67,8 @@ def scheduling(
         *([GPU_TAINT] if offer.shape.gpu else []),
         *([ARM_TAINT] if details.arm else []),
     ]
-    # A slice or a share is one unit too, and a node refuses a Pod that asks for more of those.
+    # A MIG slice or a share of a GPU counts as one `nvidia.com/gpu`, and a node refuses a Pod that asks for
+    # more than one of them.
     units = offer.shape.gpu_count if offer.shape.gpu_direct else workload.whole_gpus or 1
     limits = {"memory": _bytes(workload.memory)} | ({_GPU: str(units)} if offer.shape.gpu else {})
     found = Scheduling(
@@ -128,7 +132,7 @@ def claim_templates(planned: Planned[GkeArgs]) -> list[dict[str, JsonValue]]:
 
 
 def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
-    """By workload: the NCCL installer that is still to be applied, where GKE has none of its own."""
+    """Returns, by workload, the URL of the NCCL installer that users must apply where GKE provides none."""
     found = {}
     for name, allocation in planned.plan.allocations():
         details = GkeDetails.of(planned.plan.offer(allocation))
@@ -138,7 +142,7 @@ def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
 
 
 def render(planned: Planned[GkeArgs]) -> str:
-    """One document with each workload's scheduling, then one for each claim template."""
+    """Renders one YAML document with every workload's scheduling, then one for each claim template."""
     notes = [
         "Per workload: `resources` goes into the container, and the rest into the Pod's spec.",
         "This is a fresh plan. For a deployed stack, use the component's `scheduling` output.",

@@ -11,12 +11,12 @@ from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import PROFILE_LABEL
 from pulumi_accelerators.targets.gke.exports import scheduling
-from pulumi_accelerators.targets.gke.exports.bodies import located, planned_bodies
+from pulumi_accelerators.targets.gke.exports.bodies import cluster_and_zone, planned_bodies
 from pulumi_accelerators.targets.gke.exports.provider_fields import Dialect, Fields, provider_arguments
 from pulumi_accelerators.targets.gke.fields import cluster_path
 from pulumi_accelerators.targets.target import Planned
 
-_FRESH = (
+_FRESH_PLAN_NOTE = (
     "This is a fresh plan: after any edit of the intent, the prices or this package, another render may "
     "choose other hardware and so replace pools. To hold a workload's hardware still, add its entry under "
     "pins to that workload."
@@ -30,7 +30,7 @@ def exported_pools(planned: Planned[GkeArgs], dialect: Dialect) -> dict[str, Fie
     if planned.args.adopt:
         message = "cannot be exported: a fresh plan would buy those pools a second time. Remove it"
         raise IntentError([Problem(("adopt",), message)])
-    cluster, _ = located(planned.args)
+    cluster, _ = cluster_and_zone(planned.args)
     return {
         id: {"project": project_of(cluster), "cluster": cluster, **provider_arguments(body, dialect)}
         for id, body in planned_bodies(planned).items()
@@ -38,12 +38,12 @@ def exported_pools(planned: Planned[GkeArgs], dialect: Dialect) -> dict[str, Fie
 
 
 def project_of(cluster: str) -> str:
-    """Google's provider insists on a project, although the cluster's path has one."""
+    """Returns the cluster's project, which Google's provider requires although the cluster's path has it."""
     return cluster_path(cluster).split("/")[1]
 
 
 def pins(planned: Planned[GkeArgs]) -> dict[str, Fields]:
-    """By workload: the fields that keep it on this machine, carved this way."""
+    """Returns, by workload, the fields that keep it on its planned machine, partition and GPU sharing."""
     found: dict[str, Fields] = {}
     for name, placement in sorted(planned.plan.placements.items()):
         offer, slot = planned.plan.offer(placement.preferred), planned.plan.slot(placement.preferred)
@@ -55,14 +55,14 @@ def pins(planned: Planned[GkeArgs]) -> dict[str, Fields]:
         }
         found[name] = {"pin": {key: value for key, value in pin.items() if value}}
         if slot.gpus and not planned.workloads[name].whole_gpus:
-            found[name]["gpus"] = 1  # No pin says "not carved".
+            found[name]["gpus"] = 1  # No `pin` field can ask for an undivided GPU.
     return found
 
 
 def render_terraform(planned: Planned[GkeArgs]) -> str:
-    """One `.tf.json` file. It configures no provider, so it can be dropped into an existing module."""
+    """Renders one `.tf.json` file. It configures no provider, so it can be added to an existing module."""
     pools = exported_pools(planned, "terraform")
-    notes = [_FRESH]
+    notes = [_FRESH_PLAN_NOTE]
     notes += [f"Still to be applied: {url}" for url in sorted(set(scheduling.installers(planned).values()))]
     if any("gpudirect_strategy" in cast(Fields, pool["node_config"]) for pool in pools.values()):
         notes.append("gpudirect_strategy needs hashicorp/google 7.34 or later.")
@@ -74,7 +74,7 @@ def render_terraform(planned: Planned[GkeArgs]) -> str:
 
 
 def server_filled(pool: Fields, dialect: Dialect) -> list[str]:
-    """The paths of what GKE changes by itself, and Google's provider would undo or replace the pool over."""
+    """Returns the paths that GKE changes itself. Google's provider would revert them or replace the pool."""
     spell: Callable[[str], str] = str if dialect == "terraform" else to_camel
     config = "node_config[0]" if dialect == "terraform" else "nodeConfig"
     ssds, network = "ephemeral_storage_local_ssd_config", cast(Fields, pool.get("network_config", {}))
@@ -91,7 +91,7 @@ def _lifecycle(pool: Fields) -> JsonValue:
 
 
 def _literal(fields: Mapping[str, JsonValue]) -> Fields:
-    """Terraform reads every string as a template, keys too."""
+    """Escapes template syntax, because Terraform reads every string as a template, including keys."""
     return {_escaped(key): _literal_value(value) for key, value in fields.items()}
 
 

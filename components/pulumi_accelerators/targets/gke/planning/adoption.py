@@ -1,4 +1,4 @@
-"""A running node pool as an offer, so that the planner can hold it against the workloads named for it."""
+"""Describes a running node pool as an offer, so that the planner can check it against its workloads."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,32 +25,36 @@ def adoption(
     args: GkeArgs,
     catalog: Catalog,
 ) -> Adoption:
-    """`nodes` is how many the pool has at the moment."""
+    """Describes `pool` for adoption by the workloads in `names`. `nodes` is its current node count."""
     name, machine = _machine(pool, catalog)
     profile = pool.gpu_partition_size and profile_of(pool.gpu_partition_size)
     if profile and profile not in profiles(machine, catalog):
-        raise _unknown(f"the partition size {profile} of {pool.machine_type}")
-    residents = [workloads[name] for name in names if name in workloads]
+        raise _not_in_catalog(f"the partition size {profile} of {pool.machine_type}")
+    pool_workloads = [workloads[name] for name in names if name in workloads]
     has_gpu_networks = machine.gpu_direct and (
         pool.accelerator_network_profile or len(pool.networks) == machine.node_networks
     )
     provisioning = Provisioning(
         Capacity.SPOT if pool.spot else Capacity.FLEX_START if pool.flex_start else Capacity.ON_DEMAND,
         pool.reservation,
-        bool(has_gpu_networks) and any(workload.gpu_direct for workload in residents),
+        bool(has_gpu_networks) and any(workload.gpu_direct for workload in pool_workloads),
     )
     limits = {
         "daemonsets": args.daemonsets.model_dump(mode="json"),
         "max_pods_per_node": pool.max_pods_per_node,
     }
     market = GkeMarket(limits, catalog)
-    room, clients = market.room(machine), pool.max_shared_clients_per_gpu
-    units = market.devices(machine, profile).count * (clients or 1) if machine.gpu else room.pods
-    most = [min(units, room.pods), *([1] if provisioning.gpu_direct else [])]
-    for w in residents:
-        most += [room.millicpus // w.millicpus, room.memory // w.memory, units // (w.whole_gpus or 1)]
+    available, clients = market.room(machine), pool.max_shared_clients_per_gpu
+    units = market.devices(machine, profile).count * (clients or 1) if machine.gpu else available.pods
+    slot_limits = [min(units, available.pods), *([1] if provisioning.gpu_direct else [])]
+    for w in pool_workloads:
+        slot_limits += [
+            available.millicpus // w.millicpus,
+            available.memory // w.memory,
+            units // (w.whole_gpus or 1),
+        ]
     sharing = Sharing[pool.gpu_sharing_strategy.name] if pool.gpu_sharing_strategy else None
-    offer = market.offer(name, provisioning, max(min(most), 1), profile, sharing, clients)
+    offer = market.offer(name, provisioning, max(min(slot_limits), 1), profile, sharing, clients)
     settings = pool.model_copy(update=dict(NodeRange()))
     details = GkeDetails.of(offer).model_copy(update={"adopted": settings})
     return Adoption(
@@ -72,10 +76,10 @@ def _machine(pool: PoolInputs, catalog: Catalog) -> tuple[str, GkeMachine]:
             gpus,
         ):
             return name, m
-    raise _unknown(pool.machine_type + (f" with {gpus} of {pool.accelerator_type}" if gpus else ""))
+    raise _not_in_catalog(pool.machine_type + (f" with {gpus} of {pool.accelerator_type}" if gpus else ""))
 
 
-def _unknown(what: str) -> IntentError:
+def _not_in_catalog(what: str) -> IntentError:
     return IntentError(
         [Problem((), f"the catalog does not have {what}. Add it in a catalog file of your own")]
     )

@@ -1,4 +1,4 @@
-"""What a GKE node leaves for replicas. The reservations are those of Google's "About GKE node sizing"."""
+"""The resources that a GKE node leaves for replicas, following Google's page "About GKE node sizing"."""
 
 import math
 from collections.abc import Sequence
@@ -9,14 +9,16 @@ from pulumi_accelerators.intent.quantities import GIB, MIB
 from pulumi_accelerators.targets.gke.args import DaemonSets
 from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS
 
-# Bands as (width, share reserved). Pools made on 1.37 or later reserve the lesser of this and another
-# formula, so these figures are safe on every version.
+# Each band is (width, share reserved). Pools created on GKE 1.37 or later reserve the lesser of this and
+# another formula, so these figures are safe on every version.
 _CPU_BANDS = ((1000, 0.06), (1000, 0.01), (2000, 0.005), (math.inf, 0.0025))
 _MEMORY_BANDS = ((4 * GIB, 0.25), (4 * GIB, 0.2), (8 * GIB, 0.1), (112 * GIB, 0.06), (math.inf, 0.02))
 _EVICTION = 100 * MIB
-# The kernel keeps part of the nominal memory. These cover what GKE's autoscaler lists for each size of node.
-_KERNEL_SHARE, _KERNEL_LEAST = 0.03, 256 * MIB
-# The page leaves this out, and the autoscaler's source has it.
+# The kernel keeps part of the nominal memory. These figures cover what GKE's autoscaler lists for each node
+# size.
+_KERNEL_SHARE, _KERNEL_MINIMUM = 0.03, 256 * MIB
+# GKE reserves this much more CPU on nodes with more than the default Pod limit. Google's page omits it, but
+# the autoscaler's source has it.
 _MILLICPUS_FOR_MORE_PODS = 400
 
 
@@ -38,15 +40,15 @@ def _reserved(amount: float, bands: Sequence[tuple[float, float]]) -> int:
 def allocatable(machine: GkeMachine, max_pods: int) -> NodeResources:
     millicpus = machine.vcpus * 1000
     for_pods = _MILLICPUS_FOR_MORE_PODS if max_pods > USUAL_MAX_PODS else 0
-    seen = min(int(machine.memory * (1 - _KERNEL_SHARE)), machine.memory - _KERNEL_LEAST)
+    after_kernel = min(int(machine.memory * (1 - _KERNEL_SHARE)), machine.memory - _KERNEL_MINIMUM)
     return NodeResources(
         millicpus - _reserved(millicpus, _CPU_BANDS) - for_pods,
-        seen - _reserved(machine.memory, _MEMORY_BANDS) - _EVICTION,
+        after_kernel - _reserved(machine.memory, _MEMORY_BANDS) - _EVICTION,
         max_pods,
     )
 
 
-def room(machine: GkeMachine, max_pods: int, daemonsets: DaemonSets) -> NodeResources:
+def available_to_replicas(machine: GkeMachine, max_pods: int, daemonsets: DaemonSets) -> NodeResources:
     node = allocatable(machine, max_pods)
     return NodeResources(
         max(node.millicpus - round(daemonsets.cpus * 1000), 0),

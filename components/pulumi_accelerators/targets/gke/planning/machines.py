@@ -1,4 +1,4 @@
-"""What GKE can do with each machine, and what it can never do for a workload."""
+"""The features that GKE supports on each machine, and the workload requirements that it cannot meet."""
 
 from collections.abc import Callable, Iterator
 
@@ -31,31 +31,32 @@ def profiles(machine: GkeMachine, catalog: Catalog) -> list[str]:
     return [profile for profile in map(profile_of, machine.partitions) if profile in known]
 
 
-def sold_as(workload: Workload) -> str:
+def capacity_type(workload: Workload) -> str:
     return "reservation" if workload.reservation else workload.capacity.value
 
 
 def refusals(workload: Workload, catalog: Catalog) -> list[Problem]:
-    """Narrows the machines by each demand in turn, and names the first that leaves none."""
+    """Filters the machines by each requirement in turn, and reports the first one that leaves no machine."""
     pin, table = workload.pin, catalog.table(GkeMachine)
-    if problems := list(_never(workload)):
+    if problems := list(_unsupported_settings(workload)):
         return problems
-    left = table
+    remaining = table
     if pin.machine:
-        left = {n: m for n, m in table.items() if pin.machine.lower() in (n.lower(), m.machine_type)}
-        if not left:
+        remaining = {n: m for n, m in table.items() if pin.machine.lower() in (n.lower(), m.machine_type)}
+        if not remaining:
             names = dict.fromkeys(machine.machine_type for machine in table.values())
             message = f"{pin.machine!r} is not in GKE's catalog. {choices(pin.machine, names)}"
             return [Problem(("pin", "machine"), message)]
-    for field, meets, why in _demands(workload, catalog):
-        kept = {name: machine for name, machine in left.items() if meets(machine)}
-        if left and not kept:
-            return [Problem(tuple(field.split(".")), why(left))]
-        left = kept
+    for field, meets, why in _requirements(workload, catalog):
+        kept = {name: machine for name, machine in remaining.items() if meets(machine)}
+        if remaining and not kept:
+            return [Problem(tuple(field.split(".")), why(remaining))]
+        remaining = kept
     return []
 
 
-def _never(workload: Workload) -> Iterator[Problem]:
+def _unsupported_settings(workload: Workload) -> Iterator[Problem]:
+    """Yields the problems that hold on every GKE machine."""
     pin = workload.pin
     if pin.layout and len(set(pin.layout)) > 1:
         yield Problem(
@@ -69,76 +70,82 @@ def _never(workload: Workload) -> Iterator[Problem]:
         yield Problem(("max_replicas",), "flex-start pools only autoscale, so this must be 1 or more")
 
 
-_Demand = tuple[str, Callable[[GkeMachine], object], Callable[[Machines], str]]
+# A requirement is the workload's field, a test of one machine, and a function that explains why none of the
+# remaining machines passes.
+_Requirement = tuple[str, Callable[[GkeMachine], object], Callable[[Machines], str]]
 
 
-def _demands(workload: Workload, catalog: Catalog) -> Iterator[_Demand]:
+def _requirements(workload: Workload, catalog: Catalog) -> Iterator[_Requirement]:
     pin, table = workload.pin, catalog.table(GkeMachine)
     if workload.compute_type is ComputeType.CPU:
         yield (
             "pin.machine",
             lambda m: not m.gpu,
-            lambda left: f"{_named(left)} has GPUs, and compute_type is cpu",
+            lambda remaining: f"{_describe(remaining)} has GPUs, and compute_type is cpu",
         )
     else:
         yield (
             "pin.machine",
             lambda m: m.gpu,
-            lambda left: f"{_named(left)} has no GPU. Write compute_type: cpu",
+            lambda remaining: f"{_describe(remaining)} has no GPU. Write compute_type: cpu",
         )
-    # The planner reports names that mean no GPU at all.
+    # Accelerator names that match no GPU are skipped here, because the planner reports them.
     if wanted := {gpu for name in workload.accelerators for gpu in catalog.gpus_called(name)}:
         yield (
             "accelerators",
             lambda m: m.gpu in wanted,
-            lambda left: (
+            lambda remaining: (
                 f"{pin.machine or 'GKE'} has no {' or '.join(workload.accelerators)}. "
-                f"Allowed: {', '.join(sorted({m.gpu for m in left.values() if m.gpu}))}"
+                f"Allowed: {', '.join(sorted({m.gpu for m in remaining.values() if m.gpu}))}"
             ),
         )
     yield (
         "pin.machine" if pin.machine else "accelerators",
         lambda m: not m.unsupported,
-        lambda left: "; ".join(f"{name} is not supported: {m.unsupported}" for name, m in left.items()),
+        lambda remaining: "; ".join(
+            f"{name} is not supported: {m.unsupported}" for name, m in remaining.items()
+        ),
     )
     if workload.gpu_direct:
         capable = ", ".join(name for name, m in table.items() if m.gpu_direct and not m.unsupported)
         yield (
             "gpu_direct",
             lambda m: m.gpu_direct,
-            lambda left: f"there is no GPUDirect on {_named(left)}. These have it: {capable}",
+            lambda remaining: f"there is no GPUDirect on {_describe(remaining)}. These have it: {capable}",
         )
     if pin.carves:
         yield (
             "pin",
             lambda m: m.gpu_fraction == 1,
-            lambda left: f"{_named(left)} has a part of a GPU, which cannot be divided further",
+            lambda remaining: f"{_describe(remaining)} has a part of a GPU, which cannot be divided further",
         )
-    yield from _carving_demands(workload, catalog)
-    way = sold_as(workload)
+    yield from _gpu_division_requirements(workload, catalog)
+    capacity = capacity_type(workload)
     yield (
         "reservation" if workload.reservation else "capacity",
-        lambda m: way in m.capacity,
-        lambda left: (
-            f"{way} is not a way to get {_named(left)}. "
-            f"Allowed: {', '.join(dict.fromkeys(w for m in left.values() for w in m.capacity))}"
+        lambda m: capacity in m.capacity,
+        lambda remaining: (
+            f"{capacity} is not a way to get {_describe(remaining)}. "
+            f"Allowed: {', '.join(dict.fromkeys(w for m in remaining.values() for w in m.capacity))}"
         ),
     )
 
 
-def _carving_demands(workload: Workload, catalog: Catalog) -> Iterator[_Demand]:
+def _gpu_division_requirements(workload: Workload, catalog: Catalog) -> Iterator[_Requirement]:
     pin = workload.pin
     if profile := pin.partition or (pin.layout[0] if pin.layout else None):
 
-        def lacking(left: Machines) -> str:
-            known = dict.fromkeys(name for machine in left.values() for name in profiles(machine, catalog))
+        def missing_profile(remaining: Machines) -> str:
+            known = dict.fromkeys(
+                name for machine in remaining.values() for name in profiles(machine, catalog)
+            )
             hint = choices(profile, known) if known else "It has no MIG: share it with pin.sharing instead"
-            return f"GKE has no {profile} partition on {_named(left)}. {hint}"
+            return f"GKE has no {profile} partition on {_describe(remaining)}. {hint}"
 
         yield (
             "pin.partition" if pin.partition else "pin.layout",
             lambda m: profile in profiles(m, catalog),
-            lacking,
+            missing_profile,
         )
         if layout := pin.layout:
             yield (
@@ -153,14 +160,14 @@ def _carving_demands(workload: Workload, catalog: Catalog) -> Iterator[_Demand]:
         yield (
             "pin.clients",
             lambda m: MIN_CLIENTS <= clients <= max_clients(m.accelerator_type, pin.sharing),
-            lambda left: (
+            lambda remaining: (
                 f"{clients} is out of range. GKE takes {MIN_CLIENTS} to "
-                f"{max(max_clients(m.accelerator_type, pin.sharing) for m in left.values())} clients"
+                f"{max(max_clients(m.accelerator_type, pin.sharing) for m in remaining.values())} clients"
             ),
         )
 
 
-def _named(machines: Machines) -> str:
+def _describe(machines: Machines) -> str:
     types = list(dict.fromkeys(machine.machine_type for machine in machines.values()))
     gpus = list(dict.fromkeys(machine.gpu for machine in machines.values() if machine.gpu))
     return " or ".join(types if len(types) <= 3 else gpus if 0 < len(gpus) <= 3 else ["any machine"])

@@ -1,4 +1,4 @@
-"""What GKE sells: a machine, a way to carve its GPUs, and a number of slots on each node."""
+"""GKE's offers. Each is a machine, a way to partition or share its GPUs, and a number of slots per node."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
 
 _ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
-_ANY = 2**40
+_UNBOUNDED = 2**40
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Devices:
     share: Fraction
 
 
-class _Needs:
-    """The needs of workloads as arrays, so that ten thousand take little more time than ten."""
+class _Requirements:
+    """Workloads' requirements as arrays, so that ten thousand workloads take little more time than ten."""
 
     def __init__(self, workloads: Sequence[Workload], catalog: Catalog) -> None:
         rows = {
@@ -52,7 +52,7 @@ class _Needs:
                 w.memory,
                 w.whole_gpus,
                 w.gpu_memory or 1,
-                w.gpu_share or Fraction(1, _ANY),
+                w.gpu_share or Fraction(1, _UNBOUNDED),
                 w.isolation.strength,
             )
             for w in workloads
@@ -69,16 +69,19 @@ class _Needs:
         spellings = {name for workload in workloads for name in workload.accelerators}
         self.named_gpus = {gpu for name in spellings for gpu in catalog.gpus_called(name)}
 
-    def per_host(self, room: allocatable.NodeResources) -> np.ndarray:
-        most = np.minimum(room.millicpus // self.millicpus, room.memory // self.memory)
-        return np.asarray(np.minimum(most, room.pods))
+    def per_host(self, available: allocatable.NodeResources) -> np.ndarray:
+        replicas = np.minimum(available.millicpus // self.millicpus, available.memory // self.memory)
+        return np.asarray(np.minimum(replicas, available.pods))
 
     def per_device(self, devices: Devices) -> np.ndarray:
         if devices.share not in self._by_share:
             # This uses Python's integers, since the parts of an exact fraction can pass 64 bits.
-            top, bottom = devices.share.as_integer_ratio()
+            numerator, denominator = devices.share.as_integer_ratio()
             self._by_share[devices.share] = np.array(
-                [min(top * s.denominator // (bottom * s.numerator), _ANY) for s in self._shares]
+                [
+                    min(numerator * s.denominator // (denominator * s.numerator), _UNBOUNDED)
+                    for s in self._shares
+                ]
             )
         return np.asarray(np.minimum(devices.memory // self.gpu_memory, self._by_share[devices.share]))
 
@@ -91,7 +94,7 @@ class GkeMarket:
 
     def refusals(self, workload: Workload) -> Sequence[Problem]:
         w = workload
-        key = (w.compute_type, w.accelerators, w.pin, w.gpu_direct, machines.sold_as(w), w.ceiling == 0)
+        key = (w.compute_type, w.accelerators, w.pin, w.gpu_direct, machines.capacity_type(w), w.ceiling == 0)
         if key not in self._refusals:
             self._refusals[key] = machines.refusals(workload, self._catalog)
         return self._refusals[key]
@@ -103,16 +106,17 @@ class GkeMarket:
             groups[provisioning, w.compute_type is ComputeType.GPU].append(w)
         offers: list[Offer] = []
         for (provisioning, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
-            needs, way = _Needs(group, self._catalog), machines.sold_as(group[0])
+            requirements, capacity = _Requirements(group, self._catalog), machines.capacity_type(group[0])
             for name, machine in self._catalog.table(GkeMachine).items():
                 if machine.unsupported or bool(machine.gpu) != on_gpus:
                     continue
                 if provisioning.gpu_direct and not machine.gpu_direct:
                     continue
-                if way in machine.capacity:
-                    offers += self._on_machine(name, machine, provisioning, needs)
+                if capacity in machine.capacity:
+                    offers += self._machine_offers(name, machine, provisioning, requirements)
                 elif other := next((c for c in Capacity if c in machine.capacity), None):
-                    # This offer lets a refusal say that another capacity type would do.
+                    # No workload in the group can use this offer. It exists so that the planner's error can
+                    # suggest another capacity type.
                     offers.append(
                         self.offer(name, Provisioning(other, None, provisioning.gpu_direct), slots=1)
                     )
@@ -147,8 +151,8 @@ class GkeMarket:
         clients: int | None = None,
     ) -> Offer:
         machine = self._catalog.table(GkeMachine)[name]
-        room = self.room(machine)
-        slot = Slot(count=slots, millicpus=room.millicpus // slots, memory=room.memory // slots)
+        available = self.room(machine)
+        slot = Slot(count=slots, millicpus=available.millicpus // slots, memory=available.memory // slots)
         layout: tuple[str, ...] = ()
         if machine.gpu:
             devices = self.devices(machine, profile)
@@ -173,7 +177,8 @@ class GkeMarket:
             sharing=sharing,
             clients=clients,
             gpu_direct=provisioning.gpu_direct,
-            # Arm needs its own images, and a profile with a suffix gives up or takes media engines.
+            # These offers are used only on request: Arm needs its own images, and a MIG profile with a suffix
+            # adds or removes media engines.
             pinned_only=machine.arm or not (profile or "gb").endswith("gb"),
         )
         terms = Terms(
@@ -185,7 +190,8 @@ class GkeMarket:
         return Offer(shape, terms)
 
     def room(self, machine: GkeMachine) -> allocatable.NodeResources:
-        return allocatable.room(machine, self._args.max_pods_per_node, self._args.daemonsets)
+        """Returns the resources that one node has for replicas, after system reservations and DaemonSets."""
+        return allocatable.available_to_replicas(machine, self._args.max_pods_per_node, self._args.daemonsets)
 
     def devices(self, machine: GkeMachine, profile: str | None) -> Devices:
         gpu = self._catalog.gpus[machine.gpu or ""]
@@ -194,56 +200,73 @@ class GkeMarket:
         count = machine.gpu_count * gpu.mig[profile].max_count
         return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))
 
-    def _on_machine(
-        self, name: str, machine: GkeMachine, provisioning: Provisioning, needs: _Needs
+    def _machine_offers(
+        self, name: str, machine: GkeMachine, provisioning: Provisioning, requirements: _Requirements
     ) -> Iterator[Offer]:
-        for carving in self._carvings(machine, provisioning, needs):
-            offer = self.offer(name, provisioning, *carving)
+        for division in self._divisions(machine, provisioning, requirements):
+            offer = self.offer(name, provisioning, *division)
             yield (
                 replace(offer, shape=replace(offer.shape, pinned_only=False))
-                if machine.arm and machine.gpu in needs.named_gpus
+                if machine.arm and machine.gpu in requirements.named_gpus
                 else offer
             )
 
-    def _carvings(
-        self, machine: GkeMachine, provisioning: Provisioning, needs: _Needs
+    def _divisions(
+        self, machine: GkeMachine, provisioning: Provisioning, requirements: _Requirements
     ) -> Iterator[tuple[int, str | None, Sharing | None, int | None]]:
-        """A pool is best with as many slots as its neediest workload allows, so only those counts matter.
+        """Yields each useful way to divide a node, as (slots, MIG profile, sharing strategy, clients).
 
-        A workload that fits no node counts as one slot, which is the nearest that the machine comes.
+        The best pool has as many slots as its most demanding workload allows, so only those counts are tried.
+        A workload that fits no node counts as one slot, which is the machine's nearest offer.
         """
-        per_host = np.maximum(needs.per_host(self.room(machine)), 1)
+        per_host = np.maximum(requirements.per_host(self.room(machine)), 1)
         if provisioning.gpu_direct or not machine.gpu:
             yield from ((slots, None, None, None) for slots in ([1] if machine.gpu else _distinct(per_host)))
             return
-        whole = np.clip(machine.gpu_count // np.maximum(needs.gpus, 1), 1, per_host)
+        whole = np.clip(machine.gpu_count // np.maximum(requirements.gpus, 1), 1, per_host)
         yield from ((slots, None, None, None) for slots in _distinct(whole))
         if machine.gpu_fraction < 1:
             return
         for profile in (None, *machines.profiles(machine, self._catalog)):
-            pinned = profile in needs.pinned_profiles
+            pinned = profile in requirements.pinned_profiles
             if profile and not (pinned or profile.endswith("gb")):
                 continue
             devices = self.devices(machine, profile)
-            per_device = needs.per_device(devices)
-            fits = (needs.gpus == 0) & ((per_device > 0) | pinned)
+            per_device = requirements.per_device(devices)
+            fits = (requirements.gpus == 0) & ((per_device > 0) | pinned)
             if profile:
                 yield from (
                     (n, profile, None, None) for n in _distinct(np.minimum(per_host, devices.count)[fits])
                 )
             for sharing in (Sharing.TIME_SHARING,) if profile else Sharing:
-                most = max_clients(machine.accelerator_type, sharing)
-                willing = (needs.gpus == 0) & (needs.strength <= _ISOLATION[sharing].strength)
-                counts = _distinct(
-                    np.minimum(per_host, devices.count * np.clip(per_device, 1, most))[willing]
+                client_limit = max_clients(machine.accelerator_type, sharing)
+                accepts_sharing = (requirements.gpus == 0) & (
+                    requirements.strength <= _ISOLATION[sharing].strength
                 )
-                yield from ((n, profile, sharing, c) for n, c in _shared(counts, devices.count, most, needs))
+                counts = _distinct(
+                    np.minimum(per_host, devices.count * np.clip(per_device, 1, client_limit))[
+                        accepts_sharing
+                    ]
+                )
+                yield from (
+                    (n, profile, sharing, c)
+                    for n, c in _sharing_options(counts, devices.count, client_limit, requirements)
+                )
 
 
-def _shared(counts: Sequence[int], devices: int, most: int, needs: _Needs) -> list[tuple[int, int]]:
-    """Slots per node and clients per device: the fewest clients that give the slots, or those pinned."""
-    fewest = {(n, max(-(-n // devices), MIN_CLIENTS)) for n in counts if n > devices or needs.pins_sharing}
-    pinned = {(min(n, devices * c), c) for n in counts for c in needs.pinned_clients if c <= most}
+def _sharing_options(
+    counts: Sequence[int], devices: int, client_limit: int, requirements: _Requirements
+) -> list[tuple[int, int]]:
+    """Returns pairs of slots per node and clients per device.
+
+    The clients are the fewest that provide the slots, or else a number that a workload has pinned.
+    """
+    fewest = {
+        (n, max(-(-n // devices), MIN_CLIENTS)) for n in counts if n > devices or requirements.pins_sharing
+    }
+    pinned = {
+        (min(n, devices * c), c) for n in counts for c in requirements.pinned_clients if c <= client_limit
+    }
     return sorted(fewest | pinned)
 
 

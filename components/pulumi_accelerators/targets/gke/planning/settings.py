@@ -1,4 +1,4 @@
-"""A planned pool as the arguments of a `NodePool`."""
+"""Converts a planned pool to the arguments of a `NodePool`."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
 
 
 def own_zone(cluster: str) -> str:
+    """Returns the zone of a zonal cluster. Raises `IntentError` for a regional cluster."""
     if not is_zone(location := location_of(cluster)):
         message = f"is required, since the cluster is regional. Write a zone of {location} that has the GPUs"
         raise IntentError([Problem(("zone",), message)])
@@ -26,7 +27,7 @@ def own_zone(cluster: str) -> str:
 
 
 def resource_names(workload: str, allocation: Allocation) -> list[str]:
-    """A `NodePool` is named after its pool."""
+    """Returns the name of the workload's `NodePool` resource, which is its pool's id."""
     return [allocation.pool]
 
 
@@ -75,9 +76,9 @@ def _needs_policy(offer: Offer) -> bool:
 def pool_arguments(
     args: GkeArgs, id: str, pool: Pool, owner: str | None = None, returned_in: int | None = None
 ) -> dict[str, Any]:
-    """The keywords of a `NodePool`.
+    """Returns the keyword arguments of a `NodePool`.
 
-    The user's values pass through untouched, since any may be an `Output`.
+    The user's values pass through unchanged, since any of them may be an `Output`.
     """
     offer, details = pool.offer, GkeDetails.of(pool.offer)
     planned = size_of(pool).model_dump() | {
@@ -96,7 +97,7 @@ def pool_arguments(
         "gpu_driver_version": args.driver or details.driver,
     }
     gpu_direct = {
-        # GKE's own installer serves A3 Ultra and A4 alone.
+        # GKE's own RDMA installer supports only A3 Ultra and A4.
         "gpu_direct_strategy": "RDMA" if rdma and not details.arm else None,
         "accelerator_network_profile": None if args.networks else "auto",
         "networks": args.networks,
@@ -112,7 +113,8 @@ def pool_arguments(
         "spot": offer.terms.capacity is Capacity.SPOT,
         "flex_start": offer.terms.capacity is Capacity.FLEX_START,
         "reservation": offer.terms.reservation,
-        # Elsewhere a reservation's block decides the placement, and a policy makes the create fail.
+        # Only A4X gets a placement policy. On other machines a reservation's block decides the placement, and
+        # a policy makes the create fail.
         "placement_policy": args.placement_policy if _needs_policy(offer) else None,
         "disk_type": args.disk_type or details.disk_type,
         "disk_size_gb": args.disk_size_gb,

@@ -1,1 +1,1 @@
-"""A plan in the forms that other tools take."""
+"""Exports a plan in the formats of other tools."""

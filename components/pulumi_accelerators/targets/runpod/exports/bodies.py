@@ -12,7 +12,7 @@ from pulumi_accelerators.targets.runpod.planning.settings import CONTAINER_FIELD
 from pulumi_accelerators.targets.target import Planned, PoolSettings
 
 
-def _unknown(value: object) -> bool:
+def _has_output(value: object) -> bool:
     items = value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else [value]
     return any(map(is_pending, items))
 
@@ -20,26 +20,30 @@ def _unknown(value: object) -> bool:
 def _settings_of(planned: Planned[RunPodArgs], name: str) -> PoolSettings:
     pool = planned.plan.placements[name].preferred.pool
     arguments = pod_arguments(planned.args, name, planned.workloads[name], planned.plan.pools[pool].offer)
-    known = {key: value for key, value in arguments.items() if not _unknown(value)}
+    known = {key: value for key, value in arguments.items() if not _has_output(value)}
     if "network_volume" in arguments:
         known.setdefault("network_volume", "NETWORK_VOLUME")
     pod = parse(PodInputs, {"image": "IMAGE"} | known)
     refuse(limit_problems(pod))
-    shown = pod.model_copy(update={"env": dict.fromkeys(pod.env, "[secret]")})
-    return PoolSettings(pool, [name], create_body(shown, name, pod.wanted_type))
+    redacted = pod.model_copy(update={"env": dict.fromkeys(pod.env, "[secret]")})
+    return PoolSettings(pool, [name], create_body(redacted, name, pod.wanted_type))
 
 
-def _placed(problem: Problem, args: RunPodArgs, name: str) -> Problem:
-    """Where the user wrote what a pod's problem is about."""
+def _locate(problem: Problem, args: RunPodArgs, name: str) -> Problem:
+    """Points a pod's problem at the place in the intent where the user set the field."""
     field = problem.place[0] if problem.place else None
     if field in CONTAINER_FIELDS:
         return replace(problem, place=("workloads", name, "container", field))
-    own = args.per_workload.get(name)
-    return problem.under("per_workload", name) if own and field in own.model_fields_set else problem
+    per_workload = args.per_workload.get(name)
+    return (
+        problem.under("per_workload", name)
+        if per_workload and field in per_workload.model_fields_set
+        else problem
+    )
 
 
 def pool_settings(planned: Planned[RunPodArgs]) -> Sequence[PoolSettings]:
-    """One for each workload. Its pods differ only in name."""
+    """Returns one request body per workload, since a workload's pods differ only in name."""
     found = []
     problems = [
         Problem(
@@ -55,6 +59,6 @@ def pool_settings(planned: Planned[RunPodArgs]) -> Sequence[PoolSettings]:
         try:
             found.append(_settings_of(planned, name))
         except IntentError as error:
-            problems += [_placed(problem, planned.args, name) for problem in error.problems]
+            problems += [_locate(problem, planned.args, name) for problem in error.problems]
     refuse(dict.fromkeys(problems))
     return found

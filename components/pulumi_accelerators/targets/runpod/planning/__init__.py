@@ -1,1 +1,1 @@
-"""From workloads to a plan, and from a plan to the inputs of resources. No SDK and no network."""
+"""Turns workloads into a plan, and a plan into resource inputs, without any SDK or network access."""

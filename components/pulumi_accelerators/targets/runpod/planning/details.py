@@ -1,4 +1,4 @@
-"""What a plan keeps about a RunPod shape, beyond what the planner knows."""
+"""The RunPod-specific details that a plan stores with a shape."""
 
 from typing import Self
 
@@ -9,8 +9,8 @@ from pulumi_accelerators.targets.runpod.fields import Cloud
 class RunPodDetails(Details):
     cloud: Cloud
     vcpus: int | None = None
-    """The size of a CPU pod."""
+    """The vCPU count of a CPU pod."""
 
     def after_option_edit(self, on_sale: Self) -> Self:
-        """A deployed pod follows an edit of `cloud`, which replaces it."""
+        """Takes the current offer's details, so that an edit of `cloud` replaces a deployed pod."""
         return on_sale

@@ -1,4 +1,4 @@
-"""Which other types a workload's pods may take when the planned one has no capacity."""
+"""Chooses the other GPU or CPU types that a workload's pods may use when the planned one has no capacity."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,30 +24,37 @@ class Fallbacks:
 def fallbacks(
     planned: Planned[RunPodArgs], catalog: Catalog, spare_budget: float | None
 ) -> dict[str, Fallbacks]:
-    """By workload. Even if every pod takes its dearest fallback, the plan grows by at most `spare_budget`."""
+    """Returns each workload's fallbacks.
+
+    Even if every pod uses its most expensive fallback, the plan's cost rises by at most `spare_budget`.
+    """
     chosen = {name: planned.plan.offer(placed.preferred) for name, placed in planned.plan.placements.items()}
-    fitting, unfit = {}, {}
+    candidates, unfit = {}, {}
     for name, offer in chosen.items():
         others, unfit[name] = _alternatives(planned.workloads[name], offer, catalog)
-        fitting[name] = others[: planned.args.max_fallbacks]
+        candidates[name] = others[: planned.args.max_fallbacks]
     if spare_budget is not None:
         replicas = {name: placed.replicas for name, placed in planned.plan.placements.items()}
-        fitting = _affordable(fitting, chosen, replicas, spare_budget)
+        candidates = _affordable(candidates, chosen, replicas, spare_budget)
     return {
-        name: Fallbacks(tuple(offer.shape.machine for offer in fitting[name]), unfit[name]) for name in chosen
+        name: Fallbacks(tuple(offer.shape.machine for offer in candidates[name]), unfit[name])
+        for name in chosen
     }
 
 
 def _alternatives(workload: Workload, chosen: Offer, catalog: Catalog) -> tuple[list[Offer], tuple[str, ...]]:
-    """Other types in the same number: those that fit, cheapest first, and the names of those that do not."""
-    alike = [
+    """Returns the alternatives that fit the workload, cheapest first, and the names of those that do not.
+
+    An alternative is another type with the same number of GPUs, or of vCPUs for a CPU pod.
+    """
+    comparable = [
         offer
         for offer in RunPodMarket(RunPodDetails.of(chosen).cloud, catalog).offers([workload])
         if offer.shape.machine != chosen.shape.machine
         and (offer.shape.gpu_count, offer.shape.details) == (chosen.shape.gpu_count, chosen.shape.details)
     ]
-    fit = [offer for offer in alike if fits(workload, offer, offer.shape.slots[0], catalog)]
-    unfit = {offer.shape.machine for offer in alike} - {offer.shape.machine for offer in fit}
+    fit = [offer for offer in comparable if fits(workload, offer, offer.shape.slots[0], catalog)]
+    unfit = {offer.shape.machine for offer in comparable} - {offer.shape.machine for offer in fit}
     return sorted(fit, key=lambda offer: (offer.terms.price is None, _usd(offer))), tuple(sorted(unfit))
 
 
@@ -56,19 +63,19 @@ def _usd(offer: Offer) -> float:
 
 
 def _affordable(
-    fitting: Mapping[str, list[Offer]],
+    candidates: Mapping[str, list[Offer]],
     chosen: Mapping[str, Offer],
     replicas: Mapping[str, int],
     spare_budget: float,
 ) -> dict[str, list[Offer]]:
-    """Every workload is given its first fallback before any is given its second."""
-    granted: dict[str, list[Offer]] = {name: [] for name in fitting}
-    reserved = dict.fromkeys(fitting, 0.0)
+    """Keeps the fallbacks within the budget, granting every workload its first before any gets its second."""
+    granted: dict[str, list[Offer]] = {name: [] for name in candidates}
+    reserved = dict.fromkeys(candidates, 0.0)
     turns = [
-        (rank, name) for name, offers in fitting.items() for rank, o in enumerate(offers) if o.terms.price
+        (rank, name) for name, offers in candidates.items() for rank, o in enumerate(offers) if o.terms.price
     ]
     for rank, name in sorted(turns):
-        offer = fitting[name][rank]
+        offer = candidates[name][rank]
         extra = max(_usd(offer) - _usd(chosen[name]), 0) * replicas[name]
         if round(extra - reserved[name], 6) <= round(spare_budget, 6):
             spare_budget -= extra - reserved[name]

@@ -1,4 +1,4 @@
-"""What RunPod can sell: one pod for one replica."""
+"""RunPod's offers. Each is one pod, which runs one replica."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,20 +54,20 @@ class RunPodMarket:
             yield "accelerators", f"a GPU without CUDA has to be pinned. Add pin: {{machine: {sold[0]}}}"
 
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
-        """The smallest come first, since size is all there is to go by among types that have no price."""
+        """Returns the offers smallest first, since size is the only way to rank types that have no price."""
         on_gpus = [workload for workload in workloads if workload.compute_type is ComputeType.GPU]
         found = []
         for name, row in self.types.items():
-            ceiling = self._max_count(row)
-            if ceiling == 0:
+            max_count = self._max_count(row)
+            if max_count == 0:
                 continue
             if row.gpu is None:
                 found += [self._cpu_offer(name, row)] if len(on_gpus) < len(workloads) else []
                 continue
             counts = {1 if row.partition else workload.whole_gpus or 1 for workload in on_gpus}
-            counts = {min(count, ceiling or count) for count in counts}
+            counts = {min(count, max_count or count) for count in counts}
             found += [self._gpu_offer(name, row, row.gpu, count) for count in counts]
-        return sorted(found, key=_size)
+        return sorted(found, key=_size_key)
 
     def price(self, offer: Offer) -> Price | None:
         row = self.types.get(offer.shape.name)
@@ -108,7 +108,8 @@ class RunPodMarket:
         if row.partition and row.partition not in gpu.mig:
             message = f"{model} has no profile {row.partition}. {choices(row.partition, gpu.mig)}"
             raise IntentError([Problem(("catalog", RunPodType.table, name, "partition"), message)])
-        # A GPU type has no fixed host. Each request asks for one with what its own workload needs.
+        # A GPU type has no fixed vCPUs or memory. Each create request asks for a host with what its workload
+        # needs.
         slot = Slot(
             count=1,
             millicpus=UNLIMITED,
@@ -132,6 +133,6 @@ class RunPodMarket:
         return Offer(shape, Terms(price=self._price(name, row, count)))
 
 
-def _size(offer: Offer) -> tuple[int, int, int, int, str]:
+def _size_key(offer: Offer) -> tuple[int, int, int, int, str]:
     (slot,) = offer.shape.slots
     return offer.shape.gpu_count, slot.gpu_memory, slot.millicpus, slot.memory, offer.shape.name

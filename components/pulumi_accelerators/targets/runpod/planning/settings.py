@@ -1,4 +1,4 @@
-"""A plan as the inputs of each workload's `Pod` resources."""
+"""Converts a plan to the inputs of each workload's `Pod` resources."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,21 +17,23 @@ CONTAINER_FIELDS = ("image", "env", "command", "ports")
 
 
 def resource_names(workload: str, allocation: Allocation) -> list[str]:
-    """A `Pod` is named for its workload and not its pool, so that a move shows as a replacement, with its
-    cause.
+    """Returns the names of the workload's `Pod` resources.
+
+    The names leave out the pool, so that a move to another pool shows as a replacement with its cause.
     """
     return [f"{workload}-{replica}" for replica in range(allocation.replicas)]
 
 
 def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer) -> dict[str, Any]:
-    """The keywords of each of the workload's `Pod` resources.
+    """Returns the keyword arguments of each of the workload's `Pod` resources.
 
     Any value that the user gave may be an `Output`.
     """
     options, container = args.options(name), workload.container or Container()
     hardware: dict[str, object]
     if workload.compute_type is ComputeType.GPU:
-        # A floor narrows the choice of hosts, so the defaults, which any host has, send none.
+        # A minimum narrows the choice of hosts, so none is sent for the default vCPUs and memory, which every
+        # host has.
         vcpus, memory = workload.cpus / offer.shape.gpu_count, workload.memory / offer.shape.gpu_count
         hardware = {
             "gpu_type": offer.shape.machine,

@@ -1,4 +1,4 @@
-"""Endpoint configs: the hardware of an endpoint."""
+"""The lifecycle of endpoint configs, which define an endpoint's hardware."""
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
@@ -16,8 +16,9 @@ from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import (
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, config_body, digest, layout_of
 from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical, misfit
 
-_SHIPPED = Catalog()
-_NOT_OURS = (
+_BUILT_IN_CATALOG = Catalog()
+# This package has no inputs for these settings, so replacing an imported config would drop them.
+_UNMANAGED_SETTINGS = (
     "AsyncInferenceConfig",
     "CoreDumpConfig",
     "CrossRegionTrafficConfig",
@@ -37,25 +38,32 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
     kind = Kind.CONFIG
     inputs = ConfigInputs
     outputs = Named
-    guidance = ("initialInstances",)
+    local_inputs = ("initialInstances",)
 
     def check(self, call: Call, inputs: ConfigInputs) -> None:
-        row = _SHIPPED.table(SageMakerInstance).get(inputs.instance_type)
-        # Only warnings: the user's own catalog may know better, and SageMaker answers this one at once.
-        if row and row.gpu and inputs.layout and (why := misfit(_SHIPPED.gpus[row.gpu], inputs.layout)):
+        row = _BUILT_IN_CATALOG.table(SageMakerInstance).get(inputs.instance_type)
+        # These are warnings and not errors, because the user's own catalog may be more accurate, and
+        # SageMaker rejects a bad config immediately.
+        if (
+            row
+            and row.gpu
+            and inputs.layout
+            and (why := misfit(_BUILT_IN_CATALOG.gpus[row.gpu], inputs.layout))
+        ):
             call.warn(f"layout: SageMaker is likely to refuse it, since the {row.gpu} {why}")
         if row and row.partition_ami and inputs.layout and not inputs.ami and "ami" not in call.unknown:
             call.warn(f"ami: the default driver cannot carve every layout. Set ami to {row.partition_ami}")
 
-    def stem(self, call: Call) -> str:
+    def name_prefix(self, call: Call) -> str:
         return call.cloud_name(NAME_LIMIT - len(f"{digest('')}-")).removesuffix(call.suffix)
 
     def name(self, call: Call, inputs: ConfigInputs) -> str:
-        # The content alone would not do: after a revert, the new config would be the one awaiting deletion.
-        return f"{self.stem(call)}{digest(config_body(inputs))}-{call.suffix}"
+        # The name needs the random suffix as well as the digest. Otherwise, after a revert, the new config
+        # would have the name of the one that awaits deletion.
+        return f"{self.name_prefix(call)}{digest(config_body(inputs))}-{call.suffix}"
 
-    def create(self, aws: Aws, name: str, inputs: ConfigInputs, tagged: list[Json]) -> None:
-        body = config_body(inputs) | {"EndpointConfigName": name, "Tags": tagged}
+    def create(self, aws: Aws, name: str, inputs: ConfigInputs, initial_tags: list[Json]) -> None:
+        body = config_body(inputs) | {"EndpointConfigName": name, "Tags": initial_tags}
         aws.send_with_role("CreateEndpointConfig", body)
 
     def converge(self, aws: Aws, described: Json, old: ConfigInputs | None, new: ConfigInputs) -> None:
@@ -65,14 +73,16 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
                 f"It does so where partitioning is not offered: check that it is in {aws.region}"
             )
 
-    def interpret(self, aws: Aws, described: Json, known: ConfigInputs | None) -> Json:
+    def parse_inputs(self, aws: Aws, described: Json, known: ConfigInputs | None) -> Json:
         variant, *others = described["ProductionVariants"]
         if others or "ModelName" in variant or "InstanceType" not in variant:
             raise CloudError(
                 f"{described['EndpointConfigName']} is not a config for inference components, "
                 "with one variant of one instance type and no ModelName"
             )
-        if not known and (lost := [key for key in _NOT_OURS if described.get(key) or variant.get(key)]):
+        if not known and (
+            lost := [key for key in _UNMANAGED_SETTINGS if described.get(key) or variant.get(key)]
+        ):
             aws.call.warn(
                 f"{described['EndpointConfigName']} has {', '.join(lost)}, which a replacement would lack"
             )
@@ -89,15 +99,16 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
 
     def delete(self, call: Call, id: str, inputs: ConfigInputs) -> None:
         aws, name = locate(call, id)
-        doomed = [*copies_of(aws, name), name]
-        # SageMaker allows this under a live endpoint, which can then never be updated.
+        to_delete = [*copies_of(aws, name), name]
+        # SageMaker lets a config be deleted while an endpoint uses it, and that endpoint can then never be
+        # updated.
         for summary in aws.listed(Kind.ENDPOINT):
             endpoint = aws.describe(Kind.ENDPOINT, summary["EndpointName"]) or {}
             pending = endpoint.get("PendingDeploymentSummary", {})
-            if {endpoint.get("EndpointConfigName"), pending.get("EndpointConfigName")} & set(doomed):
+            if {endpoint.get("EndpointConfigName"), pending.get("EndpointConfigName")} & set(to_delete):
                 raise CloudError(
                     f"endpoint {summary['EndpointName']} still uses config {name}, so it is kept. "
                     "If a killed run made that endpoint, run `pulumi up` first. Else delete the endpoint"
                 )
-        for config in doomed:
+        for config in to_delete:
             aws.remove(Kind.CONFIG, config)

@@ -1,8 +1,9 @@
-"""Copies of a config, fitted to one endpoint.
+"""Per-endpoint copies of an endpoint config.
 
-A config is immutable, and yet holds things that belong to the endpoint: the range of managed scaling, and the
-order of the layout, which SageMaker lets no update change. Where those differ from its config's, the endpoint
-runs on a copy. A copy's name is made of digests of the endpoint, the config and the content.
+A config is immutable, but holds two settings that belong to the endpoint: the range of managed scaling, and
+the order of the layout, which SageMaker lets no update change. If an endpoint needs other values than its
+config has, it runs on a copy. A copy's name has digests of the endpoint's name, the config's name and the
+content.
 """
 
 from contextlib import suppress
@@ -11,41 +12,41 @@ from pulumi_accelerators.targets.sagemaker.cloud import tags
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, ExistsError, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, digest, tag_list
 
-_FITTED = "fitted-"
-_ASSIGNED = ("EndpointConfigName", "EndpointConfigArn", "CreationTime")
+_COPY_PREFIX = "fitted-"
+_SERVER_ASSIGNED = ("EndpointConfigName", "EndpointConfigArn", "CreationTime")
 
 
 def content(described: Json) -> Json:
-    """All of it, so that a copy keeps the settings that this package has no input for."""
-    return {key: value for key, value in described.items() if key not in _ASSIGNED}
+    """Returns every field that SageMaker did not assign, so that a copy keeps unmanaged settings too."""
+    return {key: value for key, value in described.items() if key not in _SERVER_ASSIGNED}
 
 
 def config_with(aws: Aws, endpoint: str, base: Json, wanted: Json) -> str:
-    """The name of a config whose content is `wanted`: `base`, or else a copy of it."""
+    """Returns the name of a config whose content is `wanted`: `base`, or a copy made for `endpoint`."""
     base_name: str = base["EndpointConfigName"]
     if wanted == content(base):
         return base_name
-    name = f"{_FITTED}e{digest(endpoint)}-c{digest(base_name)}-{digest(wanted)}"
-    tagged = tags.users(aws.tags(base["EndpointConfigArn"])) | {tags.BASED_ON: base_name}
+    name = f"{_COPY_PREFIX}e{digest(endpoint)}-c{digest(base_name)}-{digest(wanted)}"
+    copy_tags = tags.user_tags(aws.tags(base["EndpointConfigArn"])) | {tags.BASED_ON: base_name}
     with suppress(ExistsError):
-        aws.ask("CreateEndpointConfig", wanted | {"EndpointConfigName": name, "Tags": tag_list(tagged)})
+        aws.ask("CreateEndpointConfig", wanted | {"EndpointConfigName": name, "Tags": tag_list(copy_tags)})
     return name
 
 
 def original(aws: Aws, config: str) -> str:
-    """The config that `config` is a copy of, or else `config`."""
-    described = aws.describe(Kind.CONFIG, config) if config.startswith(_FITTED) else None
+    """Returns the name of the config that `config` was copied from, or `config` if it is not a copy."""
+    described = aws.describe(Kind.CONFIG, config) if config.startswith(_COPY_PREFIX) else None
     return aws.tags(described["EndpointConfigArn"]).get(tags.BASED_ON, config) if described else config
 
 
-def copies_for(aws: Aws, endpoint: str) -> list[str]:
-    return _named(aws, f"{_FITTED}e{digest(endpoint)}-")
+def copies_for_endpoint(aws: Aws, endpoint: str) -> list[str]:
+    return _copies_containing(aws, f"{_COPY_PREFIX}e{digest(endpoint)}-")
 
 
 def copies_of(aws: Aws, config: str) -> list[str]:
-    return _named(aws, f"-c{digest(config)}-")
+    return _copies_containing(aws, f"-c{digest(config)}-")
 
 
-def _named(aws: Aws, part: str) -> list[str]:
+def _copies_containing(aws: Aws, part: str) -> list[str]:
     names = [summary["EndpointConfigName"] for summary in aws.listed(Kind.CONFIG, NameContains=part)]
-    return [name for name in names if name.startswith(_FITTED)]
+    return [name for name in names if name.startswith(_COPY_PREFIX)]

@@ -1,4 +1,4 @@
-"""Endpoints: the instances that components run on."""
+"""The lifecycle of endpoints, which hold the instances that inference components run on."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import SageMakerLifec
 from pulumi_accelerators.targets.sagemaker.cloud.requests import (
     InstanceRange,
     Json,
-    fitted,
+    config_for_endpoint,
     layout_of,
     managed_size,
 )
@@ -49,10 +49,10 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
     kind = Kind.ENDPOINT
     inputs = EndpointInputs
     outputs = EndpointOutputs
-    guidance = ("growOnly",)
+    local_inputs = ("growOnly",)
     timeout = 2 * 3600
 
-    def records(self, call: Call, inputs: EndpointInputs) -> Mapping[str, str | None]:
+    def bookkeeping_tags(self, call: Call, inputs: EndpointInputs) -> Mapping[str, str | None]:
         return {tags.REVISION: call.suffix, tags.BORROWED_FROM: None}
 
     def disruptions(
@@ -72,27 +72,37 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
                     f"{which} is replaced because {found}. Callers must follow to the new name",
                 )
             ]
-        # The `Trim` reports it for a planned endpoint, but knows nothing of the size that one was adopted at.
+        # The `Trim` resource reports a planned endpoint's scale-down, but it does not know the instance count
+        # at which an endpoint was adopted.
         before, after = (max(each.instances, each.max_instances or 0) for each in (old, new))
         return [shrink(None, old.instances, before, after)] if after < before and not old.grow_only else []
 
-    def create(self, aws: Aws, name: str, inputs: EndpointInputs, tagged: list[Json]) -> None:
-        base, size = _config_of(aws, inputs), InstanceRange.of(inputs.instances, inputs.max_instances)
-        config = config_with(aws, name, base, fitted(content(base), size, instances=size.low))
-        body = {"EndpointName": name, "EndpointConfigName": config, "Tags": tagged}
+    def create(self, aws: Aws, name: str, inputs: EndpointInputs, initial_tags: list[Json]) -> None:
+        base, instance_range = (
+            _config_of(aws, inputs),
+            InstanceRange.of(inputs.instances, inputs.max_instances),
+        )
+        config = config_with(
+            aws, name, base, config_for_endpoint(content(base), instance_range, instances=instance_range.low)
+        )
+        body = {"EndpointName": name, "EndpointConfigName": config, "Tags": initial_tags}
         instances.send_with_config(aws, "CreateEndpoint", body)
 
     def converge(self, aws: Aws, described: Json, old: EndpointInputs | None, new: EndpointInputs) -> None:
         name = described["EndpointName"]
         if old is None:
-            self._outlast_a_new_role(aws, name, new)
+            self._retry_until_role_propagates(aws, name, new)
         try:
             self._converge(aws, name, new)
         except instances.FailedEndpointError as error:
             raise BrokenError(error.cause) from None
 
-    def _outlast_a_new_role(self, aws: Aws, name: str, inputs: EndpointInputs) -> None:
-        """An endpoint is accepted with a role that SageMaker cannot assume yet, and then fails."""
+    def _retry_until_role_propagates(self, aws: Aws, name: str, inputs: EndpointInputs) -> None:
+        """Recreates the endpoint while it fails because its IAM role has not propagated yet.
+
+        SageMaker accepts a create request with a role that it cannot assume yet, and the endpoint fails
+        later.
+        """
         for seconds in SECONDS_FOR_A_NEW_ROLE:
             endpoint = aws.settled(Kind.ENDPOINT, name)
             if not (
@@ -102,7 +112,7 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
             aws.call.pause(seconds, "waiting for the role to reach SageMaker")
             aws.remove(Kind.ENDPOINT, name)
             with suppress(ExistsError):
-                aws.call.retry(lambda: self.create(aws, name, inputs, self.first_tags(aws.call, inputs)))
+                aws.call.retry(lambda: self.create(aws, name, inputs, self.creation_tags(aws.call, inputs)))
             aws.expect(Kind.ENDPOINT, name)
 
     def _converge(self, aws: Aws, name: str, new: EndpointInputs) -> None:
@@ -112,23 +122,28 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
                 f"endpoint {name} came up with {in_words(layout_of(running))}, and not {in_words(new.layout)}"
             )
         _config_of(aws, new)
-        size = InstanceRange.of(new.instances, new.max_instances)
+        instance_range = InstanceRange.of(new.instances, new.max_instances)
         if new.grow_only:
-            high = max(size.high, instances.size_of(running).high)
-            # Under managed scaling a lower minimum takes away nothing that is in use.
-            size = InstanceRange(size.low if size.varies or managed_size(running) else high, high)
-        instances.reshape(aws, name, size, new.config)
+            high = max(instance_range.high, instances.size_of(running).high)
+            # Under managed scaling the minimum may be lowered, since that removes no instance that is in use.
+            instance_range = InstanceRange(
+                instance_range.low if instance_range.varies or managed_size(running) else high, high
+            )
+        instances.reshape(aws, name, instance_range, new.config)
 
-    def interpret(self, aws: Aws, described: Json, known: EndpointInputs | None) -> Json:
+    def parse_inputs(self, aws: Aws, described: Json, known: EndpointInputs | None) -> Json:
         config = described["EndpointConfigName"]
         # An endpoint that is being created, or has failed, does not describe its variant.
         source = described if described.get("ProductionVariants") else aws.describe(Kind.CONFIG, config)
         if source is None:
             return (known.model_dump() if known else {}) | {"config": config}
         variant = instances.variant_of(source)
-        size = instances.size_of(variant)
-        counts = {"instances": size.low, "max_instances": size.high if size.varies else None}
-        if known and size == InstanceRange.of(known.instances, known.max_instances):
+        instance_range = instances.size_of(variant)
+        counts = {
+            "instances": instance_range.low,
+            "max_instances": instance_range.high if instance_range.varies else None,
+        }
+        if known and instance_range == InstanceRange.of(known.instances, known.max_instances):
             counts = {"instances": known.instances, "max_instances": known.max_instances}
         grow_only = bool(known and known.grow_only)
         return {
@@ -144,22 +159,22 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
         live = super().read(call, id, known)
         if known or not live:
             return live
-        # An ARN may have the name in lower case.
+        # The name comes from the description and not from the id, because an ARN may have it in lower case.
         aws, name = locate(call, id)[0], live.outputs.name
-        hosted = sorted(
+        component_names = sorted(
             one["InferenceComponentName"] for one in aws.listed(Kind.COMPONENT, EndpointNameEquals=name)
         )
         variants = (aws.describe(Kind.ENDPOINT, name) or {}).get("ProductionVariants", ())
         found = {
-            "components": tuple(hosted),
+            "components": tuple(component_names),
             "instances_at_import": sum(variant.get("CurrentInstanceCount", 0) for variant in variants),
         }
         return Live(live.inputs, live.outputs.model_copy(update=found))
 
     def delete(self, call: Call, id: str, inputs: EndpointInputs) -> None:
         aws, name = locate(call, id)
-        if aws.describe(Kind.ENDPOINT, name) and (left := instances.quiet_components(aws, name)):
-            names = ", ".join(sorted(summary["InferenceComponentName"] for summary in left))
+        if aws.describe(Kind.ENDPOINT, name) and (remaining := instances.quiet_components(aws, name)):
+            names = ", ".join(sorted(summary["InferenceComponentName"] for summary in remaining))
             raise CloudError(f"endpoint {name} still hosts components. Delete them first: {names}")
         aws.remove(Kind.ENDPOINT, name)
-        instances.sweep(aws, name)
+        instances.delete_unused_configs(aws, name)

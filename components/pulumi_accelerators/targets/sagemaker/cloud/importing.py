@@ -1,4 +1,4 @@
-"""Finds what `adopt` names, and says which children are to be imported."""
+"""Looks up the endpoints that `adopt` names, and decides which child resources are imported."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,10 +33,10 @@ class Importer:
             raise ValueError(f"is in {region}, and region is {self._region}")
         return f"{region}/{match[3]}"
 
-    def find(self, kind: type[Lifecycle[Any, Any]], name: str) -> Live[Any, Any] | None:
-        if (kind.token, name) not in self._found:
-            self._found[kind.token, name] = look_up(kind, f"{self._region}/{name}", self._parent)
-        return self._found[kind.token, name]
+    def find(self, lifecycle: type[Lifecycle[Any, Any]], name: str) -> Live[Any, Any] | None:
+        if (lifecycle.token, name) not in self._found:
+            self._found[lifecycle.token, name] = look_up(lifecycle, f"{self._region}/{name}", self._parent)
+        return self._found[lifecycle.token, name]
 
     def running(self, id: str) -> Running | None:
         endpoint = self.find(EndpointLifecycle, id.partition("/")[2])
@@ -58,27 +58,31 @@ class Importer:
         )
 
     def import_id(
-        self, kind: type[Lifecycle[Any, Any]], name: str | None, child: str, wanted: Keywords
+        self, lifecycle: type[Lifecycle[Any, Any]], name: str | None, child: str, wanted: Keywords
     ) -> str | None:
-        """The id for `import_`, if the object `name` can be the child as it is.
+        """Returns the id for `import_` if the resource `child` can import the object `name` as it is.
 
-        Pulumi replaces no resource that has `import_`. So it is left out once the child has marked the
-        object, and as soon as the program asks for something that the object cannot become.
+        Pulumi never replaces a resource that has `import_`. So the result is None once the child has put its
+        ownership mark on the object, or if the program asks for a change that needs a replacement.
         """
-        live = self.find(kind, name) if name else None
-        urn = sdk.wait_for(pulumi.create_urn(child, kind.token, self._parent))
+        live = self.find(lifecycle, name) if name else None
+        urn = sdk.wait_for(pulumi.create_urn(child, lifecycle.token, self._parent))
         if live is None or live.outputs.owner == mark_of(urn or ""):
             return None
-        fixed = {
-            key: name for key, (name, field) in fields_of(kind.inputs).items() if REPLACES in field.metadata
+        immutable = {
+            key: name
+            for key, (name, field) in fields_of(lifecycle.inputs).items()
+            if REPLACES in field.metadata
         }
-        stated = {
-            key: sdk.wait_for(pulumi.Output.from_input(wanted.get(name))) for key, name in fixed.items()
+        requested = {
+            key: sdk.wait_for(pulumi.Output.from_input(wanted.get(name))) for key, name in immutable.items()
         }
-        # A preview may not know a value yet. It is then taken to agree, and `up` looks again.
-        unknown = {key for key, name in fixed.items() if stated[key] is None and wanted.get(name) is not None}
+        # A value that a preview does not know yet is assumed to match. `up` checks it again.
+        unknown = {
+            key for key, name in immutable.items() if requested[key] is None and wanted.get(name) is not None
+        }
         inputs = validate(
-            kind.inputs, live.inputs.plain() | {k: v for k, v in stated.items() if k not in unknown}
+            lifecycle.inputs, live.inputs.plain() | {k: v for k, v in requested.items() if k not in unknown}
         ).inputs
         if differing := sorted({change.path[0] for change in changes(live.inputs, inputs)}):
             pulumi.log.warn(

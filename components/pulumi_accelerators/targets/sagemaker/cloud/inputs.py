@@ -1,4 +1,4 @@
-"""What each SageMaker resource takes and gives. These are kept in stack state."""
+"""The inputs and outputs of each SageMaker resource. They are stored in the stack's state."""
 
 import re
 from typing import Annotated, Self
@@ -27,16 +27,20 @@ from pulumi_accelerators.targets.sagemaker.args import (
 from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical
 
 WHOLE = "whole"
-"""The kind of slot on an endpoint with no layout."""
+"""The key that stands in for a MIG profile on an endpoint whose GPUs are not partitioned."""
 
 
 def _legal_env(env: dict[str, str]) -> dict[str, str]:
     if len(env) > 100:
         raise ValueError(f"has {len(env)} variables, and SageMaker takes at most 100")
-    if long := [key[:60] for key, value in env.items() if max(len(key), len(value)) > 1024]:
-        raise ValueError(f"{', '.join(long)}: a name or value is over SageMaker's limit of 1024 characters")
-    if odd := [key[:60] for key in env if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", key)]:
-        raise ValueError(f"{odd[0]!r}: SageMaker takes names of letters, digits and _, with no digit first")
+    if too_long := [key[:60] for key, value in env.items() if max(len(key), len(value)) > 1024]:
+        raise ValueError(
+            f"{', '.join(too_long)}: a name or value is over SageMaker's limit of 1024 characters"
+        )
+    if invalid := [key[:60] for key in env if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_]*", key)]:
+        raise ValueError(
+            f"{invalid[0]!r}: SageMaker takes names of letters, digits and _, with no digit first"
+        )
     return env
 
 
@@ -44,7 +48,8 @@ Amount = Annotated[Count, Field(ge=0)]
 Partition = Annotated[
     Profile, matching(r"[0-9]+g\.[0-9]+gb", "a MIG profile with no suffix, such as 1g.10gb")
 ]
-# Sorted, so that another order is no change. What is sent to a running endpoint is the order that it has.
+# A layout is sorted, so that reordering it is not a change. An update sends a running endpoint's layout in
+# the order that the endpoint already has.
 Layout = Annotated[tuple[Partition, ...], Field(max_length=32), AfterValidator(canonical)]
 Image = Annotated[str, matching(r"\S{1,255}", "an image's address, of at most 255 characters")]
 ModelData = Annotated[
@@ -200,16 +205,17 @@ class TrimInputs(Properties):
     )
 
     def components(self) -> dict[str, str]:
-        """By workload: the name of its inference component, on the endpoint that is its home."""
-        hosted = {id: list(self.superseded.get(id, ())) for id in self.endpoints}
+        """Maps each workload to the name of its inference component on its planned endpoint."""
+        workloads_on = {id: list(self.superseded.get(id, ())) for id in self.endpoints}
         for workload, home in self.homes.items():
-            hosted[home.pool].append(workload)
+            workloads_on[home.pool].append(workload)
         return {
             workload: component
             for id, endpoint in self.endpoints.items()
-            # Format 1 did not list the superseded workloads, so their endpoints cannot be told apart.
-            if len(hosted[id]) == len(endpoint.components)
-            for workload, component in zip(sorted(hosted[id]), endpoint.components, strict=True)
+            # State in format 1 did not list superseded workloads. An endpoint that has any is skipped, since
+            # its components cannot be matched to workloads.
+            if len(workloads_on[id]) == len(endpoint.components)
+            for workload, component in zip(sorted(workloads_on[id]), endpoint.components, strict=True)
             if workload in self.homes and self.homes[workload].pool == id
         }
 

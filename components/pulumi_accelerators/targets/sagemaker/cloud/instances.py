@@ -15,14 +15,19 @@ from pulumi_accelerators.targets.sagemaker.cloud.client import (
 from pulumi_accelerators.targets.sagemaker.cloud.config_copies import (
     config_with,
     content,
-    copies_for,
+    copies_for_endpoint,
     original,
 )
-from pulumi_accelerators.targets.sagemaker.cloud.requests import InstanceRange, Json, fitted, managed_size
+from pulumi_accelerators.targets.sagemaker.cloud.requests import (
+    InstanceRange,
+    Json,
+    config_for_endpoint,
+    managed_size,
+)
 
 
 class FailedEndpointError(CloudError):
-    """SageMaker lets a failed endpoint only be deleted."""
+    """The endpoint has failed, and SageMaker allows nothing but deleting it."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"{cause}\nRun `pulumi up --replace URN`, with the endpoint's URN")
@@ -40,7 +45,7 @@ def size_of(variant: Json) -> InstanceRange:
 
 
 def serving(aws: Aws, name: str) -> Json:
-    """The endpoint, once it is in service."""
+    """Waits until the endpoint is in service, and returns its description."""
     endpoint = aws.settled(Kind.ENDPOINT, name)
     if endpoint is None:
         raise CloudError(
@@ -54,17 +59,17 @@ def serving(aws: Aws, name: str) -> Json:
 
 
 def quiet_components(aws: Aws, endpoint: str) -> list[Json]:
-    """The endpoint's components, once none of them is being changed."""
+    """Waits until none of the endpoint's inference components is changing, and returns their summaries."""
 
-    def look() -> list[Json] | None:
+    def poll() -> list[Json] | None:
         found = aws.listed(Kind.COMPONENT, EndpointNameEquals=endpoint)
         return None if any(is_passing(Kind.COMPONENT, summary) for summary in found) else found
 
-    return aws.call.wait(f"the components of endpoint {endpoint}", look)
+    return aws.call.wait(f"the components of endpoint {endpoint}", poll)
 
 
 def send_with_config(aws: Aws, operation: str, body: Json) -> None:
-    """A new config takes a moment to reach the calls that use it."""
+    """Sends a request that names a config. "Not found" is transient while a new config propagates."""
     try:
         aws.send(operation, body)
     except NotFoundError as error:
@@ -74,23 +79,23 @@ def send_with_config(aws: Aws, operation: str, body: Json) -> None:
         raise
 
 
-def reshape(aws: Aws, name: str, size: InstanceRange, config: str | None = None) -> None:
-    """Gives the endpoint this size, and moves it to `config` if one is named."""
+def reshape(aws: Aws, name: str, instance_range: InstanceRange, config: str | None = None) -> None:
+    """Scales the endpoint to `instance_range`, and moves it to `config` if one is given."""
     endpoint = serving(aws, name)
     running, current = variant_of(endpoint), original(aws, endpoint["EndpointConfigName"])
     base = aws.expect(Kind.CONFIG, config or current)
-    count = size.clamp(running["DesiredInstanceCount"])
+    count = instance_range.clamp(running["DesiredInstanceCount"])
     retained = count == running["DesiredInstanceCount"]
-    wanted = fitted(content(base), size, running=running)
+    wanted = config_for_endpoint(content(base), instance_range, running=running)
     managed = managed_size(wanted["ProductionVariants"][0])
 
     if base["EndpointConfigName"] != current or managed != managed_size(running):
         if wanted != content(base) or not retained:
-            wanted = fitted(content(base), size, instances=count, running=running)
+            wanted = config_for_endpoint(content(base), instance_range, instances=count, running=running)
         target = config_with(aws, name, base, wanted)
         body = {"EndpointName": name, "EndpointConfigName": target, "RetainAllVariantProperties": retained}
-        with _present(aws, endpoint["EndpointConfigName"], wanted):
-            _change(
+        with _ensure_config_exists(aws, endpoint["EndpointConfigName"], wanted):
+            _apply_update(
                 aws,
                 name,
                 lambda: send_with_config(aws, "UpdateEndpoint", body),
@@ -99,17 +104,17 @@ def reshape(aws: Aws, name: str, size: InstanceRange, config: str | None = None)
     elif not managed and running["CurrentInstanceCount"] != count:
         capacity = {"VariantName": running["VariantName"], "DesiredInstanceCount": count}
         body = {"EndpointName": name, "DesiredWeightsAndCapacities": [capacity]}
-        _change(
+        _apply_update(
             aws,
             name,
             lambda: aws.send("UpdateEndpointWeightsAndCapacities", body),
             lambda now: bool(variant_of(now)["CurrentInstanceCount"] == count),
         )
     else:
-        sweep(aws, name, keep=endpoint["EndpointConfigName"])
+        delete_unused_configs(aws, name, keep=endpoint["EndpointConfigName"])
 
 
-def _change(aws: Aws, name: str, send: Callable[[], object], done: Callable[[Json], bool]) -> None:
+def _apply_update(aws: Aws, name: str, send: Callable[[], object], done: Callable[[Json], bool]) -> None:
     def attempt() -> None:
         quiet_components(aws, name)
         # An attempt whose reply was lost may have been carried out.
@@ -118,26 +123,29 @@ def _change(aws: Aws, name: str, send: Callable[[], object], done: Callable[[Jso
 
     aws.call.retry(attempt)
     endpoint = serving(aws, name)
-    sweep(aws, name, keep=endpoint["EndpointConfigName"])
-    # After a rollback the endpoint is InService too.
+    delete_unused_configs(aws, name, keep=endpoint["EndpointConfigName"])
+    # An endpoint is InService after a rollback too, so its status does not show that the update worked.
     if not done(endpoint):
         raise CloudError(f"SageMaker rolled back the update of endpoint {name}: {reason(endpoint)}")
 
 
 @contextmanager
-def _present(aws: Aws, config: str, stand_in: Json) -> Iterator[None]:
-    """SageMaker updates no endpoint whose config has been deleted, so one of that name stands in for it."""
+def _ensure_config_exists(aws: Aws, config: str, placeholder: Json) -> Iterator[None]:
+    """Recreates a deleted config for the duration of the block.
+
+    SageMaker refuses to update an endpoint whose current config has been deleted.
+    """
     if aws.describe(Kind.CONFIG, config):
         yield
         return
     with suppress(ExistsError):
-        aws.ask("CreateEndpointConfig", stand_in | {"EndpointConfigName": config})
+        aws.ask("CreateEndpointConfig", placeholder | {"EndpointConfigName": config})
     yield
     aws.remove(Kind.CONFIG, config)
 
 
-def sweep(aws: Aws, endpoint: str, keep: str | None = None) -> None:
-    """Deletes the fitted configs that the endpoint has left."""
-    for config in copies_for(aws, endpoint):
+def delete_unused_configs(aws: Aws, endpoint: str, keep: str | None = None) -> None:
+    """Deletes the config copies that were made for the endpoint, except `keep`."""
+    for config in copies_for_endpoint(aws, endpoint):
         if config != keep:
             aws.remove(Kind.CONFIG, config)

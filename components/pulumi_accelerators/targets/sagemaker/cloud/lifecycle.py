@@ -1,4 +1,4 @@
-"""What SageMaker's objects have in common: a region, a name, and tags that hold our records."""
+"""The lifecycle shared by SageMaker's objects, which all have a region, a name and bookkeeping tags."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -40,34 +40,34 @@ def network_of(described: Json) -> Network | None:
 
 class SageMakerLifecycle(Lifecycle[In, Out]):
     kind: ClassVar[Kind]
-    guidance: ClassVar[tuple[str, ...]] = ()
-    """Inputs that say how to act and that SageMaker does not keep. Changing one is no reason to act."""
+    local_inputs: ClassVar[tuple[str, ...]] = ()
+    """The inputs that guide the provider and that SageMaker does not store. The diff ignores them."""
 
     @abstractmethod
-    def create(self, aws: Aws, name: str, inputs: In, tagged: list[Json]) -> None:
-        """Sends the create, once."""
+    def create(self, aws: Aws, name: str, inputs: In, initial_tags: list[Json]) -> None:
+        """Sends the create request exactly once."""
 
     @abstractmethod
     def converge(self, aws: Aws, described: Json, old: In | None, new: In) -> None:
-        """Brings all but the tags in line."""
+        """Makes the object match `new` in everything except its tags."""
 
     @abstractmethod
-    def interpret(self, aws: Aws, described: Json, known: In | None) -> Json:
-        """The inputs that a description stands for, but for region and tags."""
+    def parse_inputs(self, aws: Aws, described: Json, known: In | None) -> Json:
+        """Converts a Describe response to inputs, except for the region and the tags."""
 
-    def records(self, call: Call, inputs: In) -> Mapping[str, str | None]:
-        """Its own tags, as they are after an update."""
+    def bookkeeping_tags(self, call: Call, inputs: In) -> Mapping[str, str | None]:
+        """Returns the tags that this package keeps on the object after an update. None removes a tag."""
         return {}
 
-    def first_tags(self, call: Call, inputs: In) -> list[Json]:
-        own = {key: value for key, value in self.records(call, inputs).items() if value}
+    def creation_tags(self, call: Call, inputs: In) -> list[Json]:
+        own = {key: value for key, value in self.bookkeeping_tags(call, inputs).items() if value}
         return tag_list(inputs.tags | own | {tags.OWNER: call.mark, tags.UNFINISHED: call.mark})
 
-    def stem(self, call: Call) -> str:
+    def name_prefix(self, call: Call) -> str:
         return call.cloud_name(NAME_LIMIT).removesuffix(call.suffix)
 
     def name(self, call: Call, inputs: In) -> str:
-        return self.stem(call) + call.suffix
+        return self.name_prefix(call) + call.suffix
 
     def complete(self, call: Call, old: In | None, new: In) -> In:
         return new.model_copy(update={"region": new.region or default_region(call)})
@@ -76,25 +76,25 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
         self, call: Call, old: In, new: In, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
         # The default region is filled in only once all inputs are known.
-        ignored = self.guidance if new.region else (*self.guidance, "region")
-        real = [change for change in changes if change.path[0] not in ignored]
+        ignored = self.local_inputs if new.region else (*self.local_inputs, "region")
+        effective = [change for change in changes if change.path[0] not in ignored]
         if not call.importing:
-            return real
-        if later := sorted({change.path[0] for change in real if not change.replaces}):
+            return effective
+        if later := sorted({change.path[0] for change in effective if not change.replaces}):
             call.warn(f"imported as it is. The next `pulumi up` changes its {', '.join(later)}")
-        return [change for change in real if change.replaces]
+        return [change for change in effective if change.replaces]
 
     def unfinished(self, call: Call, inputs: In) -> Sequence[str]:
         aws = Aws(call, inputs.region or default_region(call))
         return [
             f"{aws.region}/{summary[self.kind.field('Name')]}"
-            for summary in aws.listed(self.kind, NameContains=self.stem(call))
+            for summary in aws.listed(self.kind, NameContains=self.name_prefix(call))
             if aws.tags(summary[self.kind.field("Arn")]).get(tags.UNFINISHED) == call.mark
         ]
 
     def start(self, call: Call, inputs: In) -> str:
         aws, name = Aws(call, inputs.region or default_region(call)), self.name(call, inputs)
-        self.create(aws, name, inputs, self.first_tags(call, inputs))
+        self.create(aws, name, inputs, self.creation_tags(call, inputs))
         return f"{aws.region}/{name}"
 
     def update(self, call: Call, id: str, old: In | None, new: In) -> Out:
@@ -106,11 +106,12 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
         self.converge(aws, described, old, new)
         arn = described[self.kind.field("Arn")]
         live = aws.tags(arn)
-        # Tags that others have added, such as a cost tool's, are not ours to remove.
-        wanted = dict.fromkeys(old.tags if old else ()) | new.tags | dict(self.records(call, new))
+        # Only tags from the old inputs are removed, so those that others added, such as a cost tool's, stay.
+        wanted = dict.fromkeys(old.tags if old else ()) | new.tags | dict(self.bookkeeping_tags(call, new))
         wanted |= {tags.OWNER: call.mark}
         aws.retag(arn, {key: value for key, value in wanted.items() if live.get(key) != value})
-        # Last of all: from here on, a run that is killed no longer finds the object.
+        # The unfinished flag is cleared last, because a run that is killed after this can no longer find the
+        # object.
         if tags.UNFINISHED in live:
             aws.retag(arn, {tags.UNFINISHED: None})
         return self._outputs(described, wanted)
@@ -123,8 +124,8 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
         if described.get(self.kind.field("Status")) == "Failed":
             call.warn(f"{self.kind} {name} has failed: {reason(described)}. Run `pulumi up --replace URN`")
         live = aws.tags(described[self.kind.field("Arn")])
-        owned = {key: value for key, value in tags.users(live).items() if not known or key in known.tags}
-        fields = self.interpret(aws, described, known) | {"region": aws.region, "tags": owned}
+        owned = {key: value for key, value in tags.user_tags(live).items() if not known or key in known.tags}
+        fields = self.parse_inputs(aws, described, known) | {"region": aws.region, "tags": owned}
         return Live(self.inputs.model_validate(fields), self._outputs(described, live))
 
     def delete(self, call: Call, id: str, inputs: In) -> None:

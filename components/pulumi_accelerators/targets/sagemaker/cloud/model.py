@@ -1,4 +1,4 @@
-"""Models, for what a component's own container cannot say."""
+"""The lifecycle of models, which cover the cases that an inference component's own container cannot."""
 
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ModelInputs, Named
@@ -14,13 +14,13 @@ class ModelLifecycle(SageMakerLifecycle[ModelInputs, Named]):
     inputs = ModelInputs
     outputs = Named
 
-    def create(self, aws: Aws, name: str, inputs: ModelInputs, tagged: list[Json]) -> None:
-        aws.send_with_role("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": tagged})
+    def create(self, aws: Aws, name: str, inputs: ModelInputs, initial_tags: list[Json]) -> None:
+        aws.send_with_role("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": initial_tags})
 
     def converge(self, aws: Aws, described: Json, old: ModelInputs | None, new: ModelInputs) -> None:
-        """A model is immutable, and ready at once."""
+        """Does nothing, since a model is immutable and is ready as soon as it is created."""
 
-    def interpret(self, aws: Aws, described: Json, known: ModelInputs | None) -> Json:
+    def parse_inputs(self, aws: Aws, described: Json, known: ModelInputs | None) -> Json:
         container = described.get("PrimaryContainer") or described["Containers"][0]
         source = container.get("ModelDataSource", {}).get("S3DataSource", {})
         return {

@@ -1,4 +1,4 @@
-"""The request bodies, in the API's own spelling."""
+"""The request bodies for SageMaker and its autoscaling, with the APIs' field names."""
 
 import hashlib
 import json
@@ -20,10 +20,10 @@ Json = dict[str, Any]
 VARIANT = "AllTraffic"
 TRACKING_POLICY = "accelerators-concurrency"
 TRACKED_METRIC = "SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution"
-WAKING_POLICY = "accelerators-wake"
+SCALE_FROM_ZERO_POLICY = "accelerators-wake"
 
 
-def _present(**fields: object) -> Json:
+def _without_empty(**fields: object) -> Json:
     return {key: value for key, value in fields.items() if value not in (None, {}, [])}
 
 
@@ -46,7 +46,7 @@ def _vpc(network: Network | None) -> Json | None:
 
 
 def model_body(model: ModelInputs) -> Json:
-    container = _present(Image=model.image, Environment=model.env)
+    container = _without_empty(Image=model.image, Environment=model.env)
     if model.model_data and model.model_data.endswith("/"):
         source = {"S3Uri": model.model_data, "S3DataType": "S3Prefix", "CompressionType": "None"}
         container["ModelDataSource"] = {"S3DataSource": source}
@@ -54,7 +54,9 @@ def model_body(model: ModelInputs) -> Json:
         container["ModelDataUrl"] = model.model_data
     if model.vpc and not in_ecr(model.image):
         container["ImageConfig"] = {"RepositoryAccessMode": "Vpc"}
-    return _present(PrimaryContainer=container, ExecutionRoleArn=model.role_arn, VpcConfig=_vpc(model.vpc))
+    return _without_empty(
+        PrimaryContainer=container, ExecutionRoleArn=model.role_arn, VpcConfig=_vpc(model.vpc)
+    )
 
 
 def _layouts(profiles: Iterable[str]) -> list[Json]:
@@ -63,7 +65,7 @@ def _layouts(profiles: Iterable[str]) -> list[Json]:
 
 
 def layout_of(variant: Json) -> tuple[str, ...]:
-    """A variant's profiles, in its own order."""
+    """Returns a variant's MIG profiles in the order that the variant lists them."""
     layouts = variant.get("AcceleratorPartitionLayouts") or [{}]
     return tuple(name.removeprefix("mig-") for name in layouts[0].get("AcceleratorPartitionTypes", ()))
 
@@ -74,7 +76,7 @@ def config_body(config: ConfigInputs) -> Json:
         "CapacityReservationPreference": "capacity-reservations-only",
         "MlReservationArn": config.reservation,
     }
-    variant = _present(
+    variant = _without_empty(
         VariantName=VARIANT,
         InstanceType=config.instance_type,
         InitialInstanceCount=config.initial_instances,
@@ -82,10 +84,11 @@ def config_body(config: ConfigInputs) -> Json:
         InferenceAmiVersion=config.ami,
         CapacityReservationConfig=reservation,
         RoutingConfig={"RoutingStrategy": "LEAST_OUTSTANDING_REQUESTS"},
-        # Without it, an endpoint that finds no capacity can stay in Creating, where it cannot be deleted.
+        # Without this timeout, an endpoint that finds no capacity can stay in Creating, where it cannot be
+        # deleted.
         VariantInstanceProvisionTimeoutInSeconds=1800,
     )
-    return _present(
+    return _without_empty(
         ProductionVariants=[variant],
         ExecutionRoleArn=config.role_arn,
         VpcConfig=_vpc(config.vpc),
@@ -95,14 +98,17 @@ def config_body(config: ConfigInputs) -> Json:
 
 @dataclass(frozen=True)
 class InstanceRange:
-    """The fewest and the most instances of an endpoint."""
+    """The minimum and maximum instance counts of an endpoint."""
 
     low: int
     high: int
 
     @classmethod
     def of(cls, instances: int, max_instances: int | None) -> Self:
-        """Only managed scaling lets an endpoint have no instance, and its maximum is at least 1."""
+        """Builds a range whose maximum is at least 1.
+
+        Only managed scaling lets an endpoint have no instances, and it refuses a maximum of 0.
+        """
         return cls(instances, max(max_instances or 0, instances, 1))
 
     @property
@@ -120,20 +126,28 @@ def managed_size(variant: Json) -> InstanceRange | None:
     return InstanceRange.of(scaling.get("MinInstanceCount", 1), scaling.get("MaxInstanceCount"))
 
 
-def fitted(
-    config: Json, size: InstanceRange, *, instances: int | None = None, running: Json | None = None
+def config_for_endpoint(
+    config: Json, instance_range: InstanceRange, *, instances: int | None = None, running: Json | None = None
 ) -> Json:
-    """`config` as one endpoint needs it. `running` is the variant that the endpoint has now."""
+    """Returns `config` with one endpoint's scaling range, instance count, variant name and layout order.
+
+    `running` is the variant that the endpoint has now.
+    """
     variant = dict(config["ProductionVariants"][0])
-    if size.varies or managed_size(variant):
+    if instance_range.varies or managed_size(variant):
         # Copies are spread over instances, so without consolidation few would ever be idle and released.
         scaling = variant.get("ManagedInstanceScaling") or {"ScaleInPolicy": {"Strategy": "CONSOLIDATION"}}
-        bounds = {"Status": "ENABLED", "MinInstanceCount": size.low, "MaxInstanceCount": size.high}
+        bounds = {
+            "Status": "ENABLED",
+            "MinInstanceCount": instance_range.low,
+            "MaxInstanceCount": instance_range.high,
+        }
         variant["ManagedInstanceScaling"] = scaling | bounds
     if instances is not None:
         variant["InitialInstanceCount"] = max(1, instances)
     if running:
-        # Components name their variant. And SageMaker rejects the same profiles in another order.
+        # The running variant's name is kept because inference components refer to it. Its layout order is
+        # kept because SageMaker rejects the same profiles in another order.
         variant["VariantName"] = running["VariantName"]
         if layout_of(running) and sorted(layout_of(running)) == sorted(layout_of(variant)):
             variant["AcceleratorPartitionLayouts"] = _layouts(layout_of(running))
@@ -142,15 +156,15 @@ def fitted(
 
 def specification(component: ComponentInputs) -> Json:
     seconds = component.startup_timeout
-    return _present(
+    return _without_empty(
         ModelName=component.model,
-        Container=_present(
+        Container=_without_empty(
             Image=component.image, ArtifactUrl=component.model_data, Environment=component.env
         ),
-        StartupParameters=_present(
+        StartupParameters=_without_empty(
             ModelDataDownloadTimeoutInSeconds=seconds, ContainerStartupHealthCheckTimeoutInSeconds=seconds
         ),
-        ComputeResourceRequirements=_present(
+        ComputeResourceRequirements=_without_empty(
             AcceleratorPartitionType=component.partition and f"mig-{component.partition}",
             NumberOfAcceleratorDevicesRequired=component.gpus or None,
             NumberOfCpuCoresRequired=component.cpus,
@@ -164,27 +178,35 @@ def component_body(component: ComponentInputs, variant: str = VARIANT, first_cop
         "EndpointName": component.endpoint,
         "VariantName": variant,
         "Specification": specification(component),
-        # The schema allows 0, but a create refuses it.
+        # The API's schema allows a copy count of 0, but a create request with 0 is refused.
         "RuntimeConfig": {"CopyCount": max(1, component.copies, first_copies)},
     }
 
 
 def batch(copies: int) -> int:
-    """How many new copies come up before any old one goes."""
+    """Returns a rolling update's batch size: how many new copies start before any old one stops."""
     return min(copies, max(1, copies // 4))
 
 
 def rolling_policy(copies: int) -> Json:
-    """A batch must be 5 to 50% of the copies. So a single copy has no policy, and is replaced at once."""
-    size = {"Type": "COPY_COUNT", "Value": batch(copies)}
-    # By default a rollback starts all the old copies at once, and there is room for one batch.
-    policy = {"MaximumBatchSize": size, "RollbackMaximumBatchSize": size, "WaitIntervalInSeconds": 0}
+    """Returns the rolling update policy for a component with this many copies.
+
+    A batch must be 5 to 50% of the copies, so a single copy gets no policy and is replaced in one step.
+    """
+    batch_size = {"Type": "COPY_COUNT", "Value": batch(copies)}
+    # A rollback is batched too. By default it starts all old copies at once, but there is spare capacity for
+    # only one batch.
+    policy = {
+        "MaximumBatchSize": batch_size,
+        "RollbackMaximumBatchSize": batch_size,
+        "WaitIntervalInSeconds": 0,
+    }
     return {"DeploymentConfig": {"RollingUpdatePolicy": policy}} if copies > 1 else {}
 
 
 @dataclass(frozen=True)
 class Copies:
-    """The fewest and the most copies of a component, and what moves it between them."""
+    """An inference component's minimum and maximum copy counts, and its autoscaling target."""
 
     low: int
     high: int
@@ -228,10 +250,13 @@ def tracking_policy(component: str, copies: Copies) -> Json:
     }
 
 
-def waking_policy(component: str) -> Json:
-    """A metric per copy says nothing when there is no copy, so target tracking never leaves zero."""
+def scale_from_zero_policy(component: str) -> Json:
+    """Returns the step scaling policy that starts the first copy.
+
+    A per-copy metric has no data when there are no copies, so target tracking never scales up from zero.
+    """
     return scalable(component) | {
-        "PolicyName": WAKING_POLICY,
+        "PolicyName": SCALE_FROM_ZERO_POLICY,
         "PolicyType": "StepScaling",
         "StepScalingPolicyConfiguration": {
             "AdjustmentType": "ChangeInCapacity",
@@ -243,10 +268,10 @@ def waking_policy(component: str) -> Json:
 
 
 def alarm_name(component: str) -> str:
-    return f"{WAKING_POLICY}-{component}"
+    return f"{SCALE_FROM_ZERO_POLICY}-{component}"
 
 
-def waking_alarm(component: str, policy_arn: str) -> Json:
+def scale_from_zero_alarm(component: str, policy_arn: str) -> Json:
     return {
         "AlarmName": alarm_name(component),
         "AlarmActions": [policy_arn],

@@ -1,24 +1,25 @@
-"""The records that this package keeps on SageMaker's objects."""
+"""The bookkeeping tags that this package keeps on SageMaker's objects."""
 
 from collections.abc import Mapping
 
 from pulumi_accelerators.targets.sagemaker.args import OWN_TAGS
 
 OWNER = f"{OWN_TAGS}owner"
-"""The resource's ownership mark."""
+"""Holds the ownership mark of the Pulumi resource that manages the object."""
 UNFINISHED = f"{OWN_TAGS}unfinished"
-"""Its create has not finished."""
+"""Flags an object whose creation has not finished."""
 REVISION = f"{OWN_TAGS}revision"
-"""Changes with each update, so that the trim runs after it."""
+"""Holds a value that changes with each update, so that the `Trim` resource runs after that update."""
 BASED_ON = f"{OWN_TAGS}based-on"
-"""On a fitted config: the config that it was made from."""
+"""On a per-endpoint copy of a config, this names the config that it was copied from."""
 BORROWED_FROM = f"{OWN_TAGS}borrowed-from"
-"""On an endpoint: the most instances that it had before a component borrowed more."""
+"""On an endpoint, this holds its maximum instance count from before a component borrowed instances."""
 PLANNED = f"{OWN_TAGS}planned"
-"""On a component: `SageMakerEndpoints` made it, so the trim may scale it to zero once the plan has dropped
-it.
+"""Flags an inference component that `SageMakerEndpoints` created.
+
+The `Trim` resource may scale such a component to zero once the plan no longer has it.
 """
 
 
-def users(tags: Mapping[str, str]) -> dict[str, str]:
+def user_tags(tags: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in tags.items() if not key.startswith((OWN_TAGS, "aws:"))}

@@ -33,49 +33,55 @@ _PLACEHOLDERS: Keywords = {
     "env": {},
     "tags": {},
 }
-"""Each stands in for a value that was left out or is an `Output`. Resources check the real one later."""
+"""Placeholders for values that are missing or are `Output`s. The resources check the real values later."""
 
 
-def _known(value: object) -> object:
+def _mask_outputs(value: object) -> object:
     if isinstance(value, dict):
         return {key: "OUTPUT" if is_pending(item) else item for key, item in value.items()}
     return ["OUTPUT" if is_pending(item) else item for item in value] if isinstance(value, tuple) else value
 
 
-def _filled(keywords: Keywords) -> Keywords:
+def _with_placeholders(keywords: Keywords) -> Keywords:
     return {
-        name: _PLACEHOLDERS[name] if is_pending(value) else _filled(value) if name == "vpc" else _known(value)
+        name: _PLACEHOLDERS[name]
+        if is_pending(value)
+        else _with_placeholders(value)
+        if name == "vpc"
+        else _mask_outputs(value)
         for name, value in keywords.items()
         if value is not None
     }
 
 
-def _checked(model: type[M], keywords: Keywords, *place: str) -> M:
-    return parse(model, _filled(keywords), place)
+def _parse_inputs(model: type[M], keywords: Keywords, *place: str) -> M:
+    return parse(model, _with_placeholders(keywords), place)
 
 
-def _without_values(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str, str]]:
+def _redacted_env(inputs: ModelInputs | ComponentInputs) -> dict[str, dict[str, str]]:
     return {"env": dict.fromkeys(inputs.env, _HIDDEN)}
 
 
 def _workload_bodies(
-    planned: Planned[SageMakerArgs], settings: ResourceInputs, name: str, allocation: Allocation
+    planned: Planned[SageMakerArgs], resource_inputs: ResourceInputs, name: str, allocation: Allocation
 ) -> Json:
     workload = planned.workloads[name]
     container, place = workload.container or Container(), ("workloads", name, "container")
     container = container.model_copy(update={"image": container.image or _PLACEHOLDERS["image"]})
-    bodies, runs = {}, settings.container(container)
-    if settings.needs_model(container):
-        model = _checked(ModelInputs, settings.model(container), *place)
-        bodies["CreateModel"] = requests.model_body(model.model_copy(update=_without_values(model)))
-        runs = {"model": "MODEL"}
+    bodies, model_source = {}, resource_inputs.container(container)
+    if resource_inputs.needs_model(container):
+        model = _parse_inputs(ModelInputs, resource_inputs.model(container), *place)
+        bodies["CreateModel"] = requests.model_body(model.model_copy(update=_redacted_env(model)))
+        model_source = {"model": "MODEL"}
     offer, slot = planned.plan.offer(allocation), planned.plan.slot(allocation)
     keywords = (
-        settings.component(name, workload, allocation, offer, slot) | runs | {"endpoint": allocation.pool}
+        resource_inputs.component(name, workload, allocation, offer, slot)
+        | model_source
+        | {"endpoint": allocation.pool}
     )
-    component = _checked(ComponentInputs, keywords, *place)
+    component = _parse_inputs(ComponentInputs, keywords, *place)
     bodies["CreateInferenceComponent"] = requests.component_body(
-        component.model_copy(update=_without_values(component))
+        component.model_copy(update=_redacted_env(component))
     )
     if (copies := Copies.of(component)).varies:
         bodies["RegisterScalableTarget"] = requests.scalable_target("COMPONENT", copies)
@@ -84,7 +90,7 @@ def _workload_bodies(
 
 
 def pool_settings(planned: Planned[SageMakerArgs]) -> Sequence[PoolSettings]:
-    settings = ResourceInputs(
+    resource_inputs = ResourceInputs(
         planned.args.model_copy(update={"role_arn": planned.args.role_arn or _PLACEHOLDERS["role_arn"]})
     )
     found, problems = [], list(container_refusals(planned.workloads))
@@ -92,11 +98,13 @@ def pool_settings(planned: Planned[SageMakerArgs]) -> Sequence[PoolSettings]:
         pool, workloads = planned.plan.pools[id], {}
         for name, allocation in names.items():
             try:
-                workloads[name] = _workload_bodies(planned, settings, name, allocation)
+                workloads[name] = _workload_bodies(planned, resource_inputs, name, allocation)
             except IntentError as error:
                 problems += error.problems
-        inputs = _checked(ConfigInputs, settings.config(pool), "sagemaker")
-        config = requests.fitted(requests.config_body(inputs), InstanceRange.of(pool.count, pool.max_count))
+        inputs = _parse_inputs(ConfigInputs, resource_inputs.config(pool), "sagemaker")
+        config = requests.config_for_endpoint(
+            requests.config_body(inputs), InstanceRange.of(pool.count, pool.max_count)
+        )
         if inputs.tags:
             config["Tags"] = requests.tag_list(inputs.tags)
         bodies: Json = {"CreateEndpointConfig": config, "workloads": workloads}

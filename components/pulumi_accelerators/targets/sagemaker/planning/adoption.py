@@ -1,4 +1,4 @@
-"""Whether a running endpoint can serve the workloads named for it, and which component is whose."""
+"""Checks that a running endpoint can serve the workloads that adopt it, and finds each one's component."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -25,23 +25,31 @@ class Running:
     config: ConfigInputs
     components: Mapping[str, ComponentInputs]
     untouched: bool
-    """True until this package changes it. From then on, the plan records which component is whose."""
+    """True until this package changes the endpoint. After that, the plan has each workload's component."""
     instances: int = 0
-    """How many it has at the moment."""
+    """The endpoint's current instance count."""
 
     def own_model(self, component: str) -> str | None:
-        """Its model, unless others use that too: they would lose it when this one moves on."""
+        """Returns the component's model, or None if other components use it too.
+
+        A shared model is not adopted, because the others would lose it when this component's model is
+        replaced.
+        """
         models = {name: inputs.model for name, inputs in self.components.items()}
         model = models.pop(component, None)
         return None if model in models.values() else model
 
 
-def _words(name: str) -> str:
+def _delimited_words(name: str) -> str:
     return f"-{re.sub(r'[^a-z0-9]+', '-', name.lower())}-"
 
 
 def pair(workloads: Mapping[str, Workload], components: Mapping[str, ComponentInputs]) -> dict[str, str]:
-    """Each workload's component: by name, by a name that contains it, by image, or as the only two left."""
+    """Maps each workload to its inference component.
+
+    These rules are tried in order, and only an unambiguous match counts: the names are equal, the component's
+    name contains the workload's, the images are equal, or only one of each is left.
+    """
 
     def same_image(workload: str, component: str) -> bool:
         container = workloads[workload].container
@@ -49,16 +57,16 @@ def pair(workloads: Mapping[str, Workload], components: Mapping[str, ComponentIn
             container and isinstance(container.image, str) and container.image == components[component].image
         )
 
-    signs: list[Callable[[str, str], bool]] = [
+    rules: list[Callable[[str, str], bool]] = [
         lambda workload, component: fold(workload) == fold(component),
-        lambda workload, component: _words(workload) in _words(component),
+        lambda workload, component: _delimited_words(workload) in _delimited_words(component),
         same_image,
         lambda workload, component: True,
     ]
     paired: dict[str, str] = {}
-    for sign in signs:
-        free = components.keys() - paired.values()
-        found = [(w, c) for w in workloads.keys() - paired.keys() for c in free if sign(w, c)]
+    for rule in rules:
+        unpaired = components.keys() - paired.values()
+        found = [(w, c) for w in workloads.keys() - paired.keys() for c in unpaired if rule(w, c)]
         paired |= {w: c for w, c in found if sum(w == other[0] or c == other[1] for other in found) == 1}
     return paired
 
@@ -92,7 +100,7 @@ def adoption(
     _check_hardware(config, catalog)
     partitions = {name: running.components[component].partition for name, component in paired.items()}
 
-    def misfits(offer: Offer) -> list[str]:
+    def unmet_workloads(offer: Offer) -> list[str]:
         return [
             name
             for name, workload in workloads.items()
@@ -111,21 +119,22 @@ def adoption(
     if not offers:
         raise ValueError(f"{hardware} has no room for these workloads")
     offer = min(
-        offers, key=lambda offer: (len(misfits(offer)), -sum(slot.count for slot in offer.shape.slots))
+        offers,
+        key=lambda offer: (len(unmet_workloads(offer)), -sum(slot.count for slot in offer.shape.slots)),
     )
-    if running.untouched and (unmet := misfits(offer)):
+    if running.untouched and (unmet := unmet_workloads(offer)):
         where = [f"{name} (on {partitions[name]})" if partitions.get(name) else name for name in unmet]
         raise ValueError(f"{hardware} does not meet the intent of {', '.join(where)}")
     adopted = {
         name: AdoptedComponent(name=component, has_model=bool(running.components[component].model))
         for name, component in sorted(paired.items())
     }
-    # The endpoint keeps the driver that it has, which is known to carve its layout.
+    # The endpoint keeps its AMI, whose driver is known to support its layout.
     shape = replace(offer.shape, details=SageMakerDetails(ami=config.ami, adopted=adopted))
-    fewest, most = running.endpoint.instances, running.endpoint.max_instances
+    minimum, maximum = running.endpoint.instances, running.endpoint.max_instances
     return Adoption(
         Offer(shape, offer.terms),
-        LiveSize(fewest, most or fewest, running=max(running.instances, fewest)),
+        LiveSize(minimum, maximum or minimum, running=max(running.instances, minimum)),
         tuple(workloads),
         {name: partition for name, partition in partitions.items() if partition},
     )

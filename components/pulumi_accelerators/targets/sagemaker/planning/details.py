@@ -1,4 +1,4 @@
-"""What a plan keeps about a SageMaker shape, beyond what the planner knows."""
+"""The SageMaker-specific details that a plan stores with a shape."""
 
 from collections.abc import Mapping
 from typing import Self
@@ -15,14 +15,14 @@ class AdoptedComponent(BaseModel):
 
     name: str
     has_model: bool = False
-    """True if it names a model, as it then goes on doing, and not a container of its own."""
+    """True if the component refers to a model and has no container of its own. Adoption keeps it so."""
 
 
 class SageMakerDetails(Details):
     ami: str | None = None
     """The `InferenceAmiVersion` that the layout needs."""
     adopted: dict[str, AdoptedComponent] = {}  # noqa: RUF012
-    """By workload, on an adopted endpoint."""
+    """The inference components of an adopted endpoint, by workload."""
 
     @classmethod
     def from_format_1(cls, traits: Mapping[str, str]) -> tuple[Self, tuple[str, ...]]:

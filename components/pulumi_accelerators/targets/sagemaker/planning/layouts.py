@@ -1,4 +1,4 @@
-"""The ways in which SageMaker can carve one GPU. A layout is a multiset of MIG profiles, kept sorted."""
+"""The ways in which SageMaker can partition one GPU. A layout is a sorted multiset of MIG profiles."""
 
 import re
 from collections import Counter
@@ -10,7 +10,10 @@ Layout = tuple[str, ...]
 
 
 def profiles(gpu: Gpu) -> list[str]:
-    """SageMaker takes no profile with a suffix such as `+me`, although its API's pattern allows them."""
+    """Returns the GPU's MIG profiles that SageMaker accepts.
+
+    SageMaker refuses a profile with a suffix such as `+me`, although its API's pattern allows one.
+    """
     return sorted(name for name in gpu.mig if re.fullmatch(r"\d+g\.\d+gb", name))
 
 
@@ -19,7 +22,10 @@ def canonical(layout: Iterable[str]) -> Layout:
 
 
 def misfit(gpu: Gpu, layout: Sequence[str]) -> str | None:
-    """Why the GPU cannot hold the layout. On an empty GPU the two sums and each profile's limit are exact."""
+    """Returns the reason why the GPU cannot hold the layout, or None if it can.
+
+    On an empty GPU it is enough to check the compute slices, the memory slices and each profile's limit.
+    """
     known = profiles(gpu)
     if unknown := [name for name in layout if name not in known]:
         return f"has no profile {unknown[0]} on SageMaker, only {', '.join(known)}"
@@ -37,14 +43,14 @@ def misfit(gpu: Gpu, layout: Sequence[str]) -> str | None:
 
 
 def maximal_layouts(gpu: Gpu) -> list[Layout]:
-    """The layouts with no room for one more partition. Every legal layout is a part of one of them."""
+    """Returns the layouts to which no partition can be added. Every valid layout is part of one of them."""
     names = profiles(gpu)
 
     def grow(layout: Layout) -> Iterator[Layout]:
-        room = [name for name in names if not misfit(gpu, (*layout, name))]
-        if layout and not room:
+        addable = [name for name in names if not misfit(gpu, (*layout, name))]
+        if layout and not addable:
             yield layout
-        for name in room:
+        for name in addable:
             if not layout or name >= layout[-1]:
                 yield from grow((*layout, name))
 

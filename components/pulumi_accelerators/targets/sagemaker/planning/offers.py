@@ -1,4 +1,4 @@
-"""What SageMaker sells: each instance type with whole GPUs, and with every layout that it can carve."""
+"""SageMaker's offers: each instance type with whole GPUs, and with every MIG layout that it supports."""
 
 import re
 from collections import Counter
@@ -19,16 +19,22 @@ from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.targets.sagemaker.args import RESERVATION, Planning
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.layouts import Layout, maximal_layouts, misfit, profiles
-from pulumi_accelerators.targets.sagemaker.planning.slots import MIB, Host, alone, evenly, unevenly
+from pulumi_accelerators.targets.sagemaker.planning.slots import (
+    MIB,
+    HostResources,
+    split_equally,
+    split_for_one_kind,
+    split_unequally,
+)
 
-_MOST_CPU_SLOTS = 1000
+_MAX_CPU_SLOTS = 1000
 
 
 @dataclass(frozen=True)
-class _Need:
-    """All of a workload that decides which offers are worth making."""
+class _Requirements:
+    """The requirements of a workload that decide which offers are worth generating."""
 
-    host: Host
+    host: HostResources
     gpus: int
     gpu_memory: int
     gpu_share: Fraction
@@ -38,9 +44,9 @@ class _Need:
     reservation: str | None
 
     @classmethod
-    def of(cls, workload: Workload) -> "_Need":
+    def of(cls, workload: Workload) -> "_Requirements":
         return cls(
-            Host.needed_by(workload),
+            HostResources.needed_by(workload),
             workload.whole_gpus,
             workload.gpu_memory or 0,
             workload.gpu_share or Fraction(0),
@@ -69,21 +75,23 @@ class SageMakerMarket:
         return [Problem(tuple(field.split(".")), message) for field, message in self._refusals(workload)]
 
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
-        needs = {_Need.of(workload) for workload in workloads}
+        needs = {_Requirements.of(workload) for workload in workloads}
         offers: list[Offer] = []
         for reservation in sorted({need.reservation for need in needs}, key=lambda name: name or ""):
             served = [need for need in needs if need.reservation == reservation]
             for name in self._rows:
                 layouts = [(), *self._layouts(name, served)]
                 for layout in layouts:
-                    offers += self._carved(name, layout, layouts, served, reservation)
+                    offers += self._layout_offers(name, layout, layouts, served, reservation)
         return offers
 
     def offers_on(
         self, name: str, layout: Layout, workloads: Sequence[Workload], reservation: str | None
     ) -> Sequence[Offer]:
-        """The offers for hardware that is given: a running endpoint's."""
-        return self._carved(name, layout, [layout], [_Need.of(w) for w in workloads], reservation)
+        """Returns the offers for one instance type and layout, such as those of a running endpoint."""
+        return self._layout_offers(
+            name, layout, [layout], [_Requirements.of(w) for w in workloads], reservation
+        )
 
     def price(self, offer: Offer) -> Price | None:
         row = self._rows.get(offer.shape.name)
@@ -125,23 +133,25 @@ class SageMakerMarket:
         wanted = pin.layout or (pin.partition and (pin.partition,))
         if machine and machine not in self._rows:
             yield "pin.machine", f"{pin.machine!r} is not an instance type. {choices(machine, self._rows)}"
-        elif wanted and (reason := self._cannot_carve(wanted, machine, workload.accelerators)):
+        elif wanted and (reason := self._partitioning_problem(wanted, machine, workload.accelerators)):
             yield "pin.layout" if pin.layout else "pin.partition", reason
 
-    def _cannot_carve(self, layout: Layout, machine: str | None, accelerators: Sequence[str]) -> str | None:
+    def _partitioning_problem(
+        self, layout: Layout, machine: str | None, accelerators: Sequence[str]
+    ) -> str | None:
         region = self._args.region
         rows = [self._rows[machine]] if machine else list(self._rows.values())
         regions = sorted({name for row in rows for name in row.partition_regions})
         if not regions:
-            able = ", ".join(name for name, row in self._rows.items() if row.partition_regions)
-            return f"SageMaker cannot partition {machine}. It can partition {able}"
+            partitionable = ", ".join(name for name, row in self._rows.items() if row.partition_regions)
+            return f"SageMaker cannot partition {machine}. It can partition {partitionable}"
         if region not in regions:
             return f"SageMaker does not partition GPUs in {region}. It does in {', '.join(regions)}"
         names = {row.gpu for row in rows if row.gpu and region in row.partition_regions}
         allowed = {name for spelling in accelerators for name in self._catalog.gpus_called(spelling)}
         gpus = {name: self._catalog.gpus[name] for name in sorted(names & allowed or names)}
-        having = {name: gpu for name, gpu in gpus.items() if set(layout) <= set(profiles(gpu))}
-        reasons = {name: misfit(gpu, layout) for name, gpu in (having or gpus).items()}
+        with_profiles = {name: gpu for name, gpu in gpus.items() if set(layout) <= set(profiles(gpu))}
+        reasons = {name: misfit(gpu, layout) for name, gpu in (with_profiles or gpus).items()}
         if None in reasons.values():
             return None
         why = "; ".join(f"the {name} {reason}" for name, reason in reasons.items())
@@ -152,29 +162,34 @@ class SageMakerMarket:
         gpus = {row.gpu for row in self._rows.values() if row.gpu and row.partition_regions}
         return {name: maximal_layouts(self._catalog.gpus[name]) for name in gpus}
 
-    def _layouts(self, name: str, needs: Sequence[_Need]) -> list[Layout]:
+    def _layouts(self, name: str, needs: Sequence[_Requirements]) -> list[Layout]:
         row = self._rows[name]
         if not row.gpu or self._args.region not in row.partition_regions:
             return []
         gpu = self._catalog.gpus[row.gpu]
         pinned = {need.layout for need in needs if need.layout and not misfit(gpu, need.layout)}
-        # One partition of the whole GPU gives nothing that the unpartitioned GPU does not.
+        # A single partition that spans the GPU is no better than the unpartitioned GPU, so it is offered only
+        # if a workload pins it.
         named = {need.partition for need in needs}
         useful = [one for one in self._maximal[row.gpu] if len(one) > 1 or one[0] in named]
         return sorted({*useful, *pinned})
 
-    def _carved(
+    def _layout_offers(
         self,
         name: str,
         layout: Layout,
-        rivals: Sequence[Layout],
-        needs: Sequence[_Need],
+        all_layouts: Sequence[Layout],
+        needs: Sequence[_Requirements],
         reservation: str | None,
     ) -> list[Offer]:
         row, allowance = self._rows[name], self._args.host_allowance
-        host = Host(round((row.vcpus - allowance.cpus) * 1000), (row.memory - allowance.memory) // MIB)
+        host = HostResources(
+            round((row.vcpus - allowance.cpus) * 1000), (row.memory - allowance.memory) // MIB
+        )
         divisions = (
-            self._partitions(row, host, layout, rivals, needs) if layout else self._whole(row, host, needs)
+            self._partition_slots(row, host, layout, all_layouts, needs)
+            if layout
+            else self._whole_gpu_slots(row, host, needs)
         )
         details = SageMakerDetails(ami=row.partition_ami if layout else None)
         terms = Terms(reservation=reservation, price=self._catalog.own_price(name) or row.price)
@@ -187,13 +202,13 @@ class SageMakerMarket:
             if slots
         ]
 
-    def _whole(
-        self, row: SageMakerInstance, host: Host, needs: Sequence[_Need]
+    def _whole_gpu_slots(
+        self, row: SageMakerInstance, host: HostResources, needs: Sequence[_Requirements]
     ) -> Iterator[tuple[Slot, ...]]:
         if not row.gpu:
-            kind = Slot(count=_MOST_CPU_SLOTS, millicpus=0, memory=0)
-            yield evenly(host, [Slot(count=1, millicpus=0, memory=0)])
-            yield from alone(host, kind, {need.host for need in needs if need.cpu})
+            kind = Slot(count=_MAX_CPU_SLOTS, millicpus=0, memory=0)
+            yield split_equally(host, [Slot(count=1, millicpus=0, memory=0)])
+            yield from split_for_one_kind(host, kind, {need.host for need in needs if need.cpu})
             return
         usable = self._catalog.gpus[row.gpu].usable
         on_gpus = [need for need in needs if not need.cpu]
@@ -202,19 +217,19 @@ class SageMakerMarket:
             kind = Slot(
                 count=count, millicpus=0, memory=0, gpus=gpus, gpu_memory=usable, gpu_share=Fraction(1)
             )
-            # A need that the whole host does not meet gets the whole host, as the nearest offer.
+            # A workload that needs more than the whole host is offered the whole host, as the nearest offer.
             hosts = {need.host if host.holds(need.host) else host for need in on_gpus if need.gpus <= gpus}
-            yield evenly(host, [kind])
-            if evenly(host, [Slot(count=1, millicpus=0, memory=0)]):
-                yield from alone(host, kind, hosts)
+            yield split_equally(host, [kind])
+            if split_equally(host, [Slot(count=1, millicpus=0, memory=0)]):
+                yield from split_for_one_kind(host, kind, hosts)
 
-    def _partitions(
+    def _partition_slots(
         self,
         row: SageMakerInstance,
-        host: Host,
+        host: HostResources,
         layout: Layout,
-        rivals: Sequence[Layout],
-        needs: Sequence[_Need],
+        all_layouts: Sequence[Layout],
+        needs: Sequence[_Requirements],
     ) -> Iterator[tuple[Slot, ...]]:
         gpu = self._catalog.gpus[row.gpu or ""]
         kinds = [
@@ -228,15 +243,18 @@ class SageMakerMarket:
             )
             for profile, count in Counter(layout).items()
         ]
-        yield evenly(host, kinds)
-        even = host.share(len(layout) * row.gpu_count)
-        welcome = [need for need in needs if need.layout in (None, layout)]
-        if all(even.holds(need.host) for need in welcome):
+        yield split_equally(host, kinds)
+        equal_share = host.share(len(layout) * row.gpu_count)
+        compatible = [need for need in needs if need.layout in (None, layout)]
+        if all(equal_share.holds(need.host) for need in compatible):
             return
-        hosts = [{need.host for need in welcome if need.fits(kind)} for kind in kinds]
-        yield from unevenly(host, kinds, hosts)
-        pinned = any(need.layout for need in welcome)
+        hosts = [{need.host for need in compatible if need.fits(kind)} for kind in kinds]
+        yield from split_unequally(host, kinds, hosts)
+        pinned = any(need.layout for need in compatible)
         for kind, kind_hosts in zip(kinds, hosts, strict=True):
-            # With the other kinds unused, layouts differ only in how many of this kind they have.
-            if pinned or layout == max(rivals, key=lambda rival: rival.count(kind.partition or "")):
-                yield from alone(host, kind, {need for need in kind_hosts if not even.holds(need)})
+            # When only one profile is used, layouts differ only in how many partitions of it they have. So
+            # only the layout with the most is offered, unless a workload pins its layout.
+            if pinned or layout == max(all_layouts, key=lambda other: other.count(kind.partition or "")):
+                yield from split_for_one_kind(
+                    host, kind, {need for need in kind_hosts if not equal_share.holds(need)}
+                )

@@ -1,6 +1,6 @@
-"""A plan as the inputs of resources, by Python name.
+"""Converts a plan to the inputs of resources, keyed by their Python names.
 
-The user's values pass through, since any may be an `Output`.
+The user's values pass through unchanged, since any of them may be an `Output`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,13 +16,13 @@ from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE
 from pulumi_accelerators.targets.sagemaker.cloud.requests import in_ecr
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
-from pulumi_accelerators.targets.sagemaker.planning.slots import Host
+from pulumi_accelerators.targets.sagemaker.planning.slots import HostResources
 
 Keywords = dict[str, Any]
 
 
 def component_name(workload: str, allocation: Allocation) -> str:
-    """With the pool in its name, a workload can be on its old endpoint and its new one at once."""
+    """Names an inference component. The pool's id lets a moving workload run on two endpoints at once."""
     return f"{workload}-{allocation.pool}"
 
 
@@ -72,7 +72,11 @@ class ResourceInputs:
         }
 
     def needs_model(self, container: Container) -> bool:
-        """A component's own container takes only an ECR image and a .tar.gz. An `Output` may be neither."""
+        """Whether the container needs a separate `Model` resource.
+
+        An inference component's own container takes only an ECR image and a .tar.gz, and an `Output` may turn
+        out to be neither.
+        """
         image, data = container.image, container.model_data
         prefix = is_pending(data) or (isinstance(data, str) and data.endswith("/"))
         return prefix or (self.args.vpc is not None and not (isinstance(image, str) and in_ecr(image)))
@@ -87,7 +91,7 @@ class ResourceInputs:
         self, name: str, workload: Workload, allocation: Allocation, offer: Offer, slot: Slot
     ) -> Keywords:
         """The inputs of an inference component, except its endpoint and its model or container."""
-        host = Host.needed_by(workload)
+        host = HostResources.needed_by(workload)
         varies = allocation.max_replicas > allocation.replicas
         return {
             **self._common,
@@ -105,7 +109,7 @@ class ResourceInputs:
 
 
 def missing_for_deployment(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
-    """What a plan can do without, and a deployment cannot."""
+    """Reports the missing values that are optional for planning but required to deploy."""
     if args.role_arn is None:
         yield Problem(
             ("role_arn",), "is required to deploy: the role with which SageMaker pulls images and models"

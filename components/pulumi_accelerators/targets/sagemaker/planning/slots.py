@@ -11,67 +11,78 @@ MIB = 2**20
 
 
 @dataclass(frozen=True, order=True)
-class Host:
-    """An amount of the host. Memory is in whole MiB, as the API counts it."""
+class HostResources:
+    """An amount of an instance's vCPUs and memory. Memory is in whole MiB, as the API counts it."""
 
     millicpus: int
     mib: int
 
     @classmethod
     def needed_by(cls, workload: Workload) -> Self:
-        """What one copy asks for. The API's least is a quarter of a core and 128 MiB."""
+        """Returns what one copy requests, raised to the API's minimum of a quarter of a core and 128 MiB."""
         return cls(max(250, workload.millicpus), max(128, -(-workload.memory // MIB)))
 
-    def holds(self, need: "Host") -> int:
+    def holds(self, need: "HostResources") -> int:
+        """Returns how many times `need` fits into these resources."""
         return max(0, min(self.millicpus // need.millicpus, self.mib // need.mib))
 
-    def share(self, slots: int) -> "Host":
-        return Host(self.millicpus // slots, self.mib // slots)
+    def share(self, slots: int) -> "HostResources":
+        return HostResources(self.millicpus // slots, self.mib // slots)
 
-    def without(self, need: "Host", times: int) -> "Host":
-        return Host(self.millicpus - need.millicpus * times, self.mib - need.mib * times)
-
-
-LEAST = Host(250, 128)
+    def without(self, need: "HostResources", times: int) -> "HostResources":
+        return HostResources(self.millicpus - need.millicpus * times, self.mib - need.mib * times)
 
 
-def given(slot: Slot, part: Host) -> Slot:
-    return replace(slot, millicpus=part.millicpus, memory=part.mib * MIB)
+MINIMUM_REQUEST = HostResources(250, 128)
 
 
-def evenly(host: Host, kinds: Sequence[Slot]) -> tuple[Slot, ...]:
-    """Every slot gets the same part. None does, if that is less than a copy can ask for."""
-    part = host.share(sum(kind.count for kind in kinds))
-    return tuple(given(kind, part) for kind in kinds) if part.holds(LEAST) else ()
+def with_resources(slot: Slot, share: HostResources) -> Slot:
+    return replace(slot, millicpus=share.millicpus, memory=share.mib * MIB)
 
 
-def alone(host: Host, kind: Slot, needs: Iterable[Host]) -> Iterator[tuple[Slot, ...]]:
-    """One kind of slot has the host, and has as many slots as each need leaves room for."""
+def split_equally(host: HostResources, kinds: Sequence[Slot]) -> tuple[Slot, ...]:
+    """Gives every slot an equal share of the host. Returns no slots if a share is below the API's minimum."""
+    share = host.share(sum(kind.count for kind in kinds))
+    return tuple(with_resources(kind, share) for kind in kinds) if share.holds(MINIMUM_REQUEST) else ()
+
+
+def split_for_one_kind(
+    host: HostResources, kind: Slot, needs: Iterable[HostResources]
+) -> Iterator[tuple[Slot, ...]]:
+    """Gives the whole host to one kind of slot. Yields a division for each slot count that a need allows."""
     for count in sorted({min(kind.count, host.holds(need)) for need in needs} - {0}):
-        yield evenly(host, [replace(kind, count=count)])
+        yield split_equally(host, [replace(kind, count=count)])
 
 
-def unevenly(host: Host, kinds: Sequence[Slot], needs: Sequence[set[Host]]) -> Iterator[tuple[Slot, ...]]:
-    """For needs that an even part does not meet. `needs` are those of the workloads that fit each kind.
+def split_unequally(
+    host: HostResources, kinds: Sequence[Slot], needs: Sequence[set[HostResources]]
+) -> Iterator[tuple[Slot, ...]]:
+    """Yields unequal divisions of the host, for workloads that need more than an equal share.
 
-    Trying every division would be exponential. These are tried: each kind gets the most that any of its
-    workloads needs; or one kind is favoured, and the others get the least that any of theirs needs.
+    `needs` holds, for each kind of slot, the needs of the workloads that fit it. Trying every division would
+    take exponential time. So each kind in turn gets what is left of the host after the other kinds get either
+    the largest or the smallest need of their workloads.
     """
-    even = host.share(sum(kind.count for kind in kinds))
-    if len(kinds) < 2 or all(even.holds(need) for kind_needs in needs for need in kind_needs):
+    equal_share = host.share(sum(kind.count for kind in kinds))
+    if len(kinds) < 2 or all(equal_share.holds(need) for kind_needs in needs for need in kind_needs):
         return
-    least = [min(kind_needs, default=LEAST) for kind_needs in needs]
-    most = [
-        Host(max(n.millicpus for n in {LEAST, *kind_needs}), max(n.mib for n in {LEAST, *kind_needs}))
+    smallest = [min(kind_needs, default=MINIMUM_REQUEST) for kind_needs in needs]
+    largest = [
+        HostResources(
+            max(n.millicpus for n in {MINIMUM_REQUEST, *kind_needs}),
+            max(n.mib for n in {MINIMUM_REQUEST, *kind_needs}),
+        )
         for kind_needs in needs
     ]
     for index, favoured in enumerate(kinds):
-        hungry = [need for need in needs[index] if not even.holds(need)]
-        for parts in (most, least):
-            others = [(kind, part) for kind, part in zip(kinds, parts, strict=True) if kind is not favoured]
+        larger_needs = [need for need in needs[index] if not equal_share.holds(need)]
+        for shares in (largest, smallest):
+            others = [
+                (kind, share) for kind, share in zip(kinds, shares, strict=True) if kind is not favoured
+            ]
             rest = host
-            for kind, part in others:
-                rest = rest.without(part, kind.count)
-            for slots in alone(rest, favoured, hungry):
-                found = [*slots, *(given(kind, part) for kind, part in others)]
+            for kind, share in others:
+                rest = rest.without(share, kind.count)
+            for slots in split_for_one_kind(rest, favoured, larger_needs):
+                found = [*slots, *(with_resources(kind, share) for kind, share in others)]
                 yield tuple(sorted(found, key=lambda slot: slot.partition or ""))
