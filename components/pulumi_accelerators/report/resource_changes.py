@@ -12,6 +12,7 @@ from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.plan.describe import some
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
+from pulumi_accelerators.provider.replacement import ORIGINALS
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import Step
 from pulumi_accelerators.rollout.change import Change, Effect
@@ -39,16 +40,22 @@ class ResourceChanges:
         changes = _property_changes(step)
         try:
             kind = _lifecycle(step)
-            old = self._inputs(kind.inputs, step.before.inputs, {})
-            new = self._inputs(kind.inputs, step.after.inputs, step.before.inputs) if step.after else None
+            # The plugin compares with the outputs, which hold the inputs that the cloud really has. After an
+            # import or a failed update, the recorded inputs differ from those.
+            had = step.before.outputs or step.before.inputs
+            old = self._inputs(kind.inputs, had, {})
+            new = self._inputs(kind.inputs, step.after.inputs, had) if step.after else None
             forcing = {change.path[0] for change in changes if change.replaces}
             if step.op == "replace" and forcing.isdisjoint(fields_of(kind.inputs)):
                 # `--replace`, `replace_on_changes` or another provider forces it, so the old object is
                 # deleted.
                 deletion = kind.disruptions(old, None, ())
-                return [
-                    replace(each, description=f"Replaced by force. {each.description}") for each in deletion
-                ]
+                why = (
+                    "Gives way to the original that a failed update replaced"
+                    if ORIGINALS in forcing
+                    else "Replaced by force"
+                )
+                return [replace(each, description=f"{why}. {each.description}") for each in deletion]
             return kind.disruptions(old, new, changes)
         except (IntentError, LookupError, AttributeError, TypeError):
             # A secret hides what the rule needs, or another release made the preview. That counts as a
@@ -64,6 +71,7 @@ class ResourceChanges:
         self, model: type[Properties], printed: Mapping[str, Any], earlier: Mapping[str, Any]
     ) -> Properties:
         """Validates equal inputs only once, since all of a workload's pods have the same."""
+        printed = {key: printed[key] for key in fields_of(model) if key in printed}
         if UNKNOWN in (text := json.dumps(printed)):
             text = json.dumps(
                 {key: _known(value, earlier.get(key, UNKNOWN)) for key, value in printed.items()}
@@ -93,12 +101,11 @@ def _known(value: object, earlier: object) -> object:
     return earlier
 
 
-def _validated(model: type[Properties], printed: Mapping[str, Any]) -> Properties:
+def _validated(model: type[Properties], known: Mapping[str, Any]) -> Properties:
     """A secret is printed as a mask. Where the mask is not a valid value, the field has its default."""
     fields = fields_of(model)
-    known = {key: value for key, value in printed.items() if key in fields}
     try:
-        return validate(model, known).inputs
+        return validate(model, dict(known)).inputs
     except IntentError:
         masked = {key for key, value in known.items() if _MASKED in json.dumps(value)}
         required = {key: UNKNOWN for key in masked if fields[key][1].is_required()}

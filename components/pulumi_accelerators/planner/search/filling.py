@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pulumi_accelerators.planner.search.packing import Ints, Packing
+from pulumi_accelerators.planner.search.packing import EPSILON, Ints, Packing
 from pulumi_accelerators.planner.search.relaxation import Relaxation
 
 _CHOSEN_AMONG = 48
@@ -22,6 +22,11 @@ def fill(packing: Packing, relaxed: Relaxation, machines: Ints) -> Ints:
     takes = packing.demand @ packing.fit[:, bought]
     for column in bought[np.lexsort((takes, np.round(relaxed.values[bought], 6)))].tolist():
         waiting = order[(columns[order] < 0) & packing.fit[packing.row[order], column]]
+        if packing.factors:
+            # An item that is slow here would only waste the slots that it filled.
+            paid = relaxed.values[column] * packing.factor(packing.row[waiting], column)
+            varies = np.isin(packing.row[waiting], list(packing.factors))
+            waiting = waiting[~varies | (paid <= relaxed.least[packing.row[waiting]] + 100 * EPSILON)]
         replicas = packing.replicas[waiting] * packing.factor(packing.row[waiting], column)
         columns[waiting[_fullest(replicas.tolist(), int(room[column]))]] = column
     return columns
