@@ -3,7 +3,7 @@
 import math
 
 from pulumi_accelerators.sandbox.gke import Gke
-from pulumi_accelerators.sandbox.gke.machines import shapes
+from pulumi_accelerators.sandbox.gke.machines import catalog_rows
 from pulumi_accelerators.sandbox.sagemaker.hardware import instances_for
 
 
@@ -25,7 +25,7 @@ def _on_gke(sandbox, workloads, outputs):
         # The size of an autoscaled pool is the autoscaler's, so only its ceiling is held.
         nodes = bodies[pool.id].get("autoscaling", {}).get("totalMaxNodeCount") or gke.nodes(pool.id)
         # A replica takes one CPU, and GKE and the DaemonSets that the walk states take at most two.
-        per_node = min(pool.per_node, shapes(pool.kind.machine)[0].vcpus - 2)
+        per_node = min(pool.per_node, catalog_rows(pool.kind.machine)[0].vcpus - 2)
         if not users:
             yield f"no workload uses the node pool {pool.id}"
         elif nodes > math.ceil(most / per_node):
