@@ -76,6 +76,7 @@ class Scenario:
             failures
             and step.intent == self.good
             and self.observer.intact
+            and self._restores_plan()
             and not step.interrupt
             and all(FAULTS[name].spares_reverts for name in active)
         )
@@ -99,6 +100,17 @@ class Scenario:
         assert succeeded or failures or active or step.interrupt, (
             "an update failed, and nothing had gone wrong"
         )
+
+    def _restores_plan(self):
+        """Whether the manual promises that a revert of the failed updates goes back to what was running.
+
+        It does not for an edit of `replan` or the options that is mixed with other steps, nor under
+        `keep_superseded`, which keeps the endpoint that a revert leaves.
+        """
+        intents = [step.intent for step in self.steps[-2 - self.failures :]]
+        replanned = len({repr((each.get("replan"), each["gke"].get("daemonsets"))) for each in intents}) > 1
+        several_edits = len({json.dumps(each, sort_keys=True) for each in intents}) > 2
+        return not (replanned and several_edits) and not self.good["sagemaker"].get("keep_superseded")
 
     def _recover(self, intent):
         self.sandbox.release()

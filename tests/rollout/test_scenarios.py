@@ -73,6 +73,8 @@ def test_a_revert_during_a_stock_out_keeps_the_original_pool(stack, sandbox, gke
     deployed.edit(gke=edit)
     stack.up(fails=True)
     deployed.edit()
+    if "disk_size_gb" in edit:
+        assert report(deployed).json["disruptions"] == []
     sandbox.clear_requests()
     stack.up()
     assert (gke.pools(), writes(sandbox), stack.changes()) == (original, ["DeleteNodePool"], [])
@@ -234,6 +236,39 @@ def test_adopting_a_larger_pool_is_a_disruption_that_starts_from_the_real_pool(s
         assert result.json["gpus"] == {"before": {"l4": 10}, "after": {"l4": 2}}
     stack.up()
     assert (gke.nodes("legacy"), report(deployed, "--show-sames").status) == (2, 0)
+
+
+def test_the_retry_of_an_adoption_is_still_a_disruption(stack, sandbox, gke):
+    legacy_pool(gke, 10)
+    deployed = Deployed(stack, ADOPTING)
+    sandbox.inject("CreateNodePool", STOCKOUT, times=None)
+    deployed.edit(**patched(ADOPT, {"workloads": {"b": {"accelerators": "t4"}}}))
+    for _ in range(2):
+        stack.up("--continue-on-error", fails=True)
+        (disruption,) = report(deployed).json["disruptions"]
+        assert "falls from 10 to 2 machines" in disruption["what"]
+
+
+def test_an_edit_that_leaves_an_adopted_pool_alone_is_no_disruption(stack, gke):
+    legacy_pool(gke, 2)
+    deployed = Deployed(stack, ADOPTING)
+    deployed.edit(**ADOPT)
+    stack.up()
+    stack.up()
+    gke.resize("legacy", 5)
+    deployed.edit(**ADOPT, max_hourly_cost=100)
+    result = report(deployed, "--show-sames")
+    assert (result.json["disruptions"], result.json["monthly_cost"]["change"]) == ([], 0)
+
+
+def test_a_move_out_of_a_shared_pool_is_one_disruption_of_the_edit_and_of_its_retry(stack, sandbox):
+    deployed = Deployed(stack, {"workloads": {"a": SHARED | {"replicas": 2}, "b": SHARED}, "gke": GKE})
+    sandbox.inject("CreateNodePool", STOCKOUT)
+    deployed.edit(workloads={"a": {"gpu_memory": "30GB"}})
+    before = report(deployed).json["disruptions"]
+    stack.up(fails=True)
+    for (disruption,) in (before, report(deployed, "--show-sames").json["disruptions"]):
+        assert (disruption["effect"], disruption["workloads"]) == ("move", ["a"])
 
 
 def test_adopting_a_larger_endpoint_is_a_disruption_until_it_has_shrunk(stack, sandbox):

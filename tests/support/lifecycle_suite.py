@@ -107,6 +107,19 @@ class LifecycleSuite:
         assert (own(), sandbox.requests(case.operations["create"])) == (objects, [])
         self.settled(driver, case.inputs, own)
 
+    def test_the_original_is_taken_back_after_its_replacement_was_deleted_by_hand(
+        self, case, driver, own, sandbox
+    ):
+        driver.up(case.inputs)
+        original, objects = driver.id, own()
+        driver.up(case.inputs | case.replacing, others_fail=True)
+        outsider = Driver(case.token, sandbox)
+        outsider.id, outsider.state = driver.id, driver.state
+        outsider.destroy()
+        driver.refresh()
+        driver.up(case.inputs)
+        assert (driver.id, own()) == (original, objects)
+
     def test_reverting_a_replacement_that_finished_makes_a_new_object(self, case, driver, own):
         driver.up(case.inputs)
         original = driver.id

@@ -65,7 +65,10 @@ class Call:
     id: str | None = None
     """In `review`: the id in state."""
     outputs: Properties | None = None
-    """In `review`: the outputs in state. None until a create has finished or been read."""
+    """In `review`, `update` and `read`: the outputs in state.
+
+    None until a create has finished or been read.
+    """
     replaced_ids: tuple[str, ...] = ()
     """In a create: the objects that it replaces, newest first. Some may be gone. Empty under `--replace`."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))

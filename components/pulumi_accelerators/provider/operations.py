@@ -14,17 +14,24 @@ from pulumi_accelerators.provider.diff import PropertyChange, changes, replaces
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.provider.keeping import CREATION, Keeper, KeptObjects
 from pulumi_accelerators.provider.lifecycle import Lifecycle
-from pulumi_accelerators.provider.properties import SECRET, STABLE, fields_of, keys_with, stored, validate
+from pulumi_accelerators.provider.properties import (
+    SECRET,
+    STABLE,
+    Properties,
+    fields_of,
+    keys_with,
+    stored,
+    validate,
+)
 from pulumi_accelerators.provider.replacement import (
     ORIGINALS,
+    UNFINISHED,
     look_up_originals,
     may_undo_replacement,
     note_for_replacement,
 )
 from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, scrub, secret
 
-UNFINISHED = "unfinished"
-"""In state: `create`, `update` or `broken`. The engine's own record of a failure is lost on refresh."""
 _TAKEN_BACK = "takenBack"
 """In state: true for an original that a revert has taken back."""
 _LASTING = (CREATION, ORIGINALS, _TAKEN_BACK)
@@ -85,9 +92,7 @@ class Operations:
         with self._calling(urn, _CHECK_SECONDS, state, news) as (kind, call):
             old = stored(kind.inputs, state)
             new = validate(kind.inputs, news, stand_in=old.plain())
-            whole = all(key in state for key, (_, f) in fields_of(kind.outputs).items() if f.is_required())
-            outputs = stored(kind.outputs, state) if whole else None
-            call = replace(call, importing=urn in self._importing, id=id, outputs=outputs)
+            call = replace(call, importing=urn in self._importing, id=id, outputs=_outputs_in(kind, state))
             edits = changes(old, new.inputs)
             found = list(kind.review(call, old, new.inputs, edits))
             for change in kind.disruptions(old, new.inputs, found) if found else ():
@@ -97,9 +102,7 @@ class Operations:
                 found.append(PropertyChange((UNFINISHED,), "delete", replaces=state[UNFINISHED] == "broken"))
             if ORIGINALS in state and not new.unknown and may_undo_replacement(kind, edits, found):
                 found.append(self._return_to_original(kind, call, state, news))
-            self._originals[urn] = note_for_replacement(
-                kind, id, state, usable=state.get(UNFINISHED, "update") == "update"
-            )
+            self._originals[urn] = note_for_replacement(kind, id, state)
             if not any(change.replaces for change in found):
                 keeper = Keeper(urn, state.get(CREATION))
                 self.kept.keep(kind.token, id, keeper, tell_other_plugins=_TAKEN_BACK in state)
@@ -120,7 +123,7 @@ class Operations:
         Otherwise an update, so that this is asked only once.
         """
         try:
-            fitting = look_up_originals(kind, call, news, state[ORIGINALS], ()).fitting
+            fitting = look_up_originals(kind, replace(call, outputs=None), news, state[ORIGINALS], ()).fitting
         except CloudError as error:
             # A preview needs no credentials. But an update must not go on, since it would delete the
             # original.
@@ -134,9 +137,9 @@ class Operations:
 
     def create(self, urn: str, news: PropertyMap, timeout: float = 0) -> tuple[str, PropertyMap]:
         note = self._originals.get(urn, [])
-        in_state = {id for owner, id in set(self._in_state) if owner == urn}
+        in_use = {id for owner, id in set(self._in_state) if type_of(owner) == type_of(urn)}
         with self._noting_failure(urn), self._calling(urn, timeout, news, {ORIGINALS: note}) as (kind, call):
-            originals = look_up_originals(kind, call, news, note, in_state)
+            originals = look_up_originals(kind, call, news, note, in_use)
             call = replace(call, replaced_ids=tuple(each["id"] for each in originals.others))
             inputs, keeper = stored(kind.inputs, news), Keeper(urn, call.suffix)
             own: PropertyMap = {CREATION: call.suffix} | (
@@ -149,7 +152,7 @@ class Operations:
                 old, so_far = live.inputs, conceal(live.inputs.bag(), news) | live.outputs.bag()
             else:
                 try:
-                    id, old, so_far = obtain(kind, call, inputs, in_state), None, news
+                    id, old, so_far = obtain(kind, call, inputs, {each["id"] for each in note}), None, news
                 except LeftBehindError as error:
                     self.kept.keep(kind.token, error.id, keeper)
                     raise _halfway(error, error.id, news | own, "create") from error
@@ -167,6 +170,7 @@ class Operations:
                 raise self._unanswered[urn]
             creating = state.get(UNFINISHED) == "create"
             old = None if creating else stored(kind.inputs, state)
+            call = replace(call, outputs=_outputs_in(kind, state))
             try:
                 outputs = kind.update(call, id, old, stored(kind.inputs, news)).bag()
                 return {**news, **outputs, **_only(state, *_LASTING)}
@@ -179,9 +183,10 @@ class Operations:
         with self._calling(urn, _READ_SECONDS, state) as (kind, call):
             if not state:
                 self._importing.add(urn)
-            live = kind.read(call, id, stored(kind.inputs, state) if state else None)
+            known = stored(kind.inputs, state) if state else None
+            live = kind.read(replace(call, outputs=_outputs_in(kind, state)), id, known)
             if live is None:
-                return None
+                return _kept_for_originals(kind, call, state)
             inputs = conceal(live.inputs.bag(), state)
             return inputs, inputs | live.outputs.bag() | _only(state, UNFINISHED, *_LASTING)
 
@@ -237,6 +242,22 @@ class Operations:
 def checked_config(bag: PropertyMap) -> Config:
     engines_own = ("version", "pluginDownloadURL")
     return validate(Config, {key: value for key, value in bag.items() if key not in engines_own}).inputs
+
+
+def _outputs_in(kind: AnyLifecycle, state: PropertyMap) -> Properties | None:
+    """None for an object whose create has not finished."""
+    whole = all(key in state for key, (_, field) in fields_of(kind.outputs).items() if field.is_required())
+    return stored(kind.outputs, state) if whole else None
+
+
+def _kept_for_originals(
+    kind: AnyLifecycle, call: Call, state: PropertyMap
+) -> tuple[PropertyMap, PropertyMap] | None:
+    """A replacement that is gone stays in state as broken while an original exists, so a revert finds it."""
+    originals = [entry["id"] for entry in state.get(ORIGINALS, ()) if "inputs" in entry]
+    if not any(kind.read(call, id, stored(kind.inputs, state)) for id in originals):
+        return None
+    return _only(state, *fields_of(kind.inputs)), state | {UNFINISHED: "broken"}
 
 
 def _only(state: PropertyMap, *keys: str) -> PropertyMap:

@@ -50,7 +50,7 @@ class PreviewedComponent:
 
 
 def read_components(steps: Sequence[Step]) -> list[PreviewedComponent]:
-    changing = {step.state.parent for step in steps if step.op != "same"}
+    changing = {step.state.parent for step in steps if step.op != "same" and step.type != PLAN_TYPE}
     return [_read(step, step.state.parent in changing) for step in steps if step.type == PLAN_TYPE]
 
 
@@ -60,7 +60,7 @@ def _read(step: Step, changing: bool) -> PreviewedComponent:
             stored(PlanInputs, state.inputs) if state else None for state in (step.before, step.after)
         )
         planned = PlanDiff(*(inputs.state() if inputs else PlanState() for inputs in (old, new)))
-        # An update with no step here leaves an adopted pool as it is, whatever size it has.
+        # An update that changes only the plan leaves an adopted pool as it is, whatever size it has.
         diff = planned.starting_from(new.found_sizes()) if new and changing else planned
     except IntentError as error:
         raise IntentError(

@@ -50,7 +50,7 @@ class Disruptions:
 
     def _located(self) -> Iterator[tuple[Change, Sequence[str], str | None]]:
         """Each change, with the workloads that it hits and the resource or pool that it happens to."""
-        shrinking: set[tuple[str, str | None]] = set()
+        in_plans: set[tuple[str, str | None, bool]] = set()
         arrivals = {
             name: each
             for each in self._components.values()
@@ -58,8 +58,7 @@ class Disruptions:
         }
         for urn, component in self._components.items():
             for change in component.diff.changes(_elsewhere(component, arrivals)):
-                if change.effect is Effect.SHRINK:
-                    shrinking.add((urn, change.pool))
+                in_plans.add((urn, change.pool, change.effect is Effect.SHRINK))
                 yield change, change.workloads, change.pool if change.effect is Effect.SHRINK else None
 
         for step, change in self._of_resources:
@@ -67,8 +66,9 @@ class Disruptions:
             pool, served = parent.served_by(step) if parent else (None, ())
             if parent and change.pool:
                 pool, served = change.pool, tuple(parent.diff.before.residents.get(change.pool, ()))
-            # The plan's own record of a shrinking pool says the same, and names the edit too.
-            if change.effect is not Effect.SHRINK or (step.state.parent, pool) not in shrinking:
+            # The plan's own record is preferred, since it names the edit too.
+            said = (step.state.parent, pool, change.effect is Effect.SHRINK) in in_plans
+            if not (change.repeats_plan and said):
                 yield change, change.workloads or served, step.name
 
 

@@ -6,16 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_snake
 
 from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.plan.describe import some
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
-from pulumi_accelerators.provider.replacement import ORIGINALS
+from pulumi_accelerators.provider.replacement import ORIGINALS, may_be_serving, returns_to_original
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import Step
-from pulumi_accelerators.rollout.change import Change, Effect
+from pulumi_accelerators.rollout.change import OWED_CHANGES, Change, Effect
 from pulumi_accelerators.targets import registry
 
 if TYPE_CHECKING:
@@ -26,6 +28,12 @@ _EFFECTS = {"update": Effect.RESTART, "replace": Effect.REPLACE, "delete": Effec
 """The operations that can disrupt, each with the effect that is assumed when the lifecycle cannot tell."""
 
 
+class _OwedChange(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    change: Change
+
+
 class ResourceChanges:
     """Reads the steps of one preview."""
 
@@ -33,6 +41,10 @@ class ResourceChanges:
         self._validated: dict[tuple[type[Properties], str], Properties] = {}
 
     def of(self, step: Step) -> Sequence[Change]:
+        owed = step.after.inputs.get(OWED_CHANGES, ()) if step.after and step.op != "same" else ()
+        return [*self._of_lifecycle(step), *(parse(_OwedChange, {"change": each}).change for each in owed)]
+
+    def _of_lifecycle(self, step: Step) -> Sequence[Change]:
         if step.op not in _EFFECTS or step.before is None:
             return ()
         if step.op == "delete" and step.before.retain_on_delete:
@@ -45,6 +57,12 @@ class ResourceChanges:
             had = step.before.outputs or step.before.inputs
             old = self._inputs(kind.inputs, had, {})
             new = self._inputs(kind.inputs, step.after.inputs, had) if step.after else None
+            if (
+                step.op == "replace"
+                and step.after
+                and _undoes_failed_replacement(kind, had, step.after.inputs)
+            ):
+                return ()
             forcing = {change.path[0] for change in changes if change.replaces}
             if step.op == "replace" and forcing.isdisjoint(fields_of(kind.inputs)):
                 # `--replace`, `replace_on_changes` or another provider forces it, so the old object is
@@ -86,6 +104,12 @@ def _lifecycle(step: Step) -> "AnyLifecycle":
     known = registry.module(step.target, "resources").LIFECYCLES if step.target in registry.NAMES else ()
     found: AnyLifecycle = {kind.token: kind for kind in known}[step.type]
     return found
+
+
+def _undoes_failed_replacement(kind: "AnyLifecycle", state: dict[str, Any], news: dict[str, Any]) -> bool:
+    """The original is then taken back, and what is deleted never served. A masked secret may hide an edit."""
+    visible = _MASKED not in json.dumps(state.get(ORIGINALS))
+    return visible and not may_be_serving(state) and returns_to_original(kind, state, news)
 
 
 def _known(value: object, earlier: object) -> object:

@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from pulumi_accelerators.plan.describe import some
 
+OWED_CHANGES = "owedChanges"
+"""An input that lists the changes which a resource's next step makes, where its diff cannot show them."""
+
 
 class Effect(StrEnum):
     """How a step disrupts running work."""
@@ -37,6 +40,8 @@ class Change:
     """Edits of the intent, such as `gpu_memory: 4GB → 10GB`. Empty if `description` names the cause."""
     pool: str | None = None
     """The id in the plan of the pool that is hit."""
+    repeats_plan: bool = False
+    """The plan reports this too, in the update that changes it. Only a retry depends on this record."""
 
     def __str__(self) -> str:
         """The warning that a preview shows."""

@@ -136,7 +136,7 @@ def shrink(
         f"The pool's {'ceiling' if max_count > count else 'size'} falls from {max_count:,} to "
         f"{counted(new_max_count, 'machine')}, and replicas on those that go are stopped."
     )
-    return Change(Effect.SHRINK, description, workloads, causes, pool)
+    return Change(Effect.SHRINK, description, workloads, causes, pool, repeats_plan=True)
 
 
 def _edits(old: Mapping[str, object], new: Mapping[str, object], prefix: str = "") -> list[str]:

@@ -294,6 +294,9 @@ class TestComponents:
         components = [driver("InferenceComponent", name) for name in "abc"]
         with ThreadPoolExecutor() as threads:
             for image in (IMAGE, NEW_IMAGE):
+                plugin = driver("InferenceComponent")._plugin()
+                for one in components:
+                    one._plugin = lambda plugin=plugin: plugin  # All three roll in one run of the engine.
                 list(threads.map(Driver.up, components, [inputs | {"image": image}] * 3))
         assert [account.image(one.values["name"]) for one in components] == [NEW_IMAGE] * 3
         assert account.instances("live") == 4

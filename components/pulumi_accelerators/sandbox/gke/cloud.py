@@ -100,9 +100,10 @@ class GkeState:
                 operation["outcome"] = None
 
 
-def instance_group(pool: str, zone: str) -> str:
-    _, project, _, _, _, cluster, _, name = pool.split("/")
-    digest = hashlib.sha256(f"{pool} {zone}".encode()).hexdigest()[:8]
+def instance_group(path: str, pool: Pool, zone: str) -> str:
+    """A pool that is created again under the same name has other groups."""
+    _, project, _, _, _, cluster, _, name = path.split("/")
+    digest = hashlib.sha256(f"{path} {zone}{pool.get('creation', '')}".encode()).hexdigest()[:8]
     return (
         f"projects/{project}/zones/{zone}/instanceGroupManagers/gke-{cluster[:16]}-{name[:16]}-{digest}-grp"
     )

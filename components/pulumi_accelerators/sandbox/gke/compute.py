@@ -15,7 +15,7 @@ def get(cloud: GkeState, path: str) -> Json:
 def in_zone(cloud: GkeState, path: str) -> Json:
     _, project, _, zone = path.split("/")
     groups = [
-        _manager(instance_group(name, zone), pool, zone)
+        _manager(instance_group(name, pool, zone), pool, zone)
         for name, pool in cloud.pools.items()
         if name.startswith(f"projects/{project}/") and zone in pool["sizes"]
     ]

@@ -39,7 +39,7 @@ def created(cloud: GkeState, cluster: Cluster, request: Json) -> tuple[str, Pool
     rules.check_new(pool, cluster)
     body = to_json(pool) | {"status": "RUNNING", "selfLink": f"{API}/{path}", "etag": str(uuid4())}
     sizes = dict.fromkeys(pool.locations, pool.initial_node_count)
-    return path, _checked(path, cluster, {"body": body, "sizes": sizes})
+    return path, _checked(path, cluster, {"body": body, "sizes": sizes, "creation": body["etag"]})
 
 
 def updated(path: str, cluster: Cluster, before: Pool, request: Json) -> Pool:
@@ -111,5 +111,7 @@ def _apply(body: Json, field: str, value: Json) -> None:
 
 def _checked(path: str, cluster: Cluster, pool: Pool) -> Pool:
     rules.check(parse(gke.NodePool, pool["body"]), cluster, list(pool["sizes"].values()))
-    pool["body"]["instanceGroupUrls"] = [f"{COMPUTE_API}/{instance_group(path, z)}" for z in pool["sizes"]]
+    pool["body"]["instanceGroupUrls"] = [
+        f"{COMPUTE_API}/{instance_group(path, pool, z)}" for z in pool["sizes"]
+    ]
     return pool

@@ -1,6 +1,6 @@
 """`GkeNodePools`: workloads in, node pools out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar, cast
 
@@ -9,9 +9,12 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.provider.resource import look_up
+from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.handover import handovers
+from pulumi_accelerators.rollout.plan_diff import shrink
 from pulumi_accelerators.rollout.running import last_returns
 from pulumi_accelerators.targets.component import Component, Growth
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs
@@ -154,7 +157,18 @@ class GkeNodePools(Component[GkeArgs]):
             revision=planned.plan.revision,
             pools=pools,
             handovers=[asdict(each) for each in handovers(planned.plan)],
+            homes={name: placement.preferred.pool for name, placement in planned.plan.placements.items()},
+            owed_changes=[asdict(each) for each in self._adoption_shrinks(planned.plan)],
         )
+
+    def _adoption_shrinks(self, plan: Plan) -> Iterator[Change]:
+        """State has no earlier size for an adopted pool, so a retry's diff would not show that it shrinks."""
+        for id, residents in plan.residents().items() if self._found_sizes else ():
+            pool = plan.pools[id]
+            found = self._found_sizes.get(pool.adopted or "")
+            if found and (ceiling := found.max_node_count or found.node_count) > pool.max_count:
+                cause = f"adopt: {pool.adopted}"
+                yield shrink(id, found.node_count, ceiling, pool.max_count, tuple(residents), (cause,))
 
     def _scheduling(self, planned: Planned[GkeArgs], name: str) -> Output[Scheduling]:
         id = planned.plan.placements[name].preferred.pool

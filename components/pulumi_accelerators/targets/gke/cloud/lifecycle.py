@@ -133,6 +133,8 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
         updating.resize(client, id, pool, new, shrink=not new.planned)
         pool = client.pool(id) or pool
         updating.require_nodes(call, client, pool, nodes, creating=old is None)
+        if old:
+            updating.keep_autoscaled_slots(call, client, id, pool, old, new)
         updating.reconfigure(client, id, pool, old, new)
         return observed.outputs_of(pool)
 

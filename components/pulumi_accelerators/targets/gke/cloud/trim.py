@@ -17,7 +17,7 @@ from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.provider.resource import Resource
-from pulumi_accelerators.rollout.change import Change
+from pulumi_accelerators.rollout.change import OWED_CHANGES, Change, Effect
 from pulumi_accelerators.rollout.handover import Handover
 from pulumi_accelerators.rollout.plan_diff import shrink
 from pulumi_accelerators.targets.gke.cloud import observed
@@ -47,6 +47,8 @@ class TrimInputs(Properties):
     revision: int = Field(description="The plan's revision.")
     pools: dict[str, TrimmedPool] = Field({}, description="The planned size of each pool.")
     handovers: tuple[Handover, ...] = Field((), description="The moves of workloads that autoscale.")
+    homes: dict[str, str] = Field({}, description="By workload: the id of its pool in the plan.")
+    owed_changes: tuple[Change, ...] = Field((), description="The shrinks of pools that were just adopted.")
 
 
 class TrimLifecycle(Record[TrimInputs, Nothing]):
@@ -60,18 +62,27 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
     def review(
         self, call: Call, old: TrimInputs, new: TrimInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        # Handovers change only with the revision, and the revision is shown only if no size says more.
-        shown = [change for change in changes if change.path[0] != "handovers"]
+        # The revision changes along with these, and is shown only if no size says more.
+        shown = [change for change in changes if change.path[0] not in ("handovers", "homes", OWED_CHANGES)]
         return [change for change in shown if change.path != ("revision",)] or shown
 
     def disruptions(
         self, old: TrimInputs, new: TrimInputs | None, changes: Sequence[PropertyChange]
     ) -> Sequence[Change]:
-        return [
+        if new is None:
+            return ()
+        shrinks = [
             shrink(id, was.node_count, was.ceiling, new.pools[id].ceiling)
             for id, was in old.pools.items()
-            if new and new.pools.get(id, was).ceiling < was.ceiling
+            if new.pools.get(id, was).ceiling < was.ceiling
         ]
+        # A pool that is deleted reports that itself. Nothing else sees a workload leave one that stays.
+        moves = [
+            Change(Effect.MOVE, f"{name} leaves the pool {id}.", (name,), pool=id, repeats_plan=True)
+            for name, id in old.homes.items()
+            if id in new.pools and new.homes.get(name, id) != id
+        ]
+        return [*moves, *shrinks]
 
     def update(self, call: Call, id: str, old: TrimInputs | None, new: TrimInputs) -> Nothing:
         first_nodes = _nodes_to_take_over(call, old, new) if old else {}

@@ -108,6 +108,18 @@ def grow_to(call: Call, client: "Client", id: str, nodes: int) -> None:
     require_nodes(call, client, client.pool(id) or pool, nodes, creating=False)
 
 
+def keep_autoscaled_slots(
+    call: Call, client: "Client", id: str, pool: "gke.NodePool", old: PoolInputs, new: PoolInputs
+) -> None:
+    """Before fewer Pods share each GPU, adds nodes for the Pods that the autoscaler has made room for."""
+    if new.max_node_count is None or not new.accelerator_type:
+        return
+    before = observed.inputs_of(id, pool, NodeRange(), new).max_shared_clients_per_gpu or 1
+    after = new.max_shared_clients_per_gpu or 1
+    if after < before and (live := nodes_of(client, id)) > max(old.node_count, new.node_count):
+        grow_to(call, client, id, -(-live * before // after))
+
+
 def require_nodes(call: Call, client: "Client", pool: "gke.NodePool", nodes: int, *, creating: bool) -> None:
     """Fails while a pool in error is short of nodes, so that nothing is trimmed on the strength of it."""
     if pool.status.name not in ("ERROR", "RUNNING_WITH_ERROR"):

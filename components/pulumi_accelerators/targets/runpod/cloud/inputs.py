@@ -145,6 +145,7 @@ class PodInputs(Properties):
 class PodOutputs(Properties):
     pod_name: str = Field(description="The name in RunPod's console.")
     obtained_type: Annotated[str, STABLE] = Field(description="The GPU type or CPU flavour that it runs on.")
+    requested_type: str | None = Field(None, description="The type that was first choice when it was made.")
     status: str = Field(description="RUNNING, EXITED, and so on.")
     hourly_cost: float = Field(description="USD an hour that RunPod charges. 0 while it is stopped.")
     urls: dict[str, str] = Field({}, description="The public address of each HTTP port, by port number.")
@@ -175,7 +176,8 @@ def reviewed(
     if new.start_ssh and SSH_KEYS in old.env.keys() - new.env.keys():
         # RunPod does not return `startSsh`. The keys in an imported pod's env show that it was set.
         found = [change for change in found if change.path not in (("startSsh",), ("env", SSH_KEYS))]
-    if outputs and outputs.obtained_type == new.wanted_type:
+    # A pod that fell back is as good as it was, when its first choice is wanted again.
+    if outputs and new.wanted_type in (outputs.obtained_type, outputs.requested_type):
         found = [replace(c, replaces=False) if _name(c) in ("gpu_type", "cpu_flavor") else c for c in found]
     if outputs and outputs.obtained_type in new.unfit_types:
         found.append(PropertyChange(("unfitTypes",), replaces=True))

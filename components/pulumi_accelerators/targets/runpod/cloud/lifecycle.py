@@ -108,14 +108,14 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
                 raise BrokenError(f"the pod is {_describe(pod)}, which is not what is asked for")
             pod = _clear_flag(call, _reconcile(call, pod, new, roll))
             roll.finished(call, pod, should_run=new.running)
-        return _outputs(pod, new)
+        return _outputs(pod, new, _requested_type(call, old or new))
 
     def read(self, call: Call, id: str, known: PodInputs | None) -> Live[PodInputs, PodOutputs] | None:
         pod = account(call).pod(call, id)
         if pod is None:
             return None
         inputs = _inputs(pod, known)
-        return Live(inputs, _outputs(pod, inputs))
+        return Live(inputs, _outputs(pod, inputs, _requested_type(call, inputs)))
 
     def delete(self, call: Call, id: str, inputs: PodInputs) -> None:
         def attempt() -> None:
@@ -273,12 +273,18 @@ def _inputs(pod: LivePod, known: PodInputs | None) -> PodInputs:
     return parse(PodInputs, {key: value for key, value in merged.items() if value is not None})
 
 
-def _outputs(pod: LivePod, inputs: PodInputs) -> PodOutputs:
+def _requested_type(call: Call, earliest: PodInputs) -> str:
+    recorded = call.outputs.requested_type if isinstance(call.outputs, PodOutputs) else None
+    return recorded or earliest.wanted_type
+
+
+def _outputs(pod: LivePod, inputs: PodInputs, requested_type: str) -> PodOutputs:
     http = [port.removesuffix("/http") for port in inputs.ports if port.endswith("/http")]
     tcp = [port for port in pod.runtime.ports if port.type == "tcp" and port.ip and port.public]
     return PodOutputs(
         pod_name=pod.name,
         obtained_type=pod.hardware.id,
+        requested_type=requested_type,
         status=pod.status,
         hourly_cost=pod.cost,
         urls={port: f"https://{pod.id}-{port}.proxy.runpod.net" for port in http},

@@ -223,6 +223,7 @@ class TrimInputs(Properties):
 class Named(Properties):
     name: Annotated[str, STABLE] = Field(description="Its name in SageMaker.")
     arn: Annotated[str, STABLE] = Field(description="Its ARN.")
+    created_at: Annotated[str | None, STABLE] = Field(None, description="When SageMaker created it.")
     owner: str = Field(
         "", description="The mark of the resource that last created or updated it, if any did."
     )

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from datetime import UTC
 from typing import ClassVar, TypeVar
 
 from pulumi_accelerators.provider.call import Call
@@ -134,6 +135,7 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
 
     def _outputs(self, described: Json, own: Mapping[str, str | None]) -> Out:
         fields = {"name": described[self.kind.field("Name")], "arn": described[self.kind.field("Arn")]}
+        fields["created_at"] = described["CreationTime"].astimezone(UTC).isoformat()
         fields["owner"] = own.get(tags.OWNER) or ""
         if issubclass(self.outputs, Revised):
             fields["revision"] = own.get(tags.REVISION) or ""

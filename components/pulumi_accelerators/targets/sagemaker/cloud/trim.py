@@ -17,11 +17,14 @@ from pulumi_accelerators.targets.sagemaker.cloud.inputs import Home, TrimInputs,
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, InstanceRange
 
 
-def _scale_to_zero(room: EndpointCapacity, name: str) -> None:
+def _free_slots(room: EndpointCapacity, name: str) -> None:
     """Frees the slots of a component that has left the plan, since Pulumi deletes it only after this step."""
     component = room.aws.settled(Kind.COMPONENT, name)
     if component and component["InferenceComponentStatus"] == "InService":
         copies.set_copies(room, name, Copies(0, 0))
+    elif component and component["InferenceComponentStatus"] == "Failed":
+        # SageMaker cannot scale a component that has failed, and its copies still hold their slots.
+        room.aws.remove(Kind.COMPONENT, name)
 
 
 def _components(inputs: TrimInputs) -> set[str]:
@@ -47,7 +50,7 @@ def _trim(aws: Aws, planned: Trimmed, former: Collection[str]) -> None:
     # SageMaker may take away any instance, and the plan's size leaves no room for departing components.
     if size.high < instances.size_of(instances.variant_of(endpoint)).high:
         for name in departing:
-            _scale_to_zero(room, name)
+            _free_slots(room, name)
     instances.reshape(aws, planned.name, size)
     if tags.BORROWED_FROM in aws.tags(endpoint["EndpointArn"]):
         aws.retag(endpoint["EndpointArn"], {tags.BORROWED_FROM: None})
