@@ -58,6 +58,8 @@ class Pool(TypedDict):
     sizes: dict[str, int]
     """The target size in each zone. The API reports it only through Compute's instance groups."""
     shortage: NotRequired[Stockout]
+    creation: NotRequired[str]
+    """A random value that tells this pool from an earlier one with its name."""
 
 
 class Operation(TypedDict):
