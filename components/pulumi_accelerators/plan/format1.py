@@ -77,8 +77,7 @@ class Pool(Stored):
 
     def migrated(self, details: type[Details]) -> format2.Pool:
         offer = self.offer.migrated(details)
-        # Format 1 counted the machines that were needed, which is fewer than run in a pool over several
-        # zones.
+        # Format 1 counted the machines that were needed. A pool over several zones runs more.
         terms = Terms(capacity=offer.terms.capacity, zones=offer.terms.zones)
         count, max_count = terms.pool_size(self.count, self.max_count)
         retained = {name: placement.allocation() for name, placement in self.superseded.items()}

@@ -101,9 +101,7 @@ class ExistingPools:
         return next((one for one in earlier if one.placement.need == self.digests.get(name)), None)
 
     def _restore_carvings(self) -> None:
-        """Reverting an edit that carved a pool again restores the carving, if that suits all who may be on
-        it.
-        """
+        """A revert restores a pool's earlier carving, if that suits every workload that may be on it."""
         residents = self._previous.residents()
         for name in self._previous.history.earlier:
             earlier = self._reverted(name)

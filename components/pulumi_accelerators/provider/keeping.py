@@ -33,11 +33,10 @@ class KeptObjects:
         self._keepers: dict[tuple[str, str], Keeper] = {}
 
     def keep(self, type: str, id: str, keeper: Keeper, *, tell_other_plugins: bool = False) -> None:
-        """After an upgrade, the engine starts one more plugin process for the deletions left by the old
-        release.
+        """Records which entry in state keeps an object.
 
-        That process sees nothing of this one, so `tell_other_plugins` leaves word for it in Pulumi's own
-        folder.
+        After an upgrade, the engine starts one more plugin process for the deletions left by the old release.
+        That process sees nothing of this one, so `tell_other_plugins` writes to a file in Pulumi's folder.
         """
         self._keepers[type, id] = keeper
         if tell_other_plugins and self._run:

@@ -125,8 +125,7 @@ class Operations:
         try:
             fitting = look_up_originals(kind, replace(call, outputs=None), news, state[ORIGINALS], ()).fitting
         except CloudError as error:
-            # A preview needs no credentials. But an update must not go on, since it would delete the
-            # original.
+            # A preview needs no credentials. But an update must stop, or it would delete the original.
             self._unanswered[call.urn], fitting = error, None
         return PropertyChange((ORIGINALS,), replaces=fitting is not None)
 
@@ -198,8 +197,7 @@ class Operations:
                     urn, "info", f"{id} is not deleted, since {keeper.urn.split('::', 3)[-1]} now has it"
                 )
             return
-        # Under `--continue-on-error`, the engine may go on to delete an original whose replacement has
-        # failed.
+        # Under `--continue-on-error`, the engine may delete an original whose replacement has failed.
         if urn in self._failed:
             raise FailedError(f"{id} is not deleted, since its replacement is not ready")
         with self._calling(urn, timeout, state) as (kind, call):

@@ -25,8 +25,8 @@ UNFINISHED = "unfinished"
 ORIGINALS = "replacedObjects"
 """In state: the objects that this one has replaced, newest first.
 
-Each has its `id`. One that became ready also has the `inputs` that it cannot change, and one that was
-imported has an `identity`, since someone may later give its name to another object.
+Each has its `id`. One that became ready also has the `inputs` that it cannot change, and one whose name this
+release did not choose has an `identity`, since someone may later give that name to another object.
 """
 
 _MAX_ORIGINALS = 10
@@ -68,8 +68,7 @@ def returns_to_original(kind: Lifecycle[In, Out], state: PropertyMap, news: Prop
 def may_undo_replacement(
     kind: Lifecycle[In, Out], edits: Sequence[PropertyChange], reviewed: Sequence[PropertyChange]
 ) -> bool:
-    """Whether the edits loosen what may once have forced a replacement, and the present object still meets
-    them.
+    """Whether the edits loosen what may have forced a replacement, and the present object meets them.
 
     Pulumi would then keep the present object and delete the original, although the user may be reverting.
     """

@@ -65,8 +65,7 @@ class ResourceChanges:
                 return ()
             forcing = {change.path[0] for change in changes if change.replaces}
             if step.op == "replace" and forcing.isdisjoint(fields_of(kind.inputs)):
-                # `--replace`, `replace_on_changes` or another provider forces it, so the old object is
-                # deleted.
+                # `--replace`, `replace_on_changes` or another provider forces it. The old object goes.
                 deletion = kind.disruptions(old, None, ())
                 why = (
                     "Gives way to the original that a failed update replaced"
@@ -76,8 +75,7 @@ class ResourceChanges:
                 return [replace(each, description=f"{why}. {each.description}") for each in deletion]
             return kind.disruptions(old, new, changes)
         except (IntentError, LookupError, AttributeError, TypeError):
-            # A secret hides what the rule needs, or another release made the preview. That counts as a
-            # disruption.
+            # A secret hides what the rule needs, or another release made the preview. Assume the worst.
             fields = list(dict.fromkeys(to_snake(change.path[0]) for change in changes))
             cause = f" for a change of {some(fields)}" if fields else ""
             description = (

@@ -64,8 +64,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     def review(
         self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        # Hide the savings hint from the diff, and what was seen of an adopted pool, which we may have
-        # resized.
+        # Hide the savings hint from the diff, and an adopted pool's live size, which we may have changed.
         real = [change for change in changes if change.path[0] not in ("saving", "savingBasis")]
         real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
         # Show the `pools` summary in place of the whole plan.

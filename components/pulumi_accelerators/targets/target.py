@@ -60,8 +60,7 @@ class Purchasing:
     """The arguments that offers depend on. They are plain values, and are kept in the plan's state."""
     details: type[Details]
     resource_names: Callable[[str, Allocation], Sequence[str]]
-    """The resources that serve a workload's allocation, each by its name after the component's and a hyphen.
-    """
+    """The names of the resources that serve an allocation, without the component's name in front."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,5 +82,4 @@ class Target(Generic[A]):
     queue_changes: Callable[[Mapping[str, Any] | None, Mapping[str, Any] | None], Sequence[QueueChange]] = (
         _none
     )
-    """What happens to each queue, from the inputs of one of the target's resources before and after a step.
-    """
+    """What happens to each queue, given a resource's inputs before and after a step."""

@@ -20,8 +20,7 @@ class Relaxation:
     values: Floats
     """By column: the value of one slot. The slots of one machine add up to its price."""
     least: Floats
-    """By row: the least value of the slots that one of its `replicas` takes, over the columns that it fits.
-    """
+    """By row: the least value of the slots that one of its `replicas` takes, in any column that fits."""
     bound: float
 
     def __init__(self, packing: Packing) -> None:

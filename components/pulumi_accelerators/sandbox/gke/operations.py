@@ -18,9 +18,7 @@ _STATUS_IN_PROGRESS = {"CREATE_NODE_POOL": "PROVISIONING", "DELETE_NODE_POOL": "
 
 
 def start(cloud: GkeState, call: Call, kind: str, path: str, outcome: Pool | None) -> Json:
-    """Starts an operation that will leave the pool at `path` as `outcome`. Until then only its status
-    changes.
-    """
+    """Starts an operation that leaves the pool at `path` as `outcome`. Until then only its status changes."""
     _check_can_start(cloud, call, path)
     before = cloud.pools.get(path)
     in_progress = deepcopy(before or outcome)

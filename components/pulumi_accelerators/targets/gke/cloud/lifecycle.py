@@ -122,8 +122,7 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
         pool = at_rest(call, client, id)
         if pool is None:
             raise BrokenError(f"GKE failed to create the pool: {failure}" if failure else "the pool is gone")
-        # A new pool is ready once it has all the nodes that it started with, which may be more than its
-        # fewest.
+        # A new pool is ready once it has the nodes that it started with, which may exceed its minimum.
         nodes = new.node_count
         if old is None and new.max_node_count is not None:
             nodes = min(max(nodes, updating.nodes_of(client, id)), new.max_node_count)
