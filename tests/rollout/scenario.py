@@ -108,9 +108,9 @@ class Scenario:
         `keep_superseded`, which keeps the endpoint that a revert leaves.
         """
         intents = [step.intent for step in self.steps[-2 - self.failures :]]
-        replanned = len({repr((each.get("replan"), each["gke"].get("daemonsets"))) for each in intents}) > 1
+        options = {repr((each.get("replan"), each.get("gke", {}).get("daemonsets"))) for each in intents}
         several_edits = len({json.dumps(each, sort_keys=True) for each in intents}) > 2
-        return not (replanned and several_edits) and not self.good["sagemaker"].get("keep_superseded")
+        return not (len(options) > 1 and several_edits) and not keeps_superseded(self.good)
 
     def _recover(self, intent):
         self.sandbox.release()
@@ -165,6 +165,10 @@ class Scenario:
         with self.sandbox.state("runpod") as state:
             names = {f"{id}/{entry['pod']['name']}" for id, entry in state.get("pods", {}).items()}
         return names | {id for id in self.sandbox.existing() if "/endpoint-config/" not in id}
+
+
+def keeps_superseded(intent):
+    return intent.get("sagemaker", {}).get("keep_superseded")
 
 
 def _hits(faults):

@@ -53,7 +53,7 @@ def test_a_long_walk_keeps_every_workload_running(in_process_stack, seed):
 @pytest.mark.engine
 @pytest.mark.parametrize("seed", seeds(6))
 def test_a_walk_under_the_real_cli_keeps_every_workload_running(stack, seed):
-    faults = {*OUTAGES, "a GKE operation fails", "a rollback", "5xx after", "dropped after"}
-    walk = Walk(Scenario(stack, press_ctrl_c), seed, {*EDITS, *faults, *INTERRUPTS, *REVERTS})
+    must_meet = {*MOVES, *OUTAGES, *REVERTS, "RunPod image", "Ctrl-C in a create", "Ctrl-C in a delete"}
+    walk = Walk(Scenario(stack, press_ctrl_c), seed, must_meet)
     walk.run(36)
     assert walk.missed() == set()

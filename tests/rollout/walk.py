@@ -10,7 +10,7 @@ from random import Random
 
 from tests.rollout.edits import EDITS, first_intent
 from tests.rollout.faults import FAULTS, INTERRUPTS
-from tests.rollout.scenario import Step
+from tests.rollout.scenario import Step, keeps_superseded
 
 _TROUBLES = FAULTS | INTERRUPTS
 
@@ -46,7 +46,15 @@ class Walk:
     def _next_step(self):
         scenario, chance = self.scenario, self._random.random()
         intent, failures = scenario.steps[-1].intent, scenario.failures
-        if failures and intent != scenario.good and chance < (0.3 if failures == 1 else 0.55):
+        odds_of_a_revert = 0.3 if failures == 1 else 0.55
+        if "a revert after several failures" in self.missed():
+            odds_of_a_revert = 0.1 if failures == 1 else 0.9
+        if keeps_superseded(intent) and not failures and chance < 0.5:
+            # Users keep this setting on only for a move, and no revert is checked while it is on.
+            released = deepcopy(intent)
+            del released["sagemaker"]["keep_superseded"]
+            return Step(released, ("keep_superseded",))
+        if failures and intent != scenario.good and chance < odds_of_a_revert:
             interrupt = self._interrupt(self._random.choice(list(INTERRUPTS))) if chance < 0.06 else None
             return Step(scenario.good, ("revert",), interrupt=interrupt)
         if chance > (0.8 if failures else 0.6 if scenario.outages else 0.97):
