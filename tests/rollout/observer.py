@@ -18,7 +18,7 @@ class Observer:
         self.original = {}
         """By id: the slots as the last successful update left them."""
         self.intact = True
-        """Whether none of `original` has been shrunk, recarved, reset or deleted since."""
+        """Whether none of `original` has been shrunk, recarved, reset, broken or deleted since."""
         self._running, self._later = {}, []
         self._selectors, self._kinds, self._destroyed = {}, {}, {}
 
@@ -46,7 +46,10 @@ class Observer:
         self.slots[target] = list(READERS[target](state))
         now = {slots.id: slots for slots in self.all_slots()}
         self.intact = self.intact and all(
-            id in now and not now[id].deleting and now[id].kind == was.kind and now[id].ready >= was.ready
+            id in now
+            and not (now[id].deleting or now[id].broken)
+            and now[id].kind == was.kind
+            and now[id].ready >= was.ready
             for id, was in self.original.items()
         )
         # What a fault destroyed is not the rollout's doing, so it counts until an update succeeds.

@@ -51,6 +51,8 @@ class Slots:
     resetting: bool = False
     destroyed: int = 0
     """How many were ready until a fault in the cloud broke the object."""
+    broken: bool = False
+    """A fault has broken the object, even if it had nothing ready."""
     deleting: bool = False
 
     def selected_by(self, selector):
@@ -109,6 +111,7 @@ def inference_components(state):
                 copies if component["status"] in ("InService", "Updating") and not broken else 0,
                 _workload_of(specification["Container"]["Image"]),
                 destroyed=copies if broken else 0,
+                broken=broken,
                 deleting=component["status"] == "Deleting",
             )
 
