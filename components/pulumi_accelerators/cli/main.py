@@ -3,6 +3,7 @@
 Each subcommand imports its own modules, because imports take most of a command's running time.
 """
 
+import atexit
 import gc
 import io
 import os
@@ -242,6 +243,8 @@ app.add_typer(catalog_app, name="catalog")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Python's last garbage collection is a tenth of a short command's time, and frees nothing that matters.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

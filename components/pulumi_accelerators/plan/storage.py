@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
-from pulumi_accelerators.plan import format1, format2
+from pulumi_accelerators.plan import format2
 from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.plan.offer import Details
 
@@ -30,6 +30,8 @@ def load_plan(data: Mapping[str, Any], details: type[Details]) -> Plan:
         if found == FORMAT:
             stored = format2.Plan.model_validate({key: data[key] for key in data if key != "format"})
         else:
+            from pulumi_accelerators.plan import format1
+
             stored = format1.Plan.model_validate(data).migrated(details)
         plan = stored.load(details)
     except ValidationError as error:

@@ -14,7 +14,6 @@ from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.plan.describe import some
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties, fields_of, validate
-from pulumi_accelerators.provider.replacement import ORIGINALS, may_be_serving, returns_to_original
 from pulumi_accelerators.provider.values import UNKNOWN, has_unknown
 from pulumi_accelerators.report.preview import Step
 from pulumi_accelerators.rollout.change import OWED_CHANGES, Change, Effect
@@ -49,6 +48,8 @@ class ResourceChanges:
             return ()
         if step.op == "delete" and step.before.retain_on_delete:
             return ()
+        from pulumi_accelerators.provider.replacement import ORIGINALS
+
         changes = _property_changes(step)
         try:
             kind = _lifecycle(step)
@@ -106,6 +107,8 @@ def _lifecycle(step: Step) -> "AnyLifecycle":
 
 def _undoes_failed_replacement(kind: "AnyLifecycle", state: dict[str, Any], news: dict[str, Any]) -> bool:
     """The original is then taken back, and what is deleted never served. A masked secret may hide an edit."""
+    from pulumi_accelerators.provider.replacement import ORIGINALS, may_be_serving, returns_to_original
+
     visible = _MASKED not in json.dumps(state.get(ORIGINALS))
     return visible and not may_be_serving(state) and returns_to_original(kind, state, news)
 
