@@ -19,6 +19,7 @@ class Pod(Resource):
 
     pod_name: Output[str]
     obtained_type: Output[str]
+    requested_type: Output[str | None]
     status: Output[str]
     hourly_cost: Output[float]
     urls: Output[Mapping[str, str]]

@@ -24,6 +24,7 @@ class SageMakerModel(Resource):
     lifecycle = ModelLifecycle
     name: Output[str]
     arn: Output[str]
+    created_at: Output[str | None]
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class SageMakerEndpointConfig(Resource):
     lifecycle = ConfigLifecycle
     name: Output[str]
     arn: Output[str]
+    created_at: Output[str | None]
 
     def __init__(
         self,
@@ -96,6 +98,7 @@ class SageMakerEndpoint(Resource):
     lifecycle = EndpointLifecycle
     name: Output[str]
     arn: Output[str]
+    created_at: Output[str | None]
     revision: Output[str]
 
     def __init__(
@@ -130,6 +133,7 @@ class SageMakerInferenceComponent(Resource):
     lifecycle = ComponentLifecycle
     name: Output[str]
     arn: Output[str]
+    created_at: Output[str | None]
     revision: Output[str]
 
     def __init__(
