@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
-from pulumi_accelerators.report.queues import queue_changes
 
 from pulumi_accelerators.report.preview import Preview
+from pulumi_accelerators.report.review import Review
 from tests.support.yarn import P
 from tests.targets.yarn.hadoop.servers import ADMIN, NODE, SEED, VERSION, capacity, wait_until
 
@@ -49,7 +49,7 @@ def test_the_life_of_a_tree(stack, cluster):
     write(vision=vision, etl=etl)
     [step] = [s for s in Preview.model_validate(stack.preview()).steps if s.type.endswith("QueueTree")]
     assert 'queues["root.ml.vision"].capacity' in step.detailed_diff
-    said = {change.queue: change for change in queue_changes(step)}
+    said = {change.queue: change for change in Review(None, steps=[step]).queues}
     assert said["root.ml.vision"].before.startswith("16 GPUs")
     assert said["root.ml.vision"].after.startswith("20 GPUs")
     assert said["root.etl.daily"].before is None
