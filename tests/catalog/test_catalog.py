@@ -2,20 +2,11 @@ import csv
 
 import pytest
 
-from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows, tables
+from pulumi_accelerators.catalog.catalog import Catalog, tables
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.catalog.gpus import Gpu
 from pulumi_accelerators.intent.errors import IntentError
 from tests.support.programs import outside_file
-
-
-@pytest.fixture
-def own(tmp_path):
-    def catalog(text):
-        (tmp_path / "catalog.yaml").write_text(text)
-        return Catalog(read_own_rows(tmp_path / "catalog.yaml"))
-
-    return catalog
 
 
 def test_every_shipped_price_has_a_date_and_a_basis_and_every_gpu_is_known():

@@ -52,6 +52,27 @@ def _merged(shipped: object, own: object) -> object:
     return merged
 
 
+def _with_inherited(rows: dict[str, object]) -> dict[str, object]:
+    """The rows of `gpus`, with each variant laid over the row that it is a variant of."""
+
+    def field_of(row: object, name: str) -> object:
+        fields = row.items() if isinstance(row, Mapping) else ()
+        return next((value for key, value in fields if fold(key) == fold(name)), None)
+
+    bases = {name: str(base).lower() for name, row in rows.items() if (base := field_of(row, "variant_of"))}
+    allowed = [name for name in rows if name not in bases]
+    refuse(
+        Problem(
+            (Gpu.table, name, "variant_of"),
+            f"{base!r} should be a row of gpus that is no variant itself. {choices(base, allowed)}",
+        )
+        for name, base in bases.items()
+        if base not in allowed
+    )
+    no_names = {"aliases": None, "exact_aliases": None}
+    return rows | {name: _merged(_merged(rows[base], no_names), rows[name]) for name, base in bases.items()}
+
+
 def prices_of(own_prices: Mapping[str, Prices], name: str) -> Prices:
     """The entry of `prices` for the row `name`, in any spelling. It is an empty mapping if there is none."""
     return next((prices for key, prices in own_prices.items() if fold(key) == fold(name)), {})
@@ -69,13 +90,17 @@ class Catalog:
         """The rows of one table, by name."""
         if entry.table not in self._tables:
             rows, problems = {}, list[Problem]()
-            merged = _merged(_shipped_rows(entry.table), self.own_rows.get(entry.table, {}))
-            for name, row in cast(dict[str, object], merged).items():
+            own = self.own_rows.get(entry.table, {})
+            merged = cast(dict[str, object], _merged(_shipped_rows(entry.table), own))
+            for name, row in (_with_inherited(merged) if entry is Gpu else merged).items():
                 try:
                     rows[name] = parse(entry, row, (entry.table, name))
                 except IntentError as error:
                     problems += error.problems
             refuse(problems)
+            for name, parsed in rows.items() if own else ():
+                if (gpu := getattr(parsed, "gpu", None)) and (exact := self.exact_gpu(name, gpu)) != gpu:
+                    rows[name] = parsed.model_copy(update={"gpu": exact})
             self._tables[entry.table] = dict(rows)
         return cast(dict[str, E], self._tables[entry.table])
 
@@ -87,13 +112,28 @@ class Catalog:
     def _gpu_spellings(self) -> dict[str, frozenset[str]]:
         found: dict[str, frozenset[str]] = {}
         for name, gpu in self.gpus.items():
-            for spelling in map(fold, (name, *gpu.aliases)):
+            shared = (gpu.variant_of, *self.gpus[gpu.variant_of].aliases) if gpu.variant_of else ()
+            for spelling in map(fold, (name, *gpu.aliases, *gpu.exact_aliases, *shared)):
                 found[spelling] = found.get(spelling, frozenset()) | {name}
         return found
 
     def gpus_called(self, spelling: str) -> frozenset[str]:
-        """The GPU models that a name or alias stands for: both A100s for `a100`, and none if unknown."""
+        """The GPU models that a name or alias stands for: every A100 for `a100`, and none if unknown."""
         return self._gpu_spellings.get(fold(spelling), frozenset())
+
+    @functools.cached_property
+    def _gpus_with_variants(self) -> frozenset[str]:
+        return frozenset(gpu.variant_of for gpu in self.gpus.values() if gpu.variant_of)
+
+    def exact_gpu(self, machine: str, gpu: str) -> str:
+        """The row of `gpus` for a machine that is said to have `gpu`.
+
+        Deployed plans and refreshed catalog files may say `h100` of RunPod's H100 PCIe, which is `h100-pcie`.
+        """
+        if gpu not in self._gpus_with_variants:
+            return gpu
+        shipped = _shipped_rows("runpod").get(machine, {}).get("gpu")
+        return str(shipped) if shipped and self.gpus[shipped].variant_of == gpu else gpu
 
     def own_price(self, name: str, capacity: Capacity = Capacity.ON_DEMAND) -> Price | None:
         """The price that the user's `prices` give the row `name`, if any."""

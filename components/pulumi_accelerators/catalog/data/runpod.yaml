@@ -14,7 +14,7 @@ NVIDIA GeForce RTX 4080 SUPER: {gpu: rtx-4080-super}
 NVIDIA GeForce RTX 5080: {gpu: rtx-5080}
 NVIDIA RTX 2000 Ada Generation: {gpu: rtx-2000-ada}
 NVIDIA RTX A4000: {gpu: rtx-a4000}
-Tesla V100-PCIE-16GB: {gpu: v100}
+Tesla V100-PCIE-16GB: {gpu: v100-pcie}
 Tesla V100-SXM2-16GB: {gpu: v100}
 NVIDIA RTX 4000 Ada Generation: {gpu: rtx-4000-ada}
 NVIDIA RTX 4000 SFF Ada Generation: {gpu: rtx-4000-sff-ada}
@@ -35,7 +35,7 @@ NVIDIA RTX A5000: {gpu: rtx-a5000}
 NVIDIA RTX PRO 6000 Blackwell Server Edition MIG 1g.24gb: {gpu: rtx-pro-6000, partition: 1g.24gb}
 NVIDIA GeForce RTX 5090: {gpu: rtx-5090, price: {usd: 1.19, <<: *quoted}}
 NVIDIA RTX 5000 Ada Generation: {gpu: rtx-5000-ada}
-NVIDIA RTX PRO 4500 Blackwell: {gpu: rtx-pro-4500}
+NVIDIA RTX PRO 4500 Blackwell: {gpu: rtx-pro-4500-ws}
 Tesla V100-SXM2-32GB: {gpu: v100-32gb}
 NVIDIA A40: {gpu: a40}
 NVIDIA L40: {gpu: l40}
@@ -43,16 +43,16 @@ NVIDIA L40S: {gpu: l40s, price: {usd: 1.09, <<: *quoted}}
 NVIDIA RTX 6000 Ada Generation: {gpu: rtx-6000-ada}
 NVIDIA RTX A6000: {gpu: rtx-a6000}
 NVIDIA RTX PRO 6000 Blackwell Server Edition MIG 2g.48gb: {gpu: rtx-pro-6000, partition: 2g.48gb}
-NVIDIA A100 80GB PCIe: {gpu: a100-80gb}
+NVIDIA A100 80GB PCIe: {gpu: a100-80gb-pcie}
 NVIDIA A100-SXM4-80GB: {gpu: a100-80gb, price: {usd: 1.79, <<: *quoted}}
 NVIDIA H100 80GB HBM3: {gpu: h100, price: {usd: 3.99, <<: *quoted}}
-NVIDIA H100 PCIe: {gpu: h100, price: {usd: 2.89, <<: *quoted}}
+NVIDIA H100 PCIe: {gpu: h100-pcie, price: {usd: 2.89, <<: *quoted}}
 NVIDIA H100 NVL: {gpu: h100-nvl}
-NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition: {gpu: rtx-pro-6000}
+NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition: {gpu: rtx-pro-6000-max-q}
 NVIDIA RTX PRO 6000 Blackwell Server Edition: {gpu: rtx-pro-6000}
-NVIDIA RTX PRO 6000 Blackwell Workstation Edition: {gpu: rtx-pro-6000}
+NVIDIA RTX PRO 6000 Blackwell Workstation Edition: {gpu: rtx-pro-6000-ws}
 NVIDIA H200: {gpu: h200, price: {usd: 5.29, <<: *quoted}}
-NVIDIA H200 NVL: {gpu: h200}
+NVIDIA H200 NVL: {gpu: h200-nvl}
 NVIDIA B200: {gpu: b200, price: {usd: 7.99, <<: *quoted}}
 AMD Instinct MI300X OAM: {gpu: mi300x, cuda: false}
 NVIDIA B300 SXM6 AC: {gpu: b300}
