@@ -8,6 +8,7 @@ from pulumi_accelerators.plan.storage import dump_plan, load_plan
 from pulumi_accelerators.planner.planner import fresh_saving, make_plan
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.models import local_models
 from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
 
 OPTIONS = {"gke": {}, "sagemaker": {"region": "us-east-1"}, "runpod": {}}
@@ -23,6 +24,7 @@ def request_for(
         stated["supply"] = parse(described.args, SECTIONS[target] | section).supply()
     checked = parse(StatedWorkloads, {"workloads": workloads}).workloads
     return Request(
+        models=local_models(checked),
         workloads={name: workload.effective() for name, workload in checked.items()},
         catalog=catalog or Catalog(rows or {}, prices or {}),
         make_market=registry.target(target).purchasing.market,

@@ -1,4 +1,4 @@
-"""Sizes, shares, CPUs and money as people type them. Sizes and shares are exact, never floats."""
+"""Sizes, shares, CPUs, times and money as people type them. Sizes and shares are exact, never floats."""
 
 import math
 import re
@@ -91,6 +91,29 @@ def parse_dollars(value: object) -> float:
     return float(match[1])
 
 
+def parse_seconds(value: object) -> float:
+    text = _text(value)
+    match = re.fullmatch(rf"{_NUMBER}\s*(ms|s)?", text.lower())
+    if match and not match[2]:
+        raise ValueError(f"{text} has no unit. Write {text}ms or {text}s")
+    if not match or not float(match[1]):
+        raise ValueError(f"{text!r} is not a time. Write a number above 0 and ms or s, as in 50ms")
+    return float(Fraction(match[1]) / (1000 if match[2] == "ms" else 1))
+
+
+def format_seconds(seconds: float) -> str:
+    return f"{seconds * 1000:.12f}".rstrip("0").rstrip(".") + "ms"
+
+
+def parse_portion(value: object) -> float:
+    text = _text(value)
+    match = re.fullmatch(rf"{_NUMBER}\s*(%)?", text)
+    portion = Fraction(match[1]) / (100 if match[2] else 1) if match else 1
+    if portion >= 1 or float(portion) == 1:
+        raise ValueError(f"{text!r} is not a part of a whole. Write a number below 1, such as 0.2, or 20%")
+    return float(portion)
+
+
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 
 Bytes = Annotated[
@@ -99,3 +122,7 @@ Bytes = Annotated[
 Share = Annotated[Fraction, PlainValidator(parse_share), PlainSerializer(str), _NUMBER_OR_TEXT]
 Cpus = Annotated[float, PlainValidator(parse_cpus), PlainSerializer(float), _NUMBER_OR_TEXT]
 Dollars = Annotated[float, PlainValidator(parse_dollars), PlainSerializer(float), _NUMBER_OR_TEXT]
+Seconds = Annotated[
+    float, PlainValidator(parse_seconds), PlainSerializer(format_seconds), WithJsonSchema({"type": "string"})
+]
+Portion = Annotated[float, PlainValidator(parse_portion), PlainSerializer(float), _NUMBER_OR_TEXT]

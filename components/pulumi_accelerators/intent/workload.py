@@ -17,8 +17,10 @@ from pydantic import (
 )
 
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
+from pulumi_accelerators.intent.load import Capability, Throughput, Work
 from pulumi_accelerators.intent.model import Count, Input, Keyword, Many, Model, Text, fold
-from pulumi_accelerators.intent.quantities import GIB, Bytes, Cpus, Share
+from pulumi_accelerators.intent.quantities import GIB, Bytes, Cpus, Portion, Share
+from pulumi_accelerators.intent.serving import ServedModel
 
 MAX_WORKLOADS = 20_000
 MAX_REPLICAS = 100_000
@@ -167,7 +169,16 @@ class Container(Model):
         ) -> None: ...
 
 
-_GPU_FIELDS = ("gpu_memory", "gpu_share", "gpus", "isolation", "accelerators", "gpu_direct")
+_GPU_FIELDS = (
+    "gpu_memory",
+    "gpu_share",
+    "gpus",
+    "isolation",
+    "accelerators",
+    "min_compute_capability",
+    "max_compute_capability",
+    "gpu_direct",
+)
 _NO_PIN = Pin.model_construct()
 
 
@@ -177,8 +188,17 @@ class Workload(Model):
     compute_type: ComputeType = Field(
         ComputeType.default(), description="With cpu, the GPU fields are not used."
     )
-    replicas: Replicas = Field(1, description="Replicas that are guaranteed room.")
+    replicas: Replicas = Field(1, description="Replicas that are guaranteed room. With load, the fewest.")
     max_replicas: Replicas | None = Field(None, description="The ceiling for autoscaling or burst.")
+    load: Work | None = Field(None, description="The work a second that is guaranteed. With model, requests.")
+    max_load: Work | None = Field(None, description="The ceiling of load, for autoscaling.")
+    throughput: Throughput | None = Field(
+        None,
+        description="The measured work a second of one replica, by hardware: l4, 2 x h100, h100/1g.10gb.",
+    )
+    headroom: Portion | None = Field(None, description="The part of the throughput that is left unused.")
+    model: ServedModel | None = Field(None, description="The model that vLLM serves, which sizes a replica.")
+    split: bool = Field(False, description="The workload may be divided over several kinds of slot.")
     gpu_memory: Bytes | None = Field(None, description="Least usable memory per GPU or slice, such as 10GB.")
     gpu_share: Share | None = Field(None, description="Least share of one GPU's compute: 0.25, 25% or 2/7.")
     gpus: Annotated[Count, Field(ge=0, le=1024)] | None = Field(None, description="Whole GPUs per replica.")
@@ -186,6 +206,8 @@ class Workload(Model):
     accelerators: Annotated[Many[Lower], Field(max_length=100), AfterValidator(_sorted)] = Field(
         (), description="The GPU models allowed. Any, if none is given."
     )
+    min_compute_capability: Capability | None = Field(None, description="Such as 8.0, for bfloat16.")
+    max_compute_capability: Capability | None = Field(None, description="Such as 9.0, to keep off Blackwell.")
     gpu_direct: bool = Field(False, description="Replicas talk GPU to GPU, and each takes a whole node.")
     cpus: Cpus = Field(1.0, description="Host CPUs per replica.")
     memory: Bytes = Field(2 * GIB, description="Host memory per replica.")
@@ -207,11 +229,19 @@ class Workload(Model):
             compute_type: ComputeType | str = ...,
             replicas: int = 1,
             max_replicas: int | None = None,
+            load: float | None = None,
+            max_load: float | None = None,
+            throughput: Mapping[str, float] | float | None = None,
+            headroom: float | str | None = None,
+            model: ServedModel | Mapping[str, Any] | str | None = None,
+            split: bool = False,
             gpu_memory: str | None = None,
             gpu_share: str | float | Fraction | None = None,
             gpus: int | None = None,
             isolation: Isolation | str = ...,
             accelerators: Sequence[str] | str = (),
+            min_compute_capability: float | str | None = None,
+            max_compute_capability: float | str | None = None,
             gpu_direct: bool = False,
             cpus: float | str = 1,
             memory: str = "2GiB",
@@ -237,8 +267,19 @@ class Workload(Model):
                 "Start capacity with reserved" if len(self.capacities) > 1 else "Keep reservation or capacity"
             )
             yield "reservation", f"reserved machines cannot be {first}. {fix}"
+        yield from self._load_contradictions()
         if self.compute_type is ComputeType.CPU:
             return
+        low, high = self.min_compute_capability, self.max_compute_capability
+        if low and high and low > high:
+            yield "max_compute_capability", f"{high} is below min_compute_capability. Write {low} or more"
+        if self.is_sized and (pin.sharing or pin.clients):
+            yield "pin", "a workload with model or throughput gets whole GPUs or MIG slices, and shares none"
+        if self.split and self.gpu_direct:
+            yield (
+                "split",
+                "GPUDirect replicas need one network, so they cannot be split. Remove one of the two",
+            )
         if self.gpus == 0:
             yield "gpus", "0 is not a number of GPUs. For a workload with none, write compute_type: cpu"
         if pin.carves and self.gpu_direct:
@@ -255,6 +296,35 @@ class Workload(Model):
             if given.strength < self.isolation.strength:
                 how = pin.sharing or "sharing a GPU"
                 yield "isolation", f"{how} does not give {self.isolation} isolation. Write isolation: {given}"
+
+    def _load_contradictions(self) -> Iterator[tuple[str, str]]:
+        field = "max_load" if self.load is None else "load"
+        if self.has_load and self.throughput is None and self.model is None:
+            yield field, "needs to know what one replica does. Add throughput or model"
+        if self.has_load and self.max_replicas is not None:
+            yield "max_replicas", f"the replicas follow from {field}. Write the ceiling as max_load"
+        if self.max_load is not None and self.max_load < (self.load or 0):
+            yield "max_load", f"{self.max_load:g} is below load. Write {self.load:g} or more"
+        if self.headroom is not None and self.throughput is None and self.model is None:
+            yield "headroom", "is a part of the throughput. Add throughput or model, or remove it"
+        if self.model and isinstance(self.throughput, float):
+            yield (
+                "throughput",
+                f"needs the hardware that it was measured on, as in {{l4: {self.throughput:g}}}",
+            )
+        if self.compute_type is ComputeType.CPU and self.model:
+            yield "model", "is sized for GPUs only. On CPUs, state cpus and memory in its place"
+        elif self.compute_type is ComputeType.CPU and self.is_sized:
+            yield "throughput", "names GPUs, and compute_type is cpu. Write one number"
+
+    @property
+    def has_load(self) -> bool:
+        return self.load is not None or self.max_load is not None
+
+    @property
+    def is_sized(self) -> bool:
+        """Whether `model` or `throughput` decides which hardware a replica can have."""
+        return self.model is not None or isinstance(self.throughput, dict)
 
     @property
     def ceiling(self) -> int:
@@ -279,7 +349,8 @@ class Workload(Model):
         """The whole GPUs that a replica needs. It is 0 for a CPU workload, or if part of a GPU is enough."""
         if self.compute_type is ComputeType.CPU:
             return 0
-        part_will_do = (self.gpu_memory or self.gpu_share or self.pin.carves) and not self.gpu_direct
+        says_how_much = self.gpu_memory or self.gpu_share or self.pin.carves or self.is_sized
+        part_will_do = says_how_much and not self.gpu_direct
         return self.gpus or (0 if part_will_do else 1)
 
     @property
@@ -301,6 +372,9 @@ class Workload(Model):
     def planning_fields(self) -> dict[str, JsonValue]:
         """The fields that the planner uses, as JSON. The container is left out, since it may hold secrets."""
         stated = self.model_dump(mode="json", exclude={"container", "target"}, exclude_defaults=True)
+        if self.model:
+            # These win over what the model needs, even where they have their default values.
+            stated |= self.model_dump(mode="json", include={"cpus", "memory"} & self.model_fields_set)
         return {"replicas": self.replicas, **stated}
 
 
