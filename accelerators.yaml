@@ -1,6 +1,10 @@
 # yaml-language-server: $schema=docs/accelerators.schema.json
 workloads:
-  chat: {target: gke, replicas: 14, gpu_memory: 4GB, accelerators: a100}
+  chat:
+    target: gke
+    model: {name: examples/models/qwen2.5-7b-instruct, input_tokens: 1000, output_tokens: 250, time_per_token: 50ms}
+    load: 10
+  speech: {target: gke, replicas: 14, gpu_memory: 4GB, accelerators: a100}
   embed: {target: gke, replicas: 8, gpu_memory: 5GB, isolation: none}
   rerank:
     target: sagemaker

@@ -33,6 +33,11 @@ def is_catalog(text):
     return not is_intent(text) and set(re.findall(r"^(\w+):", text, re.M)) & set(tables())
 
 
+@pytest.fixture(autouse=True)
+def example_models(tmp_path):
+    shutil.copytree(ROOT / "examples/models", tmp_path / "examples/models")
+
+
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples_run(text, tmp_path, monkeypatch):
     shutil.copy(ROOT / "accelerators.yaml", tmp_path)

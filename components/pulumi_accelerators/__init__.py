@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from pulumi_accelerators.fleet import Fleet
     from pulumi_accelerators.intent.errors import IntentError
+    from pulumi_accelerators.intent.serving import ServedModel
     from pulumi_accelerators.intent.supply import Reservation
     from pulumi_accelerators.intent.workload import (
         Capacity,
@@ -33,6 +34,7 @@ else:
     _HOMES = {
         "fleet": ["Fleet"],
         "intent.errors": ["IntentError"],
+        "intent.serving": ["ServedModel"],
         "intent.supply": ["Reservation"],
         "intent.workload": [
             "Capacity",
@@ -82,6 +84,7 @@ __all__ = [
     "Reservation",
     "RunPodPods",
     "SageMakerEndpoints",
+    "ServedModel",
     "Sharing",
     "Workload",
     "YarnQueues",

@@ -26,7 +26,7 @@ def meets(workload, offer, slot):
         offer.shape.gpu is not None
         and offer.terms.capacity == workload.capacity
         and not offer.shape.pinned_only
-        and offer.shape.gpu in (workload.accelerators or [offer.shape.gpu])
+        and offer.shape.gpu in (workload.accelerators or {offer.shape.gpu} - {"p4", "v100"})
         and slot.gpus >= wants_whole
         and slot.gpu_memory >= (workload.gpu_memory or 0)
         and slot.gpu_share >= (workload.gpu_share or 0)

@@ -9,22 +9,18 @@ import pytest
 
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.planner.baselines import alone_cost
-from pulumi_accelerators.planner.demand import Hardware, Load
 from pulumi_accelerators.planner.explain import weigh
 from pulumi_accelerators.planner.search.packing import Packing
 from pulumi_accelerators.planner.search.solve import solve
-from tests.support.planning import fresh
+from tests.support.planning import Deployment, fresh
 
-L4, A100, SLICE = Hardware("l4"), Hardware("a100-40gb"), Hardware("a100-40gb", "1g.5gb", 0)
+L4, A100, SLICE = "l4", "a100-40gb", "a100-40gb/1g.5gb"
 PRICES = {"g2-standard-4": 0.5, "a2-highgpu-1g": 3}
-ANY_SLOT = {"a": {"gpu_memory": "4GB"}}
 
 
 def plan_for(load, throughput, deployment=None):
-    stated = {"loads": {"a": Load(load, 2 * load, throughput)}, "prices": PRICES}
-    if deployment is None:
-        return fresh("gke", ANY_SLOT, **stated)
-    deployment.up(ANY_SLOT, **stated)
+    deployment = deployment or Deployment("gke")
+    deployment.up({"a": {"load": load, "max_load": 2 * load, "throughput": throughput}}, prices=PRICES)
     return deployment
 
 
@@ -65,8 +61,8 @@ def test_a_change_of_load_changes_counts_only_and_hardware_with_no_throughput_is
 
 
 def test_a_load_with_no_hardware_on_sale_is_refused():
-    with pytest.raises(IntentError, match=r"workloads\.a: .*throughput"):
-        plan_for(1, {Hardware("rtx-4090"): 1})
+    with pytest.raises(IntentError, match=r"workloads\.a\.throughput: is not known on any hardware"):
+        plan_for(1, {"rtx-4090": 1})
 
 
 def random_packing(seed, offers=4, rows=4, items=4):
@@ -103,17 +99,18 @@ def test_the_search_equals_exhaustive_search_when_slots_differ_in_speed():
 
 
 def test_a_large_fleet_of_such_workloads_carries_its_loads_within_one_percent_of_the_bound():
-    draw, loads = random.Random(1), {}
-    speeds = {Hardware("t4"): 1, L4: 1.8, A100: 9, SLICE: 1.4, Hardware("h100"): 22}
-    for number in range(300):
-        load = draw.uniform(1, 60)
-        loads[f"w{number}"] = Load(
-            load, load, {each: s * draw.uniform(0.5, 1.5) for each, s in speeds.items()}
-        )
-    deployment = fresh("gke", dict.fromkeys(loads, ANY_SLOT["a"]), loads=loads)
+    draw, speeds = random.Random(1), {"t4": 1, L4: 1.8, A100: 9, SLICE: 1.4, "h100": 22}
+    workloads = {
+        f"w{number}": {
+            "load": draw.uniform(1, 60),
+            "throughput": {each: speed * draw.uniform(0.5, 1.5) for each, speed in speeds.items()},
+        }
+        for number in range(300)
+    }
+    deployment = fresh("gke", workloads)
     plan = deployment.plan
     for name, allocation in plan.allocations():
-        hardware = Hardware.of(plan.offer(allocation).shape, plan.slot(allocation))
-        assert allocation.replicas * loads[name].throughput[hardware] >= loads[name].guaranteed
+        hardware = str(plan.offer(allocation).shape.hardware_of(plan.slot(allocation)))
+        assert allocation.replicas * workloads[name]["throughput"][hardware] >= workloads[name]["load"]
     assert deployment.lower_bound <= plan.hourly_cost <= 1.01 * deployment.lower_bound
     assert plan.hourly_cost < alone_cost(deployment.request)

@@ -19,7 +19,7 @@ def refusals(target, workloads, **stated):
             {"gpu_memory": "30GB", "accelerators": "t4"},
             "gpu_memory",
             "30GB rules out every offer that meets accelerators: t4. "
-            "The nearest is n1-standard-4 (1 x t4), which gives gpu_memory: 15GB",
+            "The nearest is n1-standard-4 (1 x t4), which gives gpu_memory: 15.6GB",
         ),
         ({"gpus": 9, "accelerators": "h100"}, "gpus", "a3-highgpu-8g (8 x h100), which gives gpus: 8"),
         (

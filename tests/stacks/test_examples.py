@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.engine, pytest.mark.slow]
 def test_an_example_goes_up_stays_put_and_comes_down(name, sandbox, tmp_path):
     folder = tmp_path / "examples" / name
     shutil.copytree(ROOT / "examples" / name, folder, ignore=shutil.ignore_patterns(".*", "Pulumi.*.yaml"))
+    shutil.copytree(ROOT / "examples/models", tmp_path / "examples/models")
     (tmp_path / ".venv").symlink_to(sys.prefix)
     stack = Stack(folder, sandbox)
     stack.up()

@@ -107,6 +107,20 @@ def compare(file: File = _INTENT, as_json: Json = False) -> None:
 
 
 @app.command()
+def size(file: File = _INTENT, as_json: Json = False) -> None:
+    """Show what one replica of each sized workload does on each GPU, and at what cost."""
+    from pulumi_accelerators.report.size import SizeView
+    from pulumi_accelerators.targets.intent_file import read_for_every_target
+    from pulumi_accelerators.targets.size_options import size_options
+
+    sized = SizeView(size_options(read_for_every_target(file)))
+    if as_json:
+        write_json(sized.as_json())
+    else:
+        show(sized)
+
+
+@app.command()
 def render(
     format: Annotated[
         str,

@@ -48,6 +48,7 @@ def intent_schema() -> JsonSchemaValue:
     model = create_model("Intent", __base__=TopLevel, **sections)
     schema: JsonSchemaValue = model.model_json_schema(schema_generator=_InputSchemaGenerator)
     workload = schema["$defs"]["Workload"]
+    workload["properties"]["model"]["anyOf"].insert(0, {"type": "string"})
     workload["type"] = ["object", "null"]
     workload["properties"]["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
     return {

@@ -1,7 +1,8 @@
 """Format 2 of a stored plan, which this release writes.
 
-Each model has the field names of its namesake in `plan.model` or `plan.offer`, where the fields are
-explained. Fields that have their defaults are not stored, so a default can change only with a new format.
+Each model has the field names of its namesake in `plan.model`, `plan.offer` or `plan.sizing`, where
+the fields are explained. Fields that have their defaults are not stored, so a default can change only with a
+new format.
 """
 
 from typing import Annotated, Any
@@ -11,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pulumi_accelerators.catalog import entry
 from pulumi_accelerators.intent.quantities import Share
 from pulumi_accelerators.intent.workload import Capacity, Isolation, Sharing
-from pulumi_accelerators.plan import limit, model, offer
+from pulumi_accelerators.plan import limit, model, offer, sizing
 from pulumi_accelerators.plan.offer import Details
 
 
@@ -135,12 +136,19 @@ class Pool(Stored):
     adopted: str | None = None
     retained: dict[str, Allocation] = {}
     fallbacks: tuple[Fallback, ...] = ()
+    disk_gb: int | None = None
 
     def load(self, details: type[Details]) -> model.Pool:
         retained = {name: allocation.load() for name, allocation in self.retained.items()}
         fallbacks = tuple(each.load(details) for each in self.fallbacks)
         return model.Pool(
-            self.offer.load(details), self.count, self.max_count, self.adopted, retained, fallbacks
+            self.offer.load(details),
+            self.count,
+            self.max_count,
+            self.adopted,
+            retained,
+            fallbacks,
+            self.disk_gb,
         )
 
 
@@ -162,6 +170,7 @@ class History(Stored):
     snapshots: tuple["Plan", ...] = ()
     earlier: dict[str, tuple[EarlierPlacement, ...]] = {}
     retired: dict[str, Pool] = {}
+    parts: dict[str, "Part"] = {}
     adopted: tuple[str, ...] = ()
     region: str | None = None
     zone: str | None = None
@@ -173,6 +182,7 @@ class History(Stored):
             "snapshots": tuple(plan.load(details) for plan in self.snapshots),
             "earlier": {name: tuple(e.load(details) for e in each) for name, each in self.earlier.items()},
             "retired": {id: pool.load(details) for id, pool in self.retired.items()},
+            "parts": {name: sizing.Part(**dict(each)) for name, each in sorted(self.parts.items())},
         }
         return model.History(**dict(self) | loaded)
 
@@ -198,6 +208,56 @@ class RolloutLog(Stored):
         return model.RolloutLog(tuple(each.load() for each in self.departures), self.recarved, self.returns)
 
 
+class Rating(Stored):
+    gpu: str
+    partition: str | None = None
+    gpus: int = 0
+    throughput: float | None = None
+    headroom: float = 0.0
+    basis: sizing.Basis | None = None
+    time_per_token: float | None = None
+    weights: int | None = None
+    kv_cache_tokens: int | None = None
+    millicpus: int = 0
+    memory: int = 0
+    arguments: tuple[str, ...] = ()
+
+
+class Serving(Stored):
+    source: str
+    earlier_sources: tuple[str, ...] = ()
+    revision: str | None = None
+    context: int
+    input_tokens: int
+    output_tokens: int
+    time_per_token: float
+    checkpoint_bytes: int
+    disk_bytes: int
+    assumptions: tuple[str, ...] = ()
+
+
+class Sizing(Stored):
+    digest: str
+    rating: Rating
+    replicas: int = 0
+    max_replicas: int = 0
+    stand_ins: tuple[str, ...] = ()
+    serving: Serving | None = None
+
+    def load(self) -> sizing.Sizing:
+        loaded: dict[str, Any] = {
+            "rating": sizing.Rating(**dict(self.rating)),
+            "serving": self.serving and sizing.Serving(**dict(self.serving)),
+        }
+        return sizing.Sizing(**dict(self) | loaded)
+
+
+class Part(Stored):
+    workload: str
+    share: float
+    replicas: int
+
+
 class Plan(Stored):
     revision: int = 1
     pools: dict[str, Pool] = {}
@@ -206,6 +266,9 @@ class Plan(Stored):
     rollout: RolloutLog = RolloutLog.model_construct()
     uncounted_cost: float = 0.0
     limits: tuple[Limit, ...] = ()
+    sizings: dict[str, Sizing] = {}
+    models: dict[str, dict[str, Any]] = {}
+    parts: dict[str, Part] = {}
 
     def load(self, details: type[Details]) -> model.Plan:
         # The engine keeps no order in a map, and the order of pools and workloads decides that of outputs.
@@ -217,4 +280,7 @@ class Plan(Stored):
             self.rollout.load(),
             self.uncounted_cost,
             tuple(limit.Limit(**dict(each)) for each in self.limits),
+            {name: each.load() for name, each in sorted(self.sizings.items())},
+            dict(sorted(self.models.items())),
+            {name: sizing.Part(**dict(each)) for name, each in sorted(self.parts.items())},
         )

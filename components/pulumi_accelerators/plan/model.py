@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from pydantic import JsonValue
+
 from pulumi_accelerators.intent.supply import Prices
 from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.plan.limit import Limit
 from pulumi_accelerators.plan.offer import Offer, Slot
+from pulumi_accelerators.plan.sizing import Part, Sizing
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ class Pool:
     """By workload: allocations that the workload has left, and that the user has asked to keep running."""
     fallbacks: tuple[Fallback, ...] = ()
     """In the order in which they are tried."""
+    disk_gb: int | None = None
+    """The boot disk that its workloads' models need, where the usual one is too small. It never shrinks."""
 
     def cost(self, machines: int) -> float | None:
         if machines == 0:
@@ -134,6 +139,8 @@ class History:
     """By workload, newest first."""
     retired: Mapping[str, Pool] = field(default_factory=dict)
     """The pools that only `earlier` still names."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    """Those of workloads that are no longer split, for as long as `earlier` has their later parts."""
     adopted: tuple[str, ...] = ()
     """The cloud's ids of the pools that have been adopted, so that each is adopted only once."""
     region: str | None = None
@@ -187,6 +194,12 @@ class Plan:
     """
     limits: tuple[Limit, ...] = ()
     """The quota and the reservations that it was planned under."""
+    sizings: Mapping[str, Sizing] = field(default_factory=dict)
+    """By workload that has a model or a throughput by hardware."""
+    models: Mapping[str, Mapping[str, JsonValue]] = field(default_factory=dict)
+    """By `ServedModel.source`: the model's facts, so that later plans need no network."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    """By the name under which each is in `placements`. A workload's first part has the workload's name."""
 
     @property
     def hourly_cost(self) -> float | None:
@@ -203,6 +216,17 @@ class Plan:
         for name, placement in sorted(self.placements.items()):
             for allocation in placement.allocations:
                 yield name, allocation
+
+    def whole_of(self, name: str) -> str:
+        """The workload that is planned under this name, or of which a part is."""
+        return self.parts[name].workload if name in self.parts else name
+
+    def parts_of(self, workload: str) -> list[str]:
+        """The names under which a workload is planned. One that is not split has only its own."""
+        if workload not in self.parts:
+            return [workload]
+        others = (name for name, part in self.parts.items() if part.workload == workload != name)
+        return [workload, *sorted(others, key=lambda name: (len(name), name))]
 
     def residents(self) -> dict[str, dict[str, Allocation]]:
         """By pool, then by workload: the allocations in that pool."""

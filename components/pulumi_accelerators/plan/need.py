@@ -34,6 +34,10 @@ class Need(NamedTuple):
     millicpus: int = 1000
     tenant: str | None = None
     """The key of its `Tenant`, if `per_workload` sets its pools apart."""
+    min_capability: float | None = None
+    max_capability: float | None = None
+    sized_by: str | None = None
+    """Its model, and the hardware that it has measured, as text."""
 
     @classmethod
     def of(cls, workload: Workload, tenant: str | None = None) -> Self:
@@ -57,6 +61,9 @@ class Need(NamedTuple):
             w.memory,
             w.millicpus,
             tenant,
+            w.min_compute_capability,
+            w.max_compute_capability,
+            _sized_by(w) if w.is_sized else None,
         )
 
     @property
@@ -94,6 +101,12 @@ class Need(NamedTuple):
         return hashlib.sha256(json.dumps(self.stated(), sort_keys=True, default=str).encode()).hexdigest()[
             :10
         ]
+
+
+def _sized_by(workload: Workload) -> str:
+    model = workload.model and workload.model.model_dump(mode="json", exclude_defaults=True)
+    measured = sorted(workload.throughput) if isinstance(workload.throughput, dict) else []
+    return json.dumps([model, measured], sort_keys=True)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from pulumi_accelerators.catalog.entry import Price
+from pulumi_accelerators.intent.load import Hardware
 from pulumi_accelerators.intent.quantities import Share
 from pulumi_accelerators.intent.workload import Capacity, Isolation, Sharing
 
@@ -89,6 +90,12 @@ class Shape:
 
     def slot(self, partition: str | None) -> Slot:
         return next(slot for slot in self.slots if slot.partition == partition)
+
+    def hardware_of(self, slot: Slot) -> Hardware | None:
+        """None for a slot with no GPU, or with one that others use too, where no speed is known."""
+        if self.gpu is None or self.sharing or not (slot.gpus or slot.partition):
+            return None
+        return Hardware(self.gpu, slot.partition, slot.gpus)
 
     @property
     def carving(self) -> tuple[object, ...]:

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pulumi_accelerators.intent.errors import Problem, refuse
+from pulumi_accelerators.intent.workload import MAX_REPLICAS
 from pulumi_accelerators.plan.describe import describe
 from pulumi_accelerators.plan.model import Allocation, Placement, Plan, Pool
 from pulumi_accelerators.planner.draft import Draft, Replicas, pool_size
 from pulumi_accelerators.planner.existing import ExistingPools
 from pulumi_accelerators.planner.naming import name_pools
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.sized import with_sizings
 from pulumi_accelerators.rollout.running import logged
 
 
@@ -23,8 +25,12 @@ def assemble(request: Request, drafts: Sequence[Draft], existing: ExistingPools,
             counts = (draft.replicas_of(name, request.demands[name], ceiling=each) for each in (False, True))
             allocations[id][name] = Allocation(id, partition, *counts)
             in_order[name].append(allocations[id][name])
+
+    def whole(name: str) -> str:
+        return request.parts[name].workload if name in request.parts else name
+
     placements = {
-        name: Placement(existing.digests[name], tuple(each), request.demands[name].need.first_choice)
+        name: Placement(existing.digests[whole(name)], tuple(each), request.demands[name].need.first_choice)
         for name, each in sorted(in_order.items())
     }
     retained = _retained(deployed, placements) if request.retain_departed else {}
@@ -38,7 +44,16 @@ def assemble(request: Request, drafts: Sequence[Draft], existing: ExistingPools,
             replicas[allocation.partition] += allocation.replicas
             max_replicas[allocation.partition] += allocation.max_replicas
         size = pool_size(offer, replicas, max_replicas)
-        pools[id] = Pool(offer, *size, adopted=existing.adopted.get(id), retained=retained.get(id, {}))
+        pools[id] = Pool(
+            offer, *size, existing.adopted.get(id), retained.get(id, {}), disk_gb=existing.disks.get(id)
+        )
+    refuse(
+        Problem(
+            ("workloads", name), f"would need {each.max_replicas:,} replicas. The limit is {MAX_REPLICAS:,}"
+        )
+        for name, each in placements.items()
+        if each.max_replicas > MAX_REPLICAS
+    )
     refuse(
         _too_large(id, pools[id], min(names)) for id, names in allocations.items() if _overflows(pools[id])
     )
@@ -50,6 +65,7 @@ def assemble(request: Request, drafts: Sequence[Draft], existing: ExistingPools,
         from pulumi_accelerators.planner.fallbacks import with_fallbacks
 
         plan = with_fallbacks(request, plan, existing.fallbacks, deployed)
+    plan = with_sizings(request, plan, existing.previous)
     changed = (plan.pools, placements) != (deployed.pools, deployed.placements)
     plan = replace(
         plan,

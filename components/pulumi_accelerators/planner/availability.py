@@ -17,12 +17,14 @@ def by_tenant(request: Request, names: Iterable[str]) -> list[list[str]]:
 
 def on_sale(request: Request, names: Sequence[str]) -> Sequence[Offer]:
     """The offers for workloads of one tenant."""
-    offers = request.market.offers([request.workloads[name] for name in names])
+    offers = request.market.offers(request.as_stated(names))
     if request.market.region is None or not names:
         return offers
     tenant, found = request.demands[names[0]].need.tenant, []
     spellings = {spelling for name in names for spelling in request.demands[name].need.accelerators}
     named_gpus = {gpu for spelling in spellings for gpu in request.catalog.gpus_called(spelling)}
+    rated = (ratings for name in names if (ratings := request.demands[name].ratings))
+    named_gpus |= {hardware.gpu for ratings in rated for hardware in ratings.rater.measured}
     placed: dict[object, Offer | None] = {}
     for offer in offers:
         # The offers of one machine mostly share their terms, so each is worked out once.

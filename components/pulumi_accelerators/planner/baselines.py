@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -41,4 +42,5 @@ def _on_whole_gpus(workload: Workload) -> Workload:
     if workload.compute_type is ComputeType.CPU:
         return workload
     pin = Pin(machine=workload.pin.machine) if workload.pin.carves else workload.pin
-    return workload.model_copy(update={"gpus": workload.gpus or 1, "pin": pin})
+    whole = {"gpu_share": Fraction(1)} if workload.is_sized else {"gpus": workload.gpus or 1}
+    return workload.model_copy(update={**whole, "pin": pin})

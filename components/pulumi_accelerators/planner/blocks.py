@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.workload import Capacity
-from pulumi_accelerators.plan.offer import Offer
+from pulumi_accelerators.plan.offer import Offer, Slot
 from pulumi_accelerators.planner.availability import on_sale
+from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
-from pulumi_accelerators.planner.fit import unmet
 from pulumi_accelerators.planner.ledger import Ledger
 from pulumi_accelerators.planner.no_fit import why_nothing_fits
 from pulumi_accelerators.planner.request import Request
@@ -75,14 +75,15 @@ def blocks(names: Sequence[str], request: Request, drafts: Sequence[Draft], ledg
 def _block(names: list[str], request: Request, open_drafts: Sequence[Draft], ledger: Ledger) -> Block:
     table = SlotTable([*(draft.offer for draft in open_drafts), *on_sale(request, names)], request.catalog)
     fits = DemandTable(table, {name: request.demands[name] for name in names})
-    examples = {row: request.demands[name].need for name, row in fits.row.items()}
+    demands = {row: request.demands[name] for name, row in fits.row.items()}
+    examples = {row: demand.need for row, demand in demands.items()}
+    sized = {row: demand for row, demand in demands.items() if demand.ratings}
     for index, draft in enumerate(open_drafts):
-        # A pool may be running on one of its fallbacks, so a newcomer has to suit those too.
-        for row, need in examples.items() if draft.fallbacks else ():
-            fits.rows[row, table.offer_of == index] &= all(
-                any(not unmet(need, each, slot, request.catalog) for slot in each.shape.slots)
-                for each in draft.fallbacks
-            )
+        for row, demand in (demands if draft.fallbacks else sized).items():
+            for column, slot in enumerate(
+                draft.offer.shape.slots, int(np.searchsorted(table.offer_of, index))
+            ):
+                fits.rows[row, column] = fits.rows[row, column] and _may_join(request, demand, draft, slot)
 
     def by_column(values: list[bool] | list[int]) -> np.ndarray:
         return np.array(values, dtype=type(values[0]) if values else int)[table.offer_of]
@@ -104,6 +105,21 @@ def _block(names: list[str], request: Request, open_drafts: Sequence[Draft], led
             fits.rows[row] &= rank <= rank.min(where=unlimited, initial=len(CAPACITIES))
     return Block(
         names, len(open_drafts), dict(enumerate(open_drafts)), fits, limited, prepaid, capacity, ranks
+    )
+
+
+def _may_join(request: Request, demand: Demand, draft: Draft, slot: Slot) -> bool:
+    """A pool may be running on any of its fallbacks, and a larger disk would replace it."""
+    if demand.ratings:
+        serving, market = demand.ratings.rater.serving, request.market
+        disk = serving and market.disk_gb(draft.offer, serving.checkpoint_bytes)
+        if draft.id and not draft.adopted and (disk or 0) > (draft.disk_gb or 0):
+            return False
+        chosen = demand.rating(draft.offer.shape, slot)
+        demand = replace(demand, ratings=replace(demand.ratings, chosen=chosen))
+    return all(
+        any(demand.is_met_by(each, theirs, request.catalog) for theirs in each.shape.slots)
+        for each in draft.fallbacks
     )
 
 

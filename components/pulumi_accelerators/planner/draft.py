@@ -23,6 +23,7 @@ class Draft:
     closed: bool = False
     """True if the rollout lets no other workload join it."""
     adopted: bool = False
+    disk_gb: int | None = None
     fallbacks: tuple[Offer, ...] = ()
     """Those that an earlier plan gave it, which it may be running on."""
     counts: dict[str, tuple[int, int]] | None = None

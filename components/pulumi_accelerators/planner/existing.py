@@ -9,6 +9,7 @@ from pulumi_accelerators.intent.errors import Problem, choices, refuse
 from pulumi_accelerators.plan.model import EarlierPlacement, Placement, Plan
 from pulumi_accelerators.plan.offer import Offer, Slot
 from pulumi_accelerators.planner.availability import in_zones
+from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.fit import gives, unmet
 from pulumi_accelerators.planner.naming import new_id
@@ -28,7 +29,7 @@ class ExistingPools:
     """The pools that the previous plan has, those that it remembers for reverts, and those being adopted."""
 
     def __init__(self, request: Request, previous: Plan, occupancy: Occupancy) -> None:
-        self._request, self._previous, self.occupancy = request, previous, occupancy
+        self._request, self.previous, self.occupancy = request, previous, occupancy
         digests = {need: need.digest() for need in {demand.need for demand in request.demands.values()}}
         self.digests = {name: digests[demand.need] for name, demand in request.demands.items()}
 
@@ -37,6 +38,8 @@ class ExistingPools:
         """By pool id."""
         self.fallbacks = {id: tuple(each.offer for each in pool.fallbacks) for id, pool in pools.items()}
         """By pool id: the offers that it may have fallen back to."""
+        self.disks = {id: pool.disk_gb for id, pool in pools.items()}
+        """By pool id."""
         # An adopted pool that may be gone is created as a new one, since importing it would fail.
         exists = {pool.adopted: True for pool in previous.pools.values()}
         exists |= {cloud_id: adoption is not None for cloud_id, adoption in request.adopt.items()}
@@ -52,7 +55,7 @@ class ExistingPools:
         self._follow_tenants()
 
     def reprice(self, *, everything: bool) -> None:
-        before, now = self._previous.history.prices, self._request.catalog.own_prices
+        before, now = self.previous.history.prices, self._request.catalog.own_prices
 
         def repriced(offer: Offer) -> Offer:
             due = everything or has_edited_price(offer, before, now)
@@ -71,7 +74,13 @@ class ExistingPools:
         A retired pool is among them only if it has one.
         """
         drafts = {
-            id: Draft(offer, id=id, closed=self.occupancy.is_closed(id), adopted=id in self.adopted)
+            id: Draft(
+                offer,
+                id=id,
+                closed=self.occupancy.is_closed(id),
+                adopted=id in self.adopted,
+                disk_gb=self.disks.get(id),
+            )
             for id, offer in self.offers.items()
         }
         for name, position in self._positions(only_newly_adopted).items():
@@ -82,10 +91,10 @@ class ExistingPools:
         if options_edited:
             return self._under_new_options(drafts)
         if self._request.retain_departed:
-            for id, pool in self._previous.pools.items():
+            for id, pool in self.previous.pools.items():
                 left = (old for name, old in pool.retained.items() if name not in drafts[id].workloads)
                 drafts[id].retained = sum((Counter({old.partition: old.replicas}) for old in left), Counter())
-        deployed = () if only_newly_adopted else self._previous.pools
+        deployed = () if only_newly_adopted else self.previous.pools
         return [draft for id, draft in drafts.items() if draft.workloads or id in deployed]
 
     def _follow_tenants(self) -> None:
@@ -103,7 +112,7 @@ class ExistingPools:
         """Gives a pool the zones of its workloads, or those of any other that could join it."""
         request, tenant = self._request, draft.offer.shape.tenant
         if not draft.adopted and request.market.region:
-            zone = self._previous.history.zone
+            zone = self.previous.history.zone
             self._update(
                 id, lambda o: in_zones(request, tenant, o, o.terms.zones or ((zone,) if zone else ()))
             )
@@ -127,7 +136,7 @@ class ExistingPools:
         """By workload that needs no search. All workloads in a pool of a chain must have that very chain."""
         names = self._newly_adopted if only_newly_adopted else self._request.workloads
         wanted = {name: position for name in names if (position := self._position(name))}
-        placements = self._previous.placements
+        placements = self.previous.placements
 
         def pools(name: str) -> tuple[str, ...]:
             return tuple(id for id, _ in wanted[name])
@@ -147,11 +156,14 @@ class ExistingPools:
         """Where the workload stays, or goes back to. None if the search has to place it."""
         if name in self._newly_adopted:
             return self._newly_adopted[name]
-        placement, demand = self._previous.placements.get(name), self._request.demands[name]
+        placement, demand = self.previous.placements.get(name), self._request.demands[name]
         # The catalog is not asked about an unedited workload, so that a new one can never move it.
         if placement and placement.need == self.digests[name]:
             now = _position_of(placement)
-            if all(demand.throughput(self.offers[id].shape, partition) for id, partition in now):
+            is_rated_anew = demand.ratings and not demand.ratings.chosen
+            if all(demand.throughput(self.offers[id].shape, partition) for id, partition in now) and (
+                not (is_rated_anew and now[1:]) or self._suits(name, now)
+            ):
                 return now
         if (earlier := self._reverted(name)) and self._suits(name, was := _position_of(earlier.placement)):
             return was
@@ -168,21 +180,27 @@ class ExistingPools:
         return nearest if self._suits(name, nearest) else None
 
     def _suits(self, name: str, position: Position) -> bool:
-        tenant = self._request.demands[name].need.tenant
-        return (len(position) == 1 or self._request.may_spread(name)) and all(
-            (id in self.adopted or self.offers[id].shape.tenant == tenant)
-            and self._meets(name, self.offers[id], partition)
+        request, demand = self._request, self._request.demands[name]
+        first = self.offers[position[0][0]]
+        if not self._meets(demand, first, position[0][1]):
+            return False
+        if demand.ratings and position[1:]:
+            chosen = demand.rating(first.shape, first.shape.slot(position[0][1]))
+            demand = replace(demand, ratings=replace(demand.ratings, chosen=chosen))
+        return (len(position) == 1 or request.allows_chain(name)) and all(
+            (id in self.adopted or self.offers[id].shape.tenant == demand.need.tenant)
+            and self._meets(demand, self.offers[id], partition)
             for id, partition in position
         )
 
     def _reverted(self, name: str) -> EarlierPlacement | None:
-        earlier = self._previous.history.earlier.get(name, ())
+        earlier = self.previous.history.earlier.get(name, ())
         return next((one for one in earlier if one.placement.need == self.digests.get(name)), None)
 
     def _restore_carvings(self) -> None:
         """A revert restores a pool's earlier carving, if that suits every workload that may be on it."""
-        residents = self._previous.residents()
-        for name in self._previous.history.earlier:
+        residents = self.previous.residents()
+        for name in self.previous.history.earlier:
             earlier = self._reverted(name)
             if earlier is None or earlier.offer is None:
                 continue
@@ -195,20 +213,18 @@ class ExistingPools:
             if (
                 harmless
                 and old.shape.carving != now.shape.carving
-                and all(self._meets(each, old, partition) for each, partition in staying.items())
+                and all(
+                    self._meets(self._request.demands[n], old, partition) for n, partition in staying.items()
+                )
             ):
                 same_size = now.shape.gpu_count == old.shape.gpu_count
                 self.offers[id] = old.priced(
                     now.terms.price if same_size else self._request.market.price(old)
                 )
 
-    def _meets(self, name: str, offer: Offer, partition: str | None) -> bool:
-        demand, catalog = self._request.demands[name], self._request.catalog
-        return any(
-            not unmet(demand.need, offer, slot, catalog) and demand.throughput(offer.shape, partition)
-            for slot in offer.shape.slots
-            if slot.partition == partition
-        )
+    def _meets(self, demand: Demand, offer: Offer, partition: str | None) -> bool:
+        slots = (slot for slot in offer.shape.slots if slot.partition == partition)
+        return any(demand.is_met_by(offer, slot, self._request.catalog) for slot in slots)
 
     def _nearest(self, name: str, offer: Offer, preferred: str | None) -> Slot:
         """The preferred slot if it meets the workload, or else the smallest slot that comes nearest."""
@@ -222,7 +238,7 @@ class ExistingPools:
         return min(offer.shape.slots, key=distance)
 
     def _adopt(self) -> Iterator[Problem]:
-        workloads, previous = self._request.workloads, self._previous
+        workloads, previous = self._request.workloads, self.previous
         ids = {cloud_id: id for id, cloud_id in self.adopted.items()}
         for cloud_id, adoption in sorted(self._request.adopt.items()):
             place, adopted_before = ("adopt", cloud_id), cloud_id in previous.history.adopted
@@ -252,5 +268,6 @@ class ExistingPools:
         slot = self._nearest(name, offer, partition)
         self._newly_adopted[name] = ((id, slot.partition),)
         if lacks := unmet(demand.need, offer, slot, self._request.catalog):
-            return f"it gives {gives(lacks, offer, slot)}"
-        return None if demand.throughput(offer.shape, slot.partition) else "its throughput there is not known"
+            return f"it gives {gives(lacks, offer, slot, self._request.catalog)}"
+        rated = demand.throughput(offer.shape, slot.partition)
+        return None if rated else "it has no rating there. `accelerators size` says why"

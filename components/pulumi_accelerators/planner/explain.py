@@ -1,7 +1,7 @@
 """The options that were weighed for each workload."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from pulumi_accelerators.plan.offer import Offer, Slot
 from pulumi_accelerators.planner.availability import by_tenant, on_sale
 from pulumi_accelerators.planner.fit import REQUIREMENTS
 from pulumi_accelerators.planner.ledger import Ledger, at_ceiling
+from pulumi_accelerators.planner.parts import with_parts
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.slot_table import SlotTable
 
@@ -44,6 +45,7 @@ class Weighed:
 
 
 def weigh(request: Request, plan: Plan) -> Iterator[Weighed]:
+    request = with_parts(request, plan.parts)
     for names in by_tenant(request, request.demands):
         yield from _weigh(request, plan, names)
 
@@ -61,6 +63,8 @@ def _weigh(request: Request, plan: Plan, names: Sequence[str]) -> Iterator[Weigh
         left, ruled_out = table.open_to(demand), {}
         if unsold := len({*machine[table.open_to(demand, anywhere=True)]} - {*machine[left]}):
             ruled_out["region"] = unsold
+        if unrated := len({*machine[table.open_to(replace(demand, ratings=None))]} - {*machine[left]}):
+            ruled_out["model" if request.workloads[name].model else "throughput"] = unrated
         for requirement in REQUIREMENTS:
             before = np.count_nonzero(np.bincount(machine[left]))
             left &= table.meeting(requirement, demand.need)

@@ -11,7 +11,6 @@ from dataclasses import replace
 from pulumi_accelerators.plan.model import Allocation, Fallback, Plan, Pool
 from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.planner.draft import Replicas, pool_size
-from pulumi_accelerators.planner.fit import unmet
 from pulumi_accelerators.planner.ledger import Ledger, at_ceiling
 from pulumi_accelerators.planner.request import Request
 
@@ -68,23 +67,14 @@ def _sized(request: Request, offer: Offer, residents: Residents) -> Fallback | N
     max_replicas: Replicas = Counter()
     for name, allocation in residents.items():
         demand = request.demands[name]
-        slots = [
-            slot
-            for slot in shape.slots
-            if not unmet(demand.need, offer, slot, request.catalog)
-            and demand.throughput(shape, slot.partition)
-        ]
+        slots = [slot for slot in shape.slots if demand.is_met_by(offer, slot, request.catalog)]
         if not slots:
             return None
         partition = min(slots, key=lambda slot: slot.gpu_memory).partition
         if len(shape.slots) > 1 and partition:
             partitions[name] = partition
-        # A workload that is stated in work needs more replicas on slower slots.
-        is_work = demand.load.throughput is not None
-        replicas[partition] += demand.replicas_on(shape, partition) if is_work else allocation.replicas
-        max_replicas[partition] += (
-            demand.replicas_on(shape, partition, ceiling=True) if is_work else allocation.max_replicas
-        )
+        replicas[partition] += allocation.replicas
+        max_replicas[partition] += allocation.max_replicas
     count, max_count = pool_size(offer, replicas, max_replicas)
     too_large = max_count > (offer.terms.max_machines or max_count)
     return None if too_large else Fallback(offer, count, max_count, partitions=partitions)

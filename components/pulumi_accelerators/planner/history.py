@@ -1,11 +1,13 @@
 """What a plan remembers, so that reverting an edit restores the placements from before it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from pulumi_accelerators.plan.model import EarlierPlacement, Fallback, History, Plan, Pool, RolloutLog
+from pulumi_accelerators.plan.sizing import Part
 from pulumi_accelerators.planner.existing import ExistingPools
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.sized import resumed
 
 KEPT_EDITS = 3
 """How many edits can be reverted: of each workload, and of `replan` and the options."""
@@ -24,7 +26,7 @@ def reverted_to(request: Request, deployed: Plan) -> Plan | None:
     if asked == _asked_of(deployed, request):
         return None
     for position, snapshot in enumerate(snapshots):
-        if asked == _asked_of(snapshot, request) and _serves(snapshot, request):
+        if asked == _asked_of(snapshot, request) and _serves(snapshot, resumed(request, snapshot)):
             return replace(snapshot, history=replace(snapshot.history, snapshots=snapshots[position + 1 :]))
     return None
 
@@ -56,7 +58,7 @@ def recorded(
 ) -> History:
     """The history of `plan`. `wholesale` says that `replan` or the options may have moved any workload."""
     snapshots = previous.history.snapshots
-    if snapshots and not _serves(previous, request):
+    if snapshots and not _serves(previous, resumed(request, previous)):
         snapshots = ()
     if wholesale and (previous.pools, previous.placements) != (plan.pools, plan.placements):
         bare = replace(previous, history=replace(previous.history, snapshots=()), rollout=RolloutLog())
@@ -75,15 +77,24 @@ def recorded(
                 existing.offers[id],
                 adopted=existing.adopted.get(id),
                 fallbacks=tuple(map(Fallback, existing.fallbacks.get(id, ()))),
+                disk_gb=existing.disks.get(id),
             )
             for id in sorted(named - plan.pools.keys())
         },
+        parts=_former_parts(previous, plan, earlier.keys()),
         adopted=tuple(sorted(request.adopt)),
         region=request.supply.region,
         zone=request.supply.zone,
         max_fallbacks=request.supply.max_fallbacks,
         builds=request.supply.builds,
     )
+
+
+def _former_parts(previous: Plan, plan: Plan, remembered: Set[str]) -> dict[str, Part]:
+    parts = {**previous.history.parts, **previous.parts}
+    lost = {part.workload for name, part in parts.items() if name != part.workload and name not in remembered}
+    lost |= {part.workload for part in plan.parts.values()}
+    return {name: part for name, part in sorted(parts.items()) if part.workload not in lost}
 
 
 def _earlier(previous: Plan, plan: Plan) -> Mapping[str, tuple[EarlierPlacement, ...]]:

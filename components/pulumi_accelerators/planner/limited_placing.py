@@ -54,7 +54,7 @@ def _place(
     quick: bool,
     idle_last: bool,
 ) -> Placed:
-    demands, supplies = request.demands, _Supplies(blocks, ledger)
+    demands, supplies = request.demands, Supplies(blocks, ledger)
     pools = [{index: replace(d, workloads=dict(d.workloads)) for index, d in b.pools.items()} for b in blocks]
     chains: list[Draft] = []
     bound: float | None = 0.0
@@ -109,7 +109,7 @@ def further_links(
     present: Sequence[Draft],
 ) -> list[tuple[Draft, int]]:
     """New pools for so many more replicas of a chain whose workloads are the block's, and what each holds."""
-    supplies = _Supplies([block], ledger)
+    supplies = Supplies([block], ledger)
     problem = supplies.problem(0, block.names[:1], request, {}, np.array(free), idle=False)
     taken = [(draft.offer.terms.bought_as, ledger.charges(draft.offer).keys()) for draft in present]
     unused = [(o.terms.bought_as, ledger.charges(o).keys()) not in taken for o in block.table.offers]
@@ -127,7 +127,7 @@ def _link(block: Block, column: int, names: Sequence[str]) -> Draft:
     return Draft(offer, dict.fromkeys(names, slot.partition))
 
 
-class _Supplies:
+class Supplies:
     """Numbers the supplies of some blocks, and brings all limits to the units in which the search counts."""
 
     def __init__(self, blocks: Sequence[Block], ledger: Ledger) -> None:

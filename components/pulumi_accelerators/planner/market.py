@@ -60,12 +60,35 @@ class Market(ABC):
         """`other` as it would stand in for a pool of `planned`, or None if it cannot."""
         return other
 
+    def disk_gb(self, offer: Offer, checkpoint_bytes: int) -> int | None:
+        """The boot disk on which each slot can hold such a checkpoint. None if the usual one will do."""
+        return None
+
     def quota_name(self, offer: Offer) -> str:
         """What the cloud's console calls the quota that the offer counts against."""
         raise NotImplementedError
 
 
 MarketFactory = Callable[[Mapping[str, JsonValue], Catalog, Supply], Market]
+
+
+class NoMarket(Market):
+    """That of a target that buys nothing."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def refusals(self, workload: Workload) -> Sequence[Problem]:
+        return ()
+
+    def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        return ()
+
+    def price(self, offer: Offer) -> Price | None:
+        return None
+
+    def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
+        return ()
 
 
 class RegionalMarket(Market):

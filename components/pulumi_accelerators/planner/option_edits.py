@@ -9,7 +9,6 @@ from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.planner.availability import on_sale
 from pulumi_accelerators.planner.draft import Draft
-from pulumi_accelerators.planner.fit import unmet
 from pulumi_accelerators.planner.request import Request
 
 
@@ -27,9 +26,9 @@ def under_new_options(draft: Draft, request: Request, *, new_region: bool) -> Of
     need that. None if the hardware is no longer sold, or no longer holds those workloads.
     """
     offer, shape = draft.offer, draft.offer.shape
-    needs = {(request.demands[name].need, partition) for name, partition in draft.workloads.items()}
+    demands = {(request.demands[name], partition) for name, partition in draft.workloads.items()}
     found = []
-    is_pinned = all(need.machine for need, _ in needs)
+    is_pinned = all(demand.need.machine for demand, _ in demands)
     for other_offer in on_sale(request, list(draft.workloads)):
         sold = other_offer.shape
         if new_region and not (other_offer.terms.listed or is_pinned):
@@ -47,7 +46,8 @@ def under_new_options(draft: Draft, request: Request, *, new_region: bool) -> Of
                 millicpus, memory = (part * other.count // count for part in (other.millicpus, other.memory))
                 slots[slot.partition] = replace(slot, count=count, millicpus=millicpus, memory=memory)
         if all(
-            kind in slots and not unmet(need, offer, slots[kind], request.catalog) for need, kind in needs
+            kind in slots and demand.is_met_by(offer, slots[kind], request.catalog)
+            for demand, kind in demands
         ):
             details = shape.details.after_option_edit(sold.details)
             updated = Offer(replace(shape, slots=tuple(slots.values()), details=details), offer.terms)

@@ -38,7 +38,8 @@ def _is_replaced(deployed: Plan, plan: Plan, id: str, workload: str) -> bool:
         return False
     old, new = (each.history.builds.get(workload, each.history.builds.get("*")) for each in (deployed, plan))
     had, has = ({*(each.pools[id].offer.terms.zones or [each.history.zone])} for each in (deployed, plan))
-    return bool(old and new and old != new) or not (None in had | has or had <= has)
+    has_new_disk = deployed.pools[id].disk_gb != plan.pools[id].disk_gb
+    return has_new_disk or bool(old and new and old != new) or not (None in had | has or had <= has)
 
 
 def peak_cost(deployed: Plan, plan: Plan) -> float | None:

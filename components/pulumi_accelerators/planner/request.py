@@ -2,20 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.supply import Supply
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.limit import Limit
 from pulumi_accelerators.plan.model import LiveSize
 from pulumi_accelerators.plan.offer import Offer
-from pulumi_accelerators.planner.demand import Demand, Load
+from pulumi_accelerators.plan.sizing import Part
+from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.market import Market, MarketFactory
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.planner.rater import Rater
+    from pulumi_accelerators.planner.ratings import Ratings
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,20 @@ class Request:
     """True to find out what the quota costs."""
     ended_reservations: tuple[str, ...] = ()
     """Those that deployed pools are on, and that are no longer declared. Such a pool cannot grow."""
-    loads: Mapping[str, Load] = field(default_factory=dict)
-    """For each workload that is stated in work. The others are stated in replicas."""
+    models: Mapping[str, Mapping[str, JsonValue]] = field(default_factory=dict)
+    """By `ServedModel.source`: the facts of the workloads' models."""
+    chosen: Mapping[str, "Ratings"] = field(default_factory=dict)
+    """By sized workload whose hardware has been chosen."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    """Those of `workloads` that are parts of a split one."""
     max_hourly_cost: float | None = None
     replan: str | None = None
     adopt: Mapping[str, Adoption | None] = field(default_factory=dict)
     """By the cloud's id. None for a pool that does not exist, or no longer does."""
     retain_departed: bool = False
     """Whether an allocation keeps running after its workload has moved to another pool."""
+    _raters: dict[str, "Rater"] = field(default_factory=dict, repr=False, compare=False)
+    """By digest. Copies of a request share it, and so do workloads that differ only in their load."""
 
     @cached_property
     def market(self) -> Market:
@@ -61,10 +74,47 @@ class Request:
     @cached_property
     def demands(self) -> dict[str, Demand]:
         keys = {name: tenant.key for name, tenant in self.supply.tenants.items()}
-        return {
-            name: Demand.of(each, self.loads.get(name), keys.get(name))
-            for name, each in self.workloads.items()
-        }
+        ratings = self._ratings if any(each.is_sized for each in self.workloads.values()) else {}
+        return {name: Demand.of(w, keys.get(name), ratings.get(name)) for name, w in self.workloads.items()}
+
+    @property
+    def _ratings(self) -> dict[str, "Ratings"]:
+        from pulumi_accelerators.planner.rater import Rater, rating_digest
+        from pulumi_accelerators.planner.ratings import Ratings
+
+        found, problems = dict(self.chosen), list[Problem]()
+        for name, workload in self.workloads.items():
+            if not workload.is_sized or name in found:
+                continue
+            facts = self.models[workload.model.source] if workload.model else None
+            try:
+                if (digest := rating_digest(workload, facts)) not in self._raters:
+                    self._raters[digest] = Rater(workload, facts, self.catalog)
+                found[name] = Ratings(self._raters[digest])
+            except IntentError as error:
+                problems += [problem.under("workloads", name) for problem in error.problems]
+        refuse(problems)
+        return found
+
+    def with_chosen(self, chosen: Mapping[str, "Ratings"]) -> Self:
+        if chosen == self.chosen:
+            return self
+        copy = replace(self, chosen=chosen)
+        vars(copy)["market"] = self.market
+        return copy
+
+    def as_stated(self, names: Iterable[str]) -> list[Workload]:
+        """The workloads as a market takes them, which knows nothing of models and measurements."""
+        found: list[Workload] = []
+        seen = set()
+        for name in names:
+            workload, demand = self.workloads[name], self.demands[name]
+            if demand.ratings is None:
+                found.append(workload)
+            elif (key := (demand.need, demand.ratings.rater)) not in seen:
+                seen.add(key)
+                found += demand.ratings.as_stated(workload)
+        return found
 
     @cached_property
     def limits(self) -> Sequence[Limit]:
@@ -81,10 +131,11 @@ class Request:
 
     def may_spread(self, workload: str) -> bool:
         """Whether the workload may go into a chain, where a limit keeps it from one pool."""
-        demand = self.demands[workload]
-        is_in_replicas = demand.load.throughput is None
-        return (
-            demand.need.has_other_terms
-            and is_in_replicas
-            and self.market.may_spread(self.workloads[workload])
+        ratings = self.demands[workload].ratings
+        # One Pod spec must suit every pool of a chain, so a sized workload's hardware is chosen first.
+        return self.allows_chain(workload) and (ratings is None or ratings.chosen is not None)
+
+    def allows_chain(self, workload: str) -> bool:
+        return self.demands[workload].need.has_other_terms and self.market.may_spread(
+            self.workloads[workload]
         )

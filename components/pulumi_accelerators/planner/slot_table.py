@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.intent.load import Hardware
+from pulumi_accelerators.intent.workload import MAX_REPLICAS
 from pulumi_accelerators.plan.need import Need
 from pulumi_accelerators.plan.offer import UNLIMITED, Offer
-from pulumi_accelerators.planner.demand import Demand, Hardware
-from pulumi_accelerators.planner.fit import REQUIREMENTS, Requirement
+from pulumi_accelerators.planner.demand import Demand
+from pulumi_accelerators.planner.fit import PINNED_MACHINE, REQUIREMENTS, Requirement, is_obsolete
 from pulumi_accelerators.planner.search.packing import Floats, Ints, Mask
+
+_TOO_MANY = MAX_REPLICAS + 1
 
 
 class SlotTable:
@@ -28,13 +32,18 @@ class SlotTable:
         self.offer_of = np.repeat(np.arange(len(offers)), [len(offer.shape.slots) for offer in offers])
         self.count = np.array([slot.count for _, slot in self.slots], dtype=np.int64)
         self.most_replicas = np.array(
-            [slot.count * most if (most := o.terms.max_machines) else UNLIMITED for o, slot in self.slots],
+            [min(slot.count * (o.terms.max_machines or UNLIMITED), MAX_REPLICAS) for o, slot in self.slots],
             dtype=np.int64,
         )
         self.priced = np.array([offer.terms.price is not None for offer, _ in self.slots], dtype=bool)
         self._needs_no_pin = np.array([not offer.shape.pinned_only for offer, _ in self.slots], dtype=bool)
         self.listed = np.array([offer.terms.listed for offer, _ in self.slots], dtype=bool)
         self._catalog = catalog
+        old = {gpu for gpu in {offer.shape.gpu for offer in offers} if is_obsolete(gpu, catalog)}
+        self.obsolete = np.array(
+            [o.shape.gpu in old and not o.terms.reservation for o, _ in self.slots], bool
+        )
+        self._throughputs: dict[Hashable, Floats] = {}
         self._values = {each.need: self._distinct(each) for each in REQUIREMENTS}
         self._masks: dict[Hashable, Mask] = {}
 
@@ -46,11 +55,26 @@ class SlotTable:
         return values, np.array([position[have] for have in haves], dtype=np.int32)
 
     @cached_property
-    def _hardware(self) -> tuple[list[Hardware], Ints]:
-        """The distinct hardware, and each slot's position among it."""
-        positions: dict[Hardware, int] = {}
-        found = [positions.setdefault(Hardware.of(o.shape, slot), len(positions)) for o, slot in self.slots]
-        return list(positions), np.array(found, dtype=np.int64)
+    def _hardware(self) -> tuple[list[Hardware | None], Ints, Ints]:
+        """The distinct hardware, each slot's position among it, and each slot's millicpus and memory."""
+        positions: dict[Hardware | None, int] = {}
+        found = [positions.setdefault(o.shape.hardware_of(slot), len(positions)) for o, slot in self.slots]
+        hosts = [(slot.millicpus, slot.memory) for _, slot in self.slots]
+        return list(positions), np.array(found, dtype=np.int64), np.array(hosts, np.int64).reshape(-1, 2)
+
+    def throughputs(self, demand: Demand) -> Floats:
+        """`Demand.throughput` in each column."""
+        if demand.ratings is None:
+            return np.ones(len(self.slots))
+        if (key := (demand.ratings, demand.is_in_work)) not in self._throughputs:
+            hardware, positions, hosts = self._hardware
+            rated = list(map(demand.ratings.on, hardware))
+            needs = np.array([(r.millicpus, r.memory) if r else (0, 0) for r in rated]).reshape(-1, 2)
+            has_the_host = (needs[positions] <= hosts).all(axis=1)
+            self._throughputs[key] = (
+                np.array(list(map(demand.throughput_at, rated)))[positions] * has_the_host
+            )
+        return self._throughputs[key]
 
     def prices(self, unknown: float) -> Floats:
         """The price of each column's machine, or `unknown` where it has none."""
@@ -78,10 +102,17 @@ class SlotTable:
         mask = np.ones_like(self._needs_no_pin) if demand.need.pins_hardware else self._needs_no_pin.copy()
         if not (anywhere or demand.need.machine):
             mask &= self.listed
-        if (throughput := demand.load.throughput) is not None:
-            hardware, positions = self._hardware
-            mask &= np.array([throughput.get(each, 0) > 0 for each in hardware], dtype=bool)[positions]
+        if demand.ratings:
+            mask &= self.throughputs(demand) > 0
+        elif not self._names_gpu(demand.need):
+            mask &= ~self.obsolete
         return mask
+
+    def _names_gpu(self, need: Need) -> bool:
+        """A pin names an obsolete GPU only if its machine comes with no other."""
+        if need.accelerators or not need.machine:
+            return bool(need.accelerators)
+        return not (self.meeting(PINNED_MACHINE, need) & ~self.obsolete).any()
 
     def fitting(self, demand: Demand, *, anywhere: bool = False) -> Mask:
         mask = self.open_to(demand, anywhere=anywhere)
@@ -91,10 +122,10 @@ class SlotTable:
 
     def replicas(self, demand: Demand, *, ceiling: bool = False) -> Ints | int:
         """What the workload needs in each column that it fits, or one number if that is the same in all."""
-        if (throughput := demand.load.throughput) is None:
+        if not demand.is_in_work:
             return demand.replicas(1, ceiling=ceiling)
-        hardware, positions = self._hardware
-        counts = [demand.replicas(throughput.get(each) or 1, ceiling=ceiling) for each in hardware]
+        distinct, positions = np.unique(self.throughputs(demand), return_inverse=True)
+        counts = [min(demand.replicas(each or 1, ceiling=ceiling), _TOO_MANY) for each in distinct.tolist()]
         return np.array(counts, dtype=np.int64)[positions]
 
 
@@ -111,8 +142,8 @@ class DemandTable:
         rows: dict[Hashable, tuple[int, Demand]] = {}
         self.row = {}
         for name, demand in demands.items():
-            alike = demand.load.throughput is None
-            key = (demand.need, max(demand.replicas(1, ceiling=True), always_held)) if alike else name
+            ceiling = max(demand.replicas(1, ceiling=True), always_held)
+            key = name if demand.is_in_work else (demand.need, demand.ratings, ceiling)
             self.row[name] = rows.setdefault(key, (len(rows), demand))[0]
         self.rows = np.empty((len(rows), len(table.slots)), dtype=bool)
         for row, demand in rows.values():

@@ -11,11 +11,13 @@ from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.availability import is_listed
 from pulumi_accelerators.planner.ledger import Ledger
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.unfit import Unfit
 
 
 def plan_warnings(request: Request, plan: Plan) -> Iterator[Problem]:
     # The pools of a chain may give the same warning.
     yield from dict.fromkeys(_allocation_warnings(request, plan))
+    yield from _measured_misfits(request)
     yield from _price_warnings(request, plan)
     yield from _unused_settings(request, plan)
 
@@ -31,6 +33,15 @@ def _allocation_warnings(request: Request, plan: Plan) -> Iterator[Problem]:
             )
             found.append(Problem(("pin", "machine"), message))
         yield from (warning.under("workloads", name) for warning in found)
+
+
+def _measured_misfits(request: Request) -> Iterator[Problem]:
+    for name, ratings in request.chosen.items():
+        workload = request.workloads[name]
+        for hardware in ratings.rater.measured if workload.model and name not in request.parts else ():
+            if isinstance(why := ratings.rater.rate(hardware), Unfit) and not workload.gpus:
+                message = f"is not used, since the model as it is stated does not fit there. {why.reason}"
+                yield Problem(("workloads", name, "throughput", str(hardware)), message.rstrip("."))
 
 
 def _location(request: Request, workload: str) -> str:

@@ -16,6 +16,7 @@ from pulumi_accelerators.report.gpu_totals import GpuTotal, gpu_totals
 from pulumi_accelerators.report.markdown import block, code, codes, collapsed, listing, prose, table, within
 from pulumi_accelerators.report.preview import Step
 from pulumi_accelerators.report.review import Location, Review
+from pulumi_accelerators.report.sizing import arithmetic
 from pulumi_accelerators.report.text import dollars, per_month
 from pulumi_accelerators.rollout.plan_diff import PlanState
 
@@ -38,7 +39,7 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
         verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
     parts = [title, *_headline(review, failed_gates), *_disruption_sections(review)]
-    sections = (_gpus, _workloads, _queues, _layouts, _advice, _warnings, _resources)
+    sections = (_gpus, _workloads, _sizing, _queues, _layouts, _advice, _warnings, _resources)
     for index, section in enumerate(sections):
         remaining = LIMIT - sum(len(part) + 2 for part in parts)
         if (max_chars := remaining // (len(sections) - index) - _SECTION_OVERHEAD) > 0:
@@ -196,6 +197,25 @@ def _workloads(review: Review, max_chars: int) -> str:
     return (
         "#### Workloads\n\n" + table(["Workload", "Before", "After", "Edit"], rows, max_chars) if rows else ""
     )
+
+
+def _sizing(review: Review, max_chars: int) -> str:
+    """The arithmetic of the workloads that are new, edited or sized differently."""
+    entries = []
+    for diff in (component.diff for component in review.components):
+        plan = diff.after.plan
+        for name, sizing in plan.sizings.items():
+            if sizing == diff.before.plan.sizings.get(name) and not diff.edits(name):
+                continue
+            share, stated = plan.parts[name].share if name in plan.parts else 1, diff.after.workloads[name]
+            loads = (stated.get(field) for field in ("load", "max_load"))
+            load, max_load = (share * each if isinstance(each, int | float) else None for each in loads)
+            said = [
+                *arithmetic(plan, name, load, max_load),
+                *(sizing.serving.assumptions if sizing.serving else ()),
+            ]
+            entries.append("\n  - ".join([f"- **{code(name)}**", *map(prose, said)]))
+    return "#### Sizing\n\n" + listing(entries, max_chars) if entries else ""
 
 
 def _location(location: Location | None) -> str:

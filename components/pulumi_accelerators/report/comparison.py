@@ -9,6 +9,7 @@ from rich.text import Text
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.plan.describe import counted, describe, some
+from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import hourly
@@ -86,15 +87,18 @@ def compare(intent: IntentFile) -> Comparison:
         message = f"has {count:,}, and compare takes up to {MAX_WORKLOADS}. Compare a part of them"
         raise IntentError([intent.document.locate(Problem(("workloads",), message))])
     alone: dict[str, dict[str, Quote]] = {}
-    together = {}
+    together, models = {}, Plan()
     for section in intent.parts.values():
         with intent.locating(section):
-            request = request_for(section)
+            request = request_for(section, models)
+        models = Plan(models=request.models) if request else models
         quoted: dict[object, Quote] = {}
         for name, workload in section.workloads.items():
             # Workloads with identical requirements share one quote, unless the target has per-workload
             # settings.
-            by_name = request is None or name in getattr(section.args, "per_workload", ())
+            by_name = not registry.target(section.name).purchasing or name in getattr(
+                section.args, "per_workload", ()
+            )
             key = name if by_name else workload.model_dump_json(exclude={"target"})
             if key not in quoted:
                 quoted[key] = _quote(section, request, [name])
@@ -116,12 +120,13 @@ def _quote(section: TargetSection, request: Request | None, names: Sequence[str]
         )
     if request:
         # The budget is dropped, because exceeding it would give an error in place of the cost to compare.
-        request = replace(request, workloads={n: request.workloads[n] for n in names}, max_hourly_cost=None)
+        own = {name: request.workloads[name] for name in names if name in request.workloads}
+        request = replace(request, workloads=own, max_hourly_cost=None)
     try:
         planned = plan_section(replace(section, args=args, workloads=workloads), request)
     except IntentError as error:
         return Quote(reasons=_messages(error.problems, len(names) == 1))
-    cost = planned.plan.hourly_cost if request else None
+    cost = planned.plan.hourly_cost if planned.request else None
     return Quote(cost, _uses(planned), warnings=_messages(planned.warnings, len(names) == 1))
 
 

@@ -37,7 +37,8 @@ class PreviewedComponent:
     def _children(self) -> dict[str, tuple[str, dict[str, None]]]:
         """By name. The target names them here as it does when the component registers them."""
         purchasing, before = registry.target(self.target).purchasing, self.diff.before
-        assert purchasing, "only a target that buys machines has a plan"
+        if purchasing is None:
+            return {}
         found: dict[str, tuple[str, dict[str, None]]] = {}
         for workload, allocation in possible_allocations(before.plan):
             for own_name in purchasing.resource_names(workload, allocation):

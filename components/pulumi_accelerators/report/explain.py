@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.padding import Padding
@@ -11,6 +12,7 @@ from rich.text import Text
 
 from pulumi_accelerators.plan.describe import counted, describe, some
 from pulumi_accelerators.planner.explain import Option, Weighed, weigh
+from pulumi_accelerators.report.sizing import arithmetic
 from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import hourly
 from pulumi_accelerators.targets.fresh_plan import FreshPlan
@@ -34,8 +36,18 @@ class ExplainView:
     def as_json(self) -> dict[str, object]:
         return {
             each.workload: {"options": list(map(_as_json, each.options)), "ruled_out": each.ruled_out}
+            | ({"sizing": lines} if (lines := self._arithmetic.get(each.workload)) else {})
             for each, *_ in self._weighed()
         }
+
+    @cached_property
+    def _arithmetic(self) -> dict[str, list[str]]:
+        found = {}
+        for section in self.fresh.parts:
+            for name in section.plan.sizings:
+                workload = section.planned.workloads[name]
+                found[name] = list(arithmetic(section.plan, name, workload.load, workload.max_load))
+        return found
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         for each, pool_workloads, pools in itertools.islice(self._weighed(), _MAX_WORKLOADS_SHOWN):
@@ -54,6 +66,8 @@ class ExplainView:
                 )
                 grid.add_row(*(text(word, style) for word in words))
             yield Padding(grid, (0, 0, 0, 2), expand=False)
+            for line in self._arithmetic.get(each.workload, ()):
+                yield Padding(text(line), (0, 0, 0, 2), expand=False)
             if others := [name for name in pool_workloads if name != each.workload]:
                 yield text(f"  It shares the chosen pool with {some(others, 3)}, and so its cost.", "dim")
             if pools > 1:
@@ -61,6 +75,11 @@ class ExplainView:
             if each.ruled_out:
                 reasons = (f"{counted(n, 'machine')} by {field}" for field, n in each.ruled_out.items())
                 yield text(f"  Ruled out: {', '.join(reasons)}.", "dim")
+        unplaced = (name for part in self.fresh.parts for name in part.plan.sizings if not part.request)
+        for name in itertools.islice(unplaced, _MAX_WORKLOADS_SHOWN):
+            yield Text()
+            yield text(name, "bold")
+            yield from (Padding(text(line), (0, 0, 0, 2), expand=False) for line in self._arithmetic[name])
         rest = sum(len(section.plan.placements) for section in self.fresh.parts) - _MAX_WORKLOADS_SHOWN
         if rest > 0:
             yield left_out(rest, "workload")

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from pulumi_accelerators.plan.model import Allocation, Fallback, Plan, total
+from pulumi_accelerators.plan.model import Fallback, total
 from pulumi_accelerators.plan.shares import allocation_costs
 from pulumi_accelerators.report.gpu_totals import gpu_totals
+from pulumi_accelerators.report.sizing import notes
+from pulumi_accelerators.targets.allocations import allocations_of
 from pulumi_accelerators.targets.fresh_plan import FreshPlan, PlannedSection
 
 FORMAT = 1
@@ -21,6 +23,7 @@ def plan_json(fresh: FreshPlan) -> dict[str, object]:
         "dearest_hourly_cost": fresh.dearest_cost,
         "quota_hourly_cost": fresh.quota_cost,
         "warnings": list(map(str, fresh.warnings)),
+        "notes": [note for section in fresh.parts for note in notes(section.planned)],
         "gpus": {gpu: each.as_json() for gpu, each in gpu_totals(plans).items()},
         "pools": [pool for section in fresh.parts for pool in _pools(section)],
         "workloads": dict(workload for section in fresh.parts for workload in _workloads(section)),
@@ -61,24 +64,15 @@ def _fallback(fallback: Fallback) -> Mapping[str, object]:
 def _workloads(section: PlannedSection) -> Iterator[tuple[str, Mapping[str, object]]]:
     plan, costs = section.plan, allocation_costs(section.plan)
     for name in section.planned.workloads:
-        allocations = plan.placements[name].allocations if name in plan.placements else ()
-        yield (
-            name,
-            {
-                "target": section.target.name,
-                "hourly_cost": total(costs[name, each.pool] for each in allocations),
-                "allocations": [_allocation(plan, each) for each in allocations],
-            },
-        )
-
-
-def _allocation(plan: Plan, allocation: Allocation) -> Mapping[str, object]:
-    return {
-        "pool": allocation.pool,
-        "gpu": plan.offer(allocation).shape.gpu,
-        "partition": allocation.partition,
-        "gpus": plan.slot(allocation).gpus,
-        "replicas": allocation.replicas,
-        "max_replicas": allocation.max_replicas,
-        "throughput": None,
-    }
+        if plan.whole_of(name) != name:
+            continue
+        allocations = allocations_of(section.planned, name)
+        found: dict[str, object] = {
+            "target": section.target.name,
+            "hourly_cost": total(costs[each["name"], each["pool"]] for each in allocations if each["pool"]),
+            "allocations": allocations,
+        }
+        if (sizing := plan.sizings.get(name)) and sizing.serving:
+            shown = ("revision", "context", "input_tokens", "output_tokens", "time_per_token", "assumptions")
+            found["model"] = {field: getattr(sizing.serving, field) for field in shown}
+        yield name, found

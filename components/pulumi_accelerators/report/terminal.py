@@ -15,7 +15,7 @@ from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.plan.describe import counted, describe, some
 from pulumi_accelerators.plan.model import Allocation, Plan, Pool
 from pulumi_accelerators.plan.offer import UNLIMITED, Slot
-from pulumi_accelerators.report import layouts
+from pulumi_accelerators.report import layouts, sizing
 from pulumi_accelerators.report.gpu_totals import gpu_totals
 from pulumi_accelerators.report.styled import left_out, text
 from pulumi_accelerators.report.text import dollars, hourly, per_month
@@ -25,6 +25,7 @@ _MAX_POOLS_SHOWN = 30
 _MAX_ROWS_SHOWN = 8
 _MAX_WORKLOADS_SHOWN = 12
 _MAX_QUEUES_SHOWN = 60
+_MAX_NOTES_SHOWN = 12
 _MAX_WIDTH = 100
 _COLOURS = ("#8ecae6", "#ffd166", "#b5e48c", "#f4acb7", "#cdb4f6", "#ffb482", "#90e0d0")
 
@@ -60,6 +61,7 @@ class PlanView:
             yield _with_cost(text(section.target.title, "bold"), cost, width)
             yield from _pools(section, colours, width) if section.request else _queues(section)
             yield from _gpus(section)
+            yield from _notes(section)
             yield Text()
         if any(section.request for section in self.fresh.parts):
             yield from _totals(self.fresh)
@@ -83,6 +85,8 @@ def _pools(section: PlannedSection, colours: Mapping[str, str], width: int) -> I
             grid.add_row(
                 text(name, "bold"), text(f"{replicas}, each with {_slot_resources(plan.slot(placed))}", "dim")
             )
+            if served := _served(plan, name):
+                grid.add_row("", text(served, "dim"))
         yield _indented(grid, 4)
         if zones := pool.offer.terms.zones:
             yield _indented(text(f"In {', '.join(zones)}.", "dim"), 4)
@@ -96,6 +100,23 @@ def _pools(section: PlannedSection, colours: Mapping[str, str], width: int) -> I
         yield _indented(left_out(len(by_cost) - _MAX_POOLS_SHOWN, "pool"), 2)
     if not by_cost:
         yield text("  No workloads.", "dim")
+
+
+def _served(plan: Plan, name: str) -> str:
+    rating = plan.sizings[name].rating if name in plan.sizings else None
+    words = [f"Carries {plan.parts[name].share:.0%} of {plan.whole_of(name)}."] if name in plan.parts else []
+    if rating and rating.throughput:
+        words.append(f"Each serves {sizing.speed(rating)}.")
+    elif rating and rating.weights:
+        words.append(f"Each holds {about(rating.weights)} of weights (estimated).")
+    return " ".join(words)
+
+
+def _notes(section: PlannedSection) -> Iterator[RenderableType]:
+    notes = list(sizing.notes(section.planned))
+    yield from (_indented(text(note, "dim"), 2) for note in notes[:_MAX_NOTES_SHOWN])
+    if len(notes) > _MAX_NOTES_SHOWN:
+        yield _indented(left_out(len(notes) - _MAX_NOTES_SHOWN, "note"), 2)
 
 
 def _gpus(section: PlannedSection) -> Iterator[RenderableType]:

@@ -84,7 +84,10 @@ class PlanDiff:
                     arrival.cause,
                 )
             else:
-                effect, said, cause = Effect.REMOVE, f"Loses its place on {origin}.", "removed from workloads"
+                whole = self.before.plan.whole_of(name)
+                is_joined = whole in self.after.plan.placements
+                cause = f"{whole} is split anew, or no longer" if is_joined else "removed from workloads"
+                effect, said = Effect.REMOVE, f"Loses its place on {origin}."
             yield Change(effect, said, (name,), (cause,), was.pool)
 
     def _move_within(self, name: str, was: Allocation, placement: Placement) -> Iterator[Change]:

@@ -19,10 +19,16 @@ from pulumi_accelerators.planner.request import Adoption, Request
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
+from pulumi_accelerators.targets.allocations import sized_allocations
+from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.plan_inputs import SentRequest, SharedBudget, StatedWorkloads
 from pulumi_accelerators.targets.plan_registration import obtain_plan
-from pulumi_accelerators.targets.requests import build_request
+from pulumi_accelerators.targets.requests import build_request, sizing_request
 from pulumi_accelerators.targets.target import A, Planned, Target
+
+ALLOCATIONS = (
+    "By workload with a load, a model or parts: its hardware, replicas, shares and server arguments."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Growth:
     resources: Sequence[Resource]
     """All of them must be ready before anything, on any target, is trimmed."""
     outputs: Mapping[str, pulumi.Input[Any]] = field(default_factory=dict)
-    """A value for each name in the component's `outputs`, except `hourly_cost`."""
+    """A value for each name in the component's `outputs`, except `hourly_cost` and `allocations`."""
 
 
 @contextmanager
@@ -95,6 +101,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """What the names of children start with. Pulumi then follows an aliased rename down to them."""
     owner: str
     """Ten hex digits that tell this component from every other, and survive a rename."""
+    allocations: pulumi.Output[Mapping[str, Sequence[Mapping[str, Any]]]]
     catalog: Catalog
     spare_budget: float | None = None
     """USD an hour that the budgets allow beyond the plan's ceiling. None if there is no budget."""
@@ -176,13 +183,18 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         for warning in unused_field_warnings(workloads):
             self.warn(warning)
         if not (self.target.purchasing and isinstance(args, PurchaseArgs)):
-            return Planned(args, {key: workload.effective() for key, workload in workloads.items()}, Plan())
+            if sizing := sizing_request(workloads):
+                return self._plan_in_state(args, workloads, sizing)
+            return as_planned(self.target, args, workloads, Plan())
         request = build_request(self.target.purchasing, args, workloads)
         self.catalog = request.catalog
-        return self._plan_in_state(args, replace(request, adopt=self.adoptions(args, request.workloads)))
+        request = replace(request, adopt=self.adoptions(args, request.workloads))
+        return self._plan_in_state(args, request.workloads, request)
 
-    def _plan_in_state(self, args: A, request: Request) -> Planned[A] | None:
-        parent, workloads = self._options.parent, request.workloads
+    def _plan_in_state(
+        self, args: A, workloads: Mapping[str, Workload], request: Request
+    ) -> Planned[A] | None:
+        parent = self._options.parent
         shared_budget = parent.shared_budget if isinstance(parent, ComponentGroup) else None
         sent = SentRequest.of(self.target.name, request, shared_budget)
         kept = obtain_plan(self.component_name, self, sent, _is_independent(self._options))
@@ -193,7 +205,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             return None
         self.owner, plan = kept.owner, kept.loaded_plan()
         # An earlier release stored no supply.
-        intent = ("workloads", "options", "replan", *(["supply"] if kept.supply else []))
+        intent = ("workloads", "options", "replan", "models", *(["supply"] if kept.supply else []))
         if any(getattr(kept, key) != getattr(sent, key) for key in intent):
             self.warn(
                 "the plan was left out of this update, so edits of the intent are not applied. "
@@ -201,18 +213,24 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             )
             self._plan_is_stale = True
             containers = {key: workload.container for key, workload in workloads.items()}
-            workloads = {
+            # The plan of a target that buys nothing has only the sized workloads.
+            others = {} if self.target.purchasing else {k: w for k, w in workloads.items() if not w.is_sized}
+            workloads = others | {
                 key: parse(Workload, {**fields, "container": containers.get(key)})
                 for key, fields in kept.workloads.items()
             }
         if request.max_hourly_cost is not None:
             self.spare_budget = max(request.max_hourly_cost - (dearest_cost(plan) or 0), 0)
-        return Planned(args, workloads, plan)
+        return as_planned(self.target, args, workloads, plan)
 
     def _publish(self, growth: Growth | None) -> None:
         values = {}
         if growth and self.planned and not self._plan_is_stale:
-            values = {"hourly_cost": self.planned.plan.hourly_cost, **growth.outputs}
+            shared = {
+                "hourly_cost": self.planned.plan.hourly_cost,
+                "allocations": sized_allocations(self.planned),
+            }
+            values = {**shared, **growth.outputs}
         published = {key: gathered(values[key]) if values else sdk.unknown() for key in self.outputs}
         self.__dict__.update(published)
         self.register_outputs(published if values else {})

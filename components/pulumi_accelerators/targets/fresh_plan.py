@@ -14,8 +14,10 @@ from pulumi_accelerators.planner.budget import dearest_cost, hold_budget
 from pulumi_accelerators.planner.planner import make_plan, quota_cost
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
-from pulumi_accelerators.targets.requests import build_request
+from pulumi_accelerators.targets.models import with_hub_models
+from pulumi_accelerators.targets.requests import build_request, sizing_request
 from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
 
 
@@ -45,25 +47,28 @@ class PlannedSection:
         return quota_cost(self.request, self.plan) if self.request else 0.0
 
 
-def request_for(section: TargetSection) -> Request | None:
-    """None for a target that buys nothing."""
+def request_for(section: TargetSection, known: Plan | None = None) -> Request | None:
+    """None for a target that buys nothing and sizes nothing. The models of `known` are not read again."""
     purchasing = registry.target(section.name).purchasing
     if purchasing and isinstance(section.args, PurchaseArgs):
-        return build_request(purchasing, section.args, section.workloads)
-    return None
+        request: Request | None = build_request(purchasing, section.args, section.workloads)
+    else:
+        request = sizing_request(section.workloads)
+    return request and with_hub_models(request, known)
 
 
 def plan_section(section: TargetSection, request: Request | None) -> PlannedSection:
     target = registry.target(section.name)
     outcome = make_plan(request) if request else None
-    workloads = {name: workload.effective() for name, workload in section.workloads.items()}
-    planned = Planned(section.args, workloads, outcome.plan if outcome else Plan())
+    planned = as_planned(target, section.args, section.workloads, outcome.plan if outcome else Plan())
     pools = target.pool_settings(planned)
     warnings = [*unused_field_warnings(section.workloads), *(outcome.warnings if outcome else ())]
     warnings += target.warnings(planned)
     if getattr(section.args, "adopt", None):
         warnings.append(Problem(("adopt",), "is not looked up for a fresh plan. `pulumi preview` shows it"))
-    return PlannedSection(target, planned, pools, warnings, request, outcome.lower_bound if outcome else 0.0)
+    if not (outcome and target.purchasing):
+        return PlannedSection(target, planned, pools, warnings)
+    return PlannedSection(target, planned, pools, warnings, request, outcome.lower_bound)
 
 
 @dataclass(frozen=True)

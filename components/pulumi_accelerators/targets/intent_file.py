@@ -15,6 +15,7 @@ from pulumi_accelerators.intent.model import Model, fold, parse
 from pulumi_accelerators.intent.supply import Prices
 from pulumi_accelerators.intent.workload import Workload, Workloads
 from pulumi_accelerators.targets import registry
+from pulumi_accelerators.targets.models import from_working_folder
 
 M = TypeVar("M", bound=Model)
 Fields = dict[str, object]
@@ -62,6 +63,11 @@ class IntentFile:
     max_hourly_cost: float | None
     """The budget for all sections together."""
     replan: str | None
+
+    @property
+    def stated_targets(self) -> list[str]:
+        """The targets that have a section in the file itself."""
+        return list(_sections(self.document.data)) if isinstance(self.document.data, dict) else []
 
     def locate(self, section: TargetSection, problem: Problem) -> Problem:
         return self.document.locate(section.in_file(problem))
@@ -263,9 +269,11 @@ def _validate(
     }
     if top is None or problems:
         raise IntentError(problems)
+    folder = document.path.parent
+    workloads = {name: from_working_folder(w, folder) if w.model else w for name, w in top.workloads.items()}
     validated = {
         name: _target_section(
-            name, args, top, {n: w for n, w in top.workloads.items() if not targets or targets[n] == name}
+            name, args, top, {n: w for n, w in workloads.items() if not targets or targets[n] == name}
         )
         for name, args in section_args.items()
         if args is not None

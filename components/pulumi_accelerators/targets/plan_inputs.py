@@ -14,7 +14,9 @@ from pulumi_accelerators.intent.supply import Supply
 from pulumi_accelerators.intent.workload import Workloads
 from pulumi_accelerators.plan import format2
 from pulumi_accelerators.plan.model import LiveSize, Plan
+from pulumi_accelerators.plan.offer import Details
 from pulumi_accelerators.plan.storage import load_plan
+from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.request import Adoption, Request
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.rollout.plan_diff import PlanState
@@ -72,6 +74,7 @@ class SentRequest(Properties):
     supply: dict[str, Any] | None = Field(None, description="Its zones, quota, reservations and fallbacks.")
     prices: dict[str, Any] = Field({}, description="The user's prices.")
     catalog: dict[str, dict[str, Any]] = Field({}, description="The rows of the user's catalog file.")
+    models: dict[str, dict[str, Any]] | None = Field(None, description="The facts of models in local files.")
     max_hourly_cost: float | None = Field(None, description="The budget.")
     replan: str | None = Field(None, description="Any new value lets workloads move, once.")
     adopt: dict[str, dict[str, Any]] = Field({}, description="Running pools by id. Empty if one is gone.")
@@ -87,6 +90,7 @@ class SentRequest(Properties):
             supply=request.supply.model_dump(mode="json", exclude_defaults=True) or None,
             prices=to_jsonable_python(request.catalog.own_prices),
             catalog=request.catalog.own_rows,
+            models={source: dict(facts) for source, facts in request.models.items()} or None,
             max_hourly_cost=request.max_hourly_cost,
             replan=request.replan,
             adopt={id: _dump_adoption(found) if found else {} for id, found in request.adopt.items()},
@@ -99,7 +103,8 @@ class SentRequest(Properties):
         return Request(
             workloads=parse(StatedWorkloads, {"workloads": self.workloads}).workloads,
             catalog=Catalog(self.catalog, parse(PurchaseArgs, {"prices": self.prices}).prices),
-            make_market=self._purchasing.market,
+            make_market=self._purchasing.market if self._purchasing else NoMarket,
+            models=self.models or {},
             options=self.options,
             supply=parse(Supply, self.supply or {}, ("supply",)),
             max_hourly_cost=self.max_hourly_cost,
@@ -116,16 +121,22 @@ class SentRequest(Properties):
 
     def _adoption(self, fields: Mapping[str, Any]) -> Adoption:
         found = parse(_FoundPool, fields, ("adopt",))
-        return Adoption(
-            found.offer.load(self._purchasing.details), found.load(), found.workloads, found.partitions
-        )
+        return Adoption(found.offer.load(self._details), found.load(), found.workloads, found.partitions)
 
     @property
-    def _purchasing(self) -> Purchasing:
-        purchasing = registry.target(self.target).purchasing if self.target in registry.NAMES else None
-        if purchasing is None:
-            raise IntentError([Problem(("target",), f"{self.target!r} is not a target that buys machines")])
-        return purchasing
+    def buys(self) -> bool:
+        """False for a target whose plan only sizes its workloads."""
+        return self._purchasing is not None
+
+    @property
+    def _purchasing(self) -> Purchasing | None:
+        if self.target not in registry.NAMES:
+            raise IntentError([Problem(("target",), f"{self.target!r} is not a target")])
+        return registry.target(self.target).purchasing
+
+    @property
+    def _details(self) -> type[Details]:
+        return self._purchasing.details if self._purchasing else Details
 
 
 class PlanInputs(SentRequest):
@@ -141,7 +152,7 @@ class PlanInputs(SentRequest):
     def loaded_plan(self) -> Plan:
         if not self.plan:
             raise IntentError([Problem(("plan",), "is required")])
-        return load_plan(self.plan, self._purchasing.details)
+        return load_plan(self.plan, self._details)
 
     def state(self) -> PlanState:
         supply = self.supply or {}
@@ -151,4 +162,6 @@ class PlanInputs(SentRequest):
             "per_workload": {name: tenant["key"] for name, tenant in supply.get("tenants", {}).items()},
             "replan": self.replan,
         }
-        return PlanState(self.loaded_plan(), self.workloads, arguments)
+        plan = self.loaded_plan()
+        of_parts = {name: self.workloads[part.workload] for name, part in plan.parts.items()}
+        return PlanState(plan, self.workloads | of_parts, arguments)

@@ -22,6 +22,7 @@ from pulumi_accelerators.provider.lifecycle import Nothing, Record
 from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.plan_diff import PlanDiff
+from pulumi_accelerators.targets.models import with_hub_models
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
 
 
@@ -57,8 +58,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     outputs = Nothing
 
     def complete(self, call: Call, old: PlanInputs | None, new: PlanInputs) -> PlanInputs:
-        request = new.request()
         previous = old.loaded_plan() if old and old.plan else None
+        request = with_hub_models(new.request(), previous)
         outcome = make_plan(request, previous)
         plan = dump_plan(outcome.plan)
 
@@ -70,7 +71,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         if old and old.saving_basis == basis:
             saving = old.saving
         else:
-            saving = fresh_saving(request, outcome.plan) if previous else None
+            saving = fresh_saving(request, outcome.plan) if previous and new.buys else None
 
         for warning in outcome.warnings:
             call.warn(str(warning))

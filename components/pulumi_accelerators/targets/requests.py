@@ -7,7 +7,9 @@ from pulumi_accelerators.catalog.catalog import Catalog, only_region, read_own_r
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
 from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.targets.models import local_models
 from pulumi_accelerators.targets.target import Purchasing
 
 
@@ -35,4 +37,12 @@ def build_request(purchasing: Purchasing, args: PurchaseArgs, workloads: Mapping
         max_hourly_cost=args.max_hourly_cost,
         replan=args.replan,
         retain_departed=args.retains_departed,
+        models=local_models(workloads),
     )
+
+
+def sizing_request(workloads: Mapping[str, Workload]) -> Request | None:
+    """For a target that buys nothing. None if no workload has a model or a throughput by hardware."""
+    if not (sized := {name: workload for name, workload in workloads.items() if workload.is_sized}):
+        return None
+    return Request(workloads=sized, catalog=Catalog(), make_market=NoMarket, models=local_models(sized))

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from pulumi_accelerators.intent.args import Args
 from pulumi_accelerators.intent.errors import Problem
-from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.intent.workload import Container, Workload
 from pulumi_accelerators.plan.model import Allocation, Plan
 from pulumi_accelerators.plan.offer import Details
 from pulumi_accelerators.planner.market import MarketFactory
@@ -24,6 +24,7 @@ class Planned(Generic[A]):
 
     args: A
     workloads: Mapping[str, Workload]
+    """As `targets.as_planned` gives them."""
     plan: Plan
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -77,6 +78,8 @@ class Target(Generic[A]):
     """Raises `IntentError` for what the cloud would refuse. A value that is not known gets a placeholder."""
     warnings: Callable[[Planned[A]], Sequence[Problem]] = _none
     """The warnings that the planner does not give."""
+    serve: Callable[[Container, Sequence[str]], Container] | None = None
+    """Gives a container the arguments of vLLM, in the form that the target passes them."""
     formats: Mapping[str, Callable[[Planned[A]], str]] = field(default_factory=dict)
     """What `accelerators render --format` can print."""
     queue_changes: Callable[[Mapping[str, Any] | None, Mapping[str, Any] | None], Sequence[QueueChange]] = (

@@ -62,7 +62,8 @@ def test_shipped_prices_are_labelled_second_hand_and_every_gpu_id_is_a_known_spe
     [
         ({}, RTX, 1),
         ({"gpu_memory": "22GB"}, RTX, 1),
-        ({"gpu_memory": "24GB"}, L40S, 1),
+        ({"gpu_memory": "24GB"}, "NVIDIA GeForce RTX 4090", 1),
+        ({"gpu_memory": "26GB"}, L40S, 1),
         ({"gpus": 4, "gpu_memory": "60GB"}, "NVIDIA A100-SXM4-80GB", 4),
         ({"accelerators": "h100"}, "NVIDIA H100 PCIe", 1),
         ({"accelerators": "NVIDIA RTX A4000"}, "NVIDIA RTX A4000", 1),

@@ -111,6 +111,21 @@ def test_new_types_come_retired_ones_go_and_zero_is_no_price(run, file, sandbox)
     assert rows["NVIDIA X: #1"].max_count == rows["cpu9m-4-30"].max_count == 0
 
 
+def test_types_and_their_slices_are_mapped_to_the_right_variant(run, file, sandbox):
+    file.write_text("runpod: {NVIDIA H100 PCIe: {gpu: h100}}")
+    expected = {
+        "NVIDIA H100 PCIe": "h100-pcie",
+        "NVIDIA H100 80GB HBM3": "h100",
+        "NVIDIA H100 PCIe MIG 1g.10gb": "h100-pcie",
+        "NVIDIA H200 NVL MIG 1g.18gb": "h200-nvl",
+        "NVIDIA RTX PRO 4500 Blackwell Server Edition": "rtx-pro-4500",
+    }
+    RunPod(sandbox).set_catalogue(list(map(gpu, expected)), [])
+    run()
+    written = read_own_rows(file)["runpod"]
+    assert {name: written[name]["gpu"] for name in expected} == expected
+
+
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\n")])
 def test_the_users_other_rows_stay(run, file, encoding, newline):
     file.write_text(OWN, encoding=encoding, newline=newline)

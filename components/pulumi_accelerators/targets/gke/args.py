@@ -42,6 +42,7 @@ class DaemonSets(Model):
         def __init__(self, *, cpus: float | str = 0.5, memory: str = "1GiB", pods: int = 10) -> None: ...
 
 
+USUAL_DISK_GB = 100
 DiskSize = Annotated[Count, Field(ge=10, le=65_536)]
 Labels = dict[LabelKey, Input[LabelValue]]
 
@@ -105,7 +106,9 @@ class GkeArgs(LimitArgs):
     taints: Many[Taint] = Field((), description="Taints for every node. `scheduling` tolerates them.")
     driver: Driver | None = Field(None, description="The GPU driver, in place of the machine's usual one.")
     disk_type: Lower | None = Field(None, description="The boot disk, in place of the machine's usual one.")
-    disk_size_gb: DiskSize = Field(100, description="The boot disk's size.")
+    disk_size_gb: DiskSize = Field(
+        USUAL_DISK_GB, description="The boot disk's size. A model may raise the default."
+    )
     networks: Many[Network] = Field((), description="Your own GPUDirect networks, in place of GKE's.")
     placement_policy: Input[Word] | None = Field(None, description="The workload policy that A4X pools need.")
     overrides: FreeForm = Field({}, description="Any other field of the API's NodePool, for every pool.")

@@ -16,7 +16,7 @@ from pulumi_accelerators.provider.resource import look_up
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.handover import handovers
 from pulumi_accelerators.rollout.plan_diff import shrink
-from pulumi_accelerators.targets.component import Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOptions
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
@@ -53,6 +53,7 @@ class GkeNodePools(Component[GkeArgs]):
         "fallbacks": "By workload that is on a fallback: the machine and the capacity type in use.",
         "installers": "By workload: the address of the NCCL installer that is still to be applied.",
         "claim_templates": "The ResourceClaimTemplates that scheduling refers to.",
+        "allocations": ALLOCATIONS,
     }
 
     hourly_cost: Output[float | None]

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pydantic import JsonValue
 
 from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.plan.describe import some
+from pulumi_accelerators.targets.command_warnings import command_warnings
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import PoolInputs
 from pulumi_accelerators.targets.gke.cloud.requests import request_body
@@ -13,6 +15,7 @@ from pulumi_accelerators.targets.gke.exports.bodies import cloud_pools
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
 from pulumi_accelerators.targets.gke.planning.settings import resource_names
+from pulumi_accelerators.targets.serving import with_arguments
 from pulumi_accelerators.targets.target import Planned, PoolSettings, Purchasing, Target
 
 
@@ -36,6 +39,16 @@ def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
         Problem(("workloads", name, "gpu_direct"), f"NCCL needs its installer, which you apply: {url}")
         for name, url in scheduling.installers(planned).items()
     ]
+    found += command_warnings(planned)
+    for id, residents in planned.plan.residents().items():
+        pool = planned.plan.pools[id]
+        own = args.for_pool(pool.offer.shape.tenant, residents)
+        if "disk_size_gb" in own.model_fields_set and own.disk_size_gb < (pool.disk_gb or 0):
+            message = (
+                f"is {own.disk_size_gb}, and a node of {some(list(residents))} needs about {pool.disk_gb} if "
+                "each Pod downloads its model. Raise it or remove it, unless the weights are on a volume"
+            )
+            found.append(Problem(("disk_size_gb",), message))
     if args.networks and not any(offer.shape.gpu_direct for offer in offers):
         found.append(Problem(("networks",), "are not used, since no workload has gpu_direct"))
     if args.placement_policy is not None and not any(
@@ -54,5 +67,6 @@ TARGET = Target(
     purchasing=PURCHASING,
     pool_settings=_pool_settings,
     warnings=_warnings,
+    serve=with_arguments,
     formats={"kubernetes": scheduling.render, "terraform": terraform.render_terraform},
 )

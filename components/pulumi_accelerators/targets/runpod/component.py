@@ -9,7 +9,7 @@ from pulumi import Input, Output
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.supply import PricesInput
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
 from pulumi_accelerators.targets.runpod.planning.settings import missing_images, pod_arguments, resource_names
@@ -29,6 +29,7 @@ class RunPodPods(Component[RunPodArgs]):
         "obtained_types": "By workload: the GPU type or CPU flavour that each replica runs on.",
         "hourly_cost": "USD an hour as planned. Absent if a type has no price.",
         "charged_hourly_cost": "USD an hour that RunPod charges for the pods that it gave.",
+        "allocations": ALLOCATIONS,
     }
 
     pod_ids: Output[Mapping[str, Sequence[str]]]
@@ -70,8 +71,7 @@ class RunPodPods(Component[RunPodArgs]):
         pods = {}
         for name, others in fallbacks(planned, self.catalog, self.spare_budget).items():
             placed = planned.plan.placements[name].preferred
-            offer = planned.plan.offer(placed)
-            arguments = pod_arguments(planned.args, name, planned.workloads[name], offer)
+            arguments = pod_arguments(planned, name)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
             arguments |= {"replica_set": f"{self.component_name}-{name}", "replicas": placed.replicas}
             arguments["returned_in"] = planned.plan.rollout.returns.get(name)

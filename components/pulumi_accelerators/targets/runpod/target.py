@@ -5,6 +5,7 @@ from pulumi_accelerators.targets.runpod.exports.bodies import pool_settings
 from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.runpod.planning.offers import market
 from pulumi_accelerators.targets.runpod.planning.settings import resource_names, warnings
+from pulumi_accelerators.targets.serving import with_arguments
 from pulumi_accelerators.targets.target import Purchasing, Target
 
 TARGET = Target(
@@ -17,4 +18,5 @@ TARGET = Target(
     ),
     pool_settings=pool_settings,
     warnings=warnings,
+    serve=with_arguments,
 )

@@ -12,7 +12,7 @@ from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, Reservati
 from pulumi_accelerators.intent.workload import Capacity, Container, Workload
 from pulumi_accelerators.plan.model import Allocation, Plan, Pool
 from pulumi_accelerators.planner.request import Adoption
-from pulumi_accelerators.targets.component import Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.sagemaker import resources
 from pulumi_accelerators.targets.sagemaker.args import EndpointOptions, HostAllowance, SageMakerArgs, Vpc
 from pulumi_accelerators.targets.sagemaker.cloud.importing import Importer
@@ -69,6 +69,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         "endpoints": "By workload: the EndpointName and InferenceComponentName for invoke_endpoint.",
         "superseded": "By workload: the same, for each old endpoint that keep_superseded holds.",
         "fallbacks": "By workload, for those that run on a fallback: its machine and capacity.",
+        "allocations": ALLOCATIONS,
     }
 
     hourly_cost: Output[float | None]
@@ -229,7 +230,8 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         child = f"{self.component_name}-{component_name(name, allocation)}"
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
-        wanted = settings.component(name, workload, allocation, pool.offer, planned.plan.slot(allocation))
+        slot, sizing = planned.plan.slot(allocation), planned.plan.sizings.get(name)
+        wanted = settings.component(name, workload, allocation, pool.offer, slot, sizing)
         wanted["returned_in"] = planned.plan.rollout.returns.get(name)
         wanted["choices"] = None if frozen else component_choices(name, allocation, pool)
 

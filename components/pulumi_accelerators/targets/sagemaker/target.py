@@ -11,6 +11,7 @@ from pulumi_accelerators.targets.sagemaker.planning.settings import (
     container_warnings,
     resource_names,
 )
+from pulumi_accelerators.targets.serving import with_variables
 from pulumi_accelerators.targets.target import Planned, Purchasing, Target
 
 
@@ -31,4 +32,5 @@ TARGET = Target(
     ),
     pool_settings=pool_settings,
     warnings=_warnings,
+    serve=with_variables,
 )

@@ -7,7 +7,7 @@ import pulumi
 from pulumi import Input, Output
 
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
 from pulumi_accelerators.targets.yarn.exports import files
@@ -32,6 +32,7 @@ class YarnQueues(Component[YarnArgs]):
         "emr_configurations": "All of these as an EMR cluster's configurations.",
         "dataproc_properties": "All of these as a Dataproc cluster's properties.",
         "spark": "By workload: the Spark settings that ask for its replicas in its queue.",
+        "allocations": ALLOCATIONS,
     }
 
     capacity_scheduler_xml: Output[str]

@@ -43,14 +43,14 @@ def solve_limited(
     Also returns a gap. No plan within the limits is cheaper by more, unless it has more replicas on later
     capacity types. Above `EXACT_UP_TO` items, that covers the plans that `Rents.by_type` describes.
     """
-    pruned = list(map(_pruned, problems))
-    joined = stacked([problem for problem, _ in pruned])
+    smaller = list(map(pruned, problems))
+    joined = stacked([problem for problem, _ in smaller])
     best, gap = _search(joined, quick)
     best = with_cheapest_links(joined, best)
 
-    original = np.concatenate([columns for _, columns in pruned]).tolist()
+    original = np.concatenate([columns for _, columns in smaller]).tolist()
     solutions, first = [], 0
-    for problem, _ in pruned:
+    for problem, _ in smaller:
         own = slice(first, first + len(problem.ceiling.row))
         columns, rows, first = best.columns[own], joined.ceiling.row[own], own.stop
         chains = [
@@ -65,7 +65,7 @@ def solve_limited(
     return solutions, gap
 
 
-def _pruned(problem: LimitedPacking) -> tuple[LimitedPacking, Ints]:
+def pruned(problem: LimitedPacking) -> tuple[LimitedPacking, Ints]:
     """The problem with only the columns that are worth searching, and the position that each of them had."""
     fitted = np.flatnonzero(problem.ceiling.fit.any(axis=0))
     smaller = problem.keeping(fitted)

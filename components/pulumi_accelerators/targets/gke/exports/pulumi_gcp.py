@@ -11,11 +11,13 @@ from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, ReservationsInput
 from pulumi_accelerators.intent.workload import Workload, unused_field_warnings
 from pulumi_accelerators.planner.planner import make_plan
+from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.component import without_traceback
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOptions
 from pulumi_accelerators.targets.gke.exports import scheduling, terraform
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput
 from pulumi_accelerators.targets.gke.target import PURCHASING, TARGET
+from pulumi_accelerators.targets.models import with_hub_models
 from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
 from pulumi_accelerators.targets.requests import build_request
 from pulumi_accelerators.targets.target import Planned
@@ -93,9 +95,9 @@ def _plan(args: GkeArgs, workloads: Mapping[str, Workload | Mapping[str, Any]]) 
     if is_pending(args.zone) or (is_pending(args.cluster) and args.zone is None and not args.zones):
         raise IntentError([Problem(("zone",), "is needed now, as a plain value such as us-central1-a")])
     stated = parse(StatedWorkloads, {"workloads": workloads})
-    request = build_request(PURCHASING, args, stated.workloads)
+    request = with_hub_models(build_request(PURCHASING, args, stated.workloads))
     outcome = make_plan(request)
-    planned = Planned(args, request.workloads, outcome.plan)
+    planned = as_planned(TARGET, args, request.workloads, outcome.plan)
     for warning in (*unused_field_warnings(stated.workloads), *outcome.warnings, *TARGET.warnings(planned)):
         pulumi.log.warn(str(warning))
     return planned

@@ -165,6 +165,16 @@ def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
     return found
 
 
+def _chosen(planned: Planned[GkeArgs], name: str) -> dict[str, object]:
+    """What the planner has chosen for a workload that does not state it."""
+    workload, plan = planned.workloads[name], planned.plan
+    if not (workload.has_load or workload.model or name in plan.parts):
+        return {}
+    command = workload.container.command if workload.model and workload.container else None
+    counts = {"replicas": workload.replicas, "maxReplicas": workload.ceiling}
+    return {**counts, "args": list(command)} if isinstance(command, tuple) else {**counts}
+
+
 def render(planned: Planned[GkeArgs]) -> str:
     """Renders one YAML document with every workload's scheduling, then one for each claim template."""
     notes = [
@@ -172,6 +182,13 @@ def render(planned: Planned[GkeArgs]) -> str:
         "This is a fresh plan. For a deployed stack, use the component's `scheduling` output.",
         *(f"Still to be applied: {url}" for url in sorted(set(installers(planned).values()))),
     ]
-    by_workload = {name: scheduling(planned, name) for name in sorted(planned.plan.placements)}
+    by_workload = {
+        name: {**scheduling(planned, name), **_chosen(planned, name)}
+        for name in sorted(planned.plan.placements)
+    }
+    if any("replicas" in each for each in by_workload.values()):
+        notes.append(
+            "`replicas` and `maxReplicas` are for its Deployment and autoscaler, and `args` for vLLM."
+        )
     documents = yaml.safe_dump_all([by_workload, *claim_templates(planned)], sort_keys=False)
     return "".join(f"# {note}\n" for note in notes) + documents

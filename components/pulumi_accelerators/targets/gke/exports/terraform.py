@@ -62,7 +62,9 @@ def pins(planned: Planned[GkeArgs]) -> dict[str, Fields]:
             "clients": offer.shape.clients,
         }
         found[name] = {"pin": {key: value for key, value in pin.items() if value}}
-        if slot.gpus and not planned.workloads[name].whole_gpus:
+        if planned.plan.whole_of(name) != name:
+            del found[name]
+        elif slot.gpus and not planned.workloads[name].whole_gpus:
             found[name]["gpus"] = 1  # No `pin` field can ask for an undivided GPU.
     return found
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.quantities import GIB, MIB
-from pulumi_accelerators.targets.gke.args import DaemonSets
+from pulumi_accelerators.targets.gke.args import USUAL_DISK_GB, DaemonSets
 from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS
 
 # Each band is (width, share reserved). Pools created on GKE 1.37 or later reserve the lesser of this and
@@ -55,3 +55,14 @@ def available_to_replicas(machine: GkeMachine, max_pods: int, daemonsets: Daemon
         max(node.memory - daemonsets.memory, 0),
         max(node.pods - daemonsets.pods, 1),
     )
+
+
+def boot_disk_gb(pod_bytes: int) -> int:
+    """The smallest boot disk, in steps of 50GB, on which Pods may write so many bytes.
+
+    Images go into the part that GKE reserves, which is 41GiB of the usual disk.
+    """
+    needed = pod_bytes / GIB
+    # GKE keeps a tenth for eviction, and the least of 35% and 6GiB, or 100GiB, for the system.
+    least = min((needed + 6) / (0.9 - 0.35), (needed + 100) / 0.9)
+    return max(math.ceil(least / 50) * 50, USUAL_DISK_GB)

@@ -67,7 +67,7 @@ def _unsupported_settings(workload: Workload) -> Iterator[Problem]:
         )
     if pin.sharing is Sharing.MPS and (pin.partition or pin.layout):
         yield Problem(("pin", "sharing"), "GKE does not offer MPS on MIG slices. Write time-sharing")
-    if Capacity.FLEX_START in workload.capacities and workload.ceiling == 0:
+    if Capacity.FLEX_START in workload.capacities and workload.ceiling == 0 and not workload.has_load:
         yield Problem(("max_replicas",), "flex-start pools only autoscale, so this must be 1 or more")
 
 
@@ -92,6 +92,8 @@ def _requirements(workload: Workload, catalog: Catalog) -> Iterator[_Requirement
         )
     # Accelerator names that match no GPU are skipped here, because the planner reports them.
     if wanted := {gpu for name in workload.accelerators for gpu in catalog.gpus_called(name)}:
+        # The name of a variant once stood for its whole family, and must not block a pool that runs on it.
+        wanted |= {base for gpu in wanted if (base := catalog.gpus[gpu].variant_of)}
         yield (
             "accelerators",
             lambda m: m.gpu in wanted,

@@ -16,7 +16,7 @@ from pulumi_accelerators.intent.supply import Reservation, Supply
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Sharing, Workload
 from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.planner.market import RegionalMarket
-from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.args import USUAL_DISK_GB, GkeArgs
 from pulumi_accelerators.targets.gke.fields import is_zone, region_of
 from pulumi_accelerators.targets.gke.planning import allocatable, machines, quota
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
@@ -112,7 +112,7 @@ class GkeMarket(RegionalMarket):
             w.gpu_direct,
             w.capacities,
             bool(w.reservation),
-            w.ceiling == 0,
+            w.ceiling == 0 and not w.has_load,
         )
         if key not in self._refusals:
             self._refusals[key] = machines.refusals(workload, self._catalog)
@@ -166,6 +166,11 @@ class GkeMarket(RegionalMarket):
         as_many = not planned.shape.gpu_direct or planned.shape.gpu_count == other.shape.gpu_count
         return other if alike and as_many else None
 
+    def disk_gb(self, offer: Offer, checkpoint_bytes: int) -> int | None:
+        """Each Pod downloads a copy of its own."""
+        size = allocatable.boot_disk_gb(checkpoint_bytes * offer.shape.slots[0].count)
+        return size if size > USUAL_DISK_GB else None
+
     def quota_name(self, offer: Offer) -> str:
         return quota.quota_name(GkeDetails.of(offer).accelerator_type or "", offer.terms.bought_as)
 
@@ -212,7 +217,7 @@ class GkeMarket(RegionalMarket):
                 f"a reservation holds one machine type, and the plan chose {offer.shape.machine}. "
                 "Declare it in reservations, or write the reserved type as pin.machine"
             )
-        if offer.terms.capacity is Capacity.FLEX_START and workload.replicas:
+        if offer.terms.capacity is Capacity.FLEX_START and (workload.replicas or workload.load):
             found["capacity"] = "flex-start nodes are not held ready: they start once Pods wait for them"
         if workload.queue:
             found["queue"] = "is for YARN, and is not used on GKE"

@@ -95,6 +95,8 @@ def pool_arguments(args: GkeArgs, plan: Plan, owner: str | None = None) -> dict[
             {OVERFLOW_LABEL: str(chain.index(id))} if id != chain[0] else {}
         )
         own = args.for_pool(pool.offer.shape.tenant, residents)
+        if pool.disk_gb and "disk_size_gb" not in own.model_fields_set:
+            own = own.model_copy(update={"disk_size_gb": pool.disk_gb})
         found[id] = _arguments(own, pool, labels) | {"returned_in": returns.get(id)}
         if pool.fallbacks:
             found[id] |= _fallback_arguments(own, pool, residents) | {"replan": plan.history.last_replan}

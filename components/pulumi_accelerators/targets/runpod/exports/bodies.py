@@ -19,7 +19,7 @@ def _has_output(value: object) -> bool:
 
 def _settings_of(planned: Planned[RunPodArgs], name: str) -> PoolSettings:
     pool = planned.plan.placements[name].preferred.pool
-    arguments = pod_arguments(planned.args, name, planned.workloads[name], planned.plan.pools[pool].offer)
+    arguments = pod_arguments(planned, name)
     known = {key: value for key, value in arguments.items() if not _has_output(value)}
     if "network_volume" in arguments:
         known.setdefault("network_volume", "NETWORK_VOLUME")

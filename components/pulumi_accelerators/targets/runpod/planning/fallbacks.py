@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.catalog.runpod import RunPodType
+from pulumi_accelerators.intent.model import fold
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.offer import Offer
-from pulumi_accelerators.planner.fit import fits
+from pulumi_accelerators.plan.sizing import Sizing
+from pulumi_accelerators.planner.fit import fits, is_obsolete
 from pulumi_accelerators.targets.runpod.args import RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.runpod.planning.offers import RunPodMarket
@@ -31,7 +34,9 @@ def fallbacks(
     chosen = {name: planned.plan.offer(placed.preferred) for name, placed in planned.plan.placements.items()}
     candidates, unfit = {}, {}
     for name, offer in chosen.items():
-        others, unfit[name] = _alternatives(planned.workloads[name], offer, catalog)
+        others, unfit[name] = _alternatives(
+            planned.workloads[name], planned.plan.sizings.get(name), offer, catalog
+        )
         candidates[name] = others[: planned.args.max_fallbacks]
     if spare_budget is not None:
         replicas = {name: placed.replicas for name, placed in planned.plan.placements.items()}
@@ -42,7 +47,9 @@ def fallbacks(
     }
 
 
-def _alternatives(workload: Workload, chosen: Offer, catalog: Catalog) -> tuple[list[Offer], tuple[str, ...]]:
+def _alternatives(
+    workload: Workload, sizing: Sizing | None, chosen: Offer, catalog: Catalog
+) -> tuple[list[Offer], tuple[str, ...]]:
     """Returns the alternatives that fit the workload, cheapest first, and the names of those that do not.
 
     An alternative is another type with the same number of GPUs, or of vCPUs for a CPU pod.
@@ -53,9 +60,32 @@ def _alternatives(workload: Workload, chosen: Offer, catalog: Catalog) -> tuple[
         if offer.shape.machine != chosen.shape.machine
         and (offer.shape.gpu_count, offer.shape.details) == (chosen.shape.gpu_count, chosen.shape.details)
     ]
-    fit = [offer for offer in comparable if fits(workload, offer, offer.shape.slots[0], catalog)]
-    unfit = {offer.shape.machine for offer in comparable} - {offer.shape.machine for offer in fit}
+
+    def meets(stated: Workload, offer: Offer) -> bool:
+        (slot,) = offer.shape.slots
+        rated = (str(sizing.rating.hardware), *sizing.stand_ins) if sizing else ()
+        is_rated = sizing is None or str(offer.shape.hardware_of(slot)) in rated
+        return is_rated and fits(stated, offer, slot, catalog)
+
+    is_named = bool(workload.accelerators or workload.is_sized)
+    fit = [
+        offer
+        for offer in comparable
+        if meets(workload, offer) and (is_named or not is_obsolete(offer.shape.gpu, catalog))
+    ]
+    lenient = _with_variants_of_named_types(workload, catalog)
+    unfit = {offer.shape.machine for offer in comparable if not meets(lenient, offer)}
     return sorted(fit, key=lambda offer: (offer.terms.price is None, _usd(offer))), tuple(sorted(unfit))
+
+
+def _with_variants_of_named_types(workload: Workload, catalog: Catalog) -> Workload:
+    """A type's id once allowed every variant of its GPU, and a pod that fell back to one is not replaced."""
+    named = set(map(fold, workload.accelerators))
+    gpus = [row.gpu for id, row in catalog.table(RunPodType).items() if row.gpu and fold(id) in named]
+    bases = [catalog.gpus[gpu].variant_of or gpu for gpu in gpus]
+    return (
+        workload.model_copy(update={"accelerators": (*workload.accelerators, *bases)}) if bases else workload
+    )
 
 
 def _usd(offer: Offer) -> float:

@@ -43,6 +43,8 @@ class RunPodMarket(Market):
             yield "capacity", f"RunPod sells no {' or '.join(workload.capacities)} pods. Write on-demand"
         if workload.ceiling > workload.replicas:
             yield "max_replicas", "RunPod has no autoscaling for pods. Remove it, and set replicas"
+        if (workload.max_load or 0) > (workload.load or 0):
+            yield "max_load", "RunPod has no autoscaling for pods. Remove it, and set load"
         if workload.compute_type is ComputeType.CPU:
             return
         if workload.gpu_direct:

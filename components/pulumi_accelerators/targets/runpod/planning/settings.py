@@ -1,19 +1,22 @@
 """Converts a plan to the inputs of each workload's `Pod` resources."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.quantities import about
 from pulumi_accelerators.intent.workload import ComputeType, Container, Workload
 from pulumi_accelerators.plan.model import Allocation
-from pulumi_accelerators.plan.offer import Offer
+from pulumi_accelerators.plan.sizing import Sizing
+from pulumi_accelerators.targets.command_warnings import command_warnings
 from pulumi_accelerators.targets.runpod.args import CUDA_OPTIONS, RunPodArgs
 from pulumi_accelerators.targets.runpod.fields import whole_gb
 from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.target import Planned
 
 CONTAINER_FIELDS = ("image", "env", "command", "ports")
+USUAL_GPU_DISK_GB = 50
 
 
 def resource_names(workload: str, allocation: Allocation) -> list[str]:
@@ -24,12 +27,13 @@ def resource_names(workload: str, allocation: Allocation) -> list[str]:
     return [f"{workload}-{replica}" for replica in range(allocation.replicas)]
 
 
-def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer) -> dict[str, Any]:
+def pod_arguments(planned: Planned[RunPodArgs], name: str) -> dict[str, Any]:
     """Returns the keyword arguments of each of the workload's `Pod` resources.
 
     Any value that the user gave may be an `Output`.
     """
-    options, container = args.options(name), workload.container or Container()
+    workload, offer = planned.workloads[name], planned.plan.offer(planned.plan.placements[name].preferred)
+    options, container = planned.args.options(name), workload.container or Container()
     hardware: dict[str, object]
     if workload.compute_type is ComputeType.GPU:
         # A minimum narrows the choice of hosts, so none is sent for the default vCPUs and memory, which every
@@ -40,7 +44,7 @@ def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer)
             "gpu_count": offer.shape.gpu_count,
             "min_vcpus_per_gpu": math.ceil(vcpus) if vcpus > 1 else None,
             "min_memory_gb_per_gpu": whole_gb(memory) if memory > Workload().memory else None,
-            "disk_gb": 50,
+            "disk_gb": _disk_gb(planned.plan.sizings.get(name)),
             **{field: getattr(options, field) for field in CUDA_OPTIONS},
         }
     else:
@@ -59,6 +63,24 @@ def pod_arguments(args: RunPodArgs, name: str, workload: Workload, offer: Offer)
     return {key: value for key, value in arguments.items() if value is not None}
 
 
+def _disk_gb(sizing: Sizing | None) -> int:
+    """A pod downloads its model to its container disk."""
+    needed = whole_gb(sizing.serving.disk_bytes) if sizing and sizing.serving else 0
+    return max(math.ceil(needed / 10) * 10, USUAL_GPU_DISK_GB)
+
+
+def _disk_warnings(planned: Planned[RunPodArgs]) -> Iterator[Problem]:
+    for name, sizing in planned.plan.sizings.items():
+        options = planned.args.options(name)
+        needed = sizing.serving.checkpoint_bytes if sizing.serving and options.network_volume is None else 0
+        if options.disk and options.disk < needed and planned.plan.whole_of(name) == name:
+            message = (
+                f"has {about(needed)} to download, and disk is {about(options.disk)}. "
+                "Raise disk or remove it, unless the weights are in the image"
+            )
+            yield Problem(("workloads", name, "model"), message)
+
+
 def missing_images(workloads: Mapping[str, Workload]) -> list[Problem]:
     return [
         Problem(("workloads", name, "container", "image"), "is needed to deploy a RunPod pod")
@@ -69,7 +91,7 @@ def missing_images(workloads: Mapping[str, Workload]) -> list[Problem]:
 
 def warnings(planned: Planned[RunPodArgs]) -> Sequence[Problem]:
     args, workloads = planned.args, planned.workloads
-    found = missing_images(workloads)
+    found = [*missing_images(workloads), *command_warnings(planned), *_disk_warnings(planned)]
     scopes = [((), args, list(workloads))] + [
         (("per_workload", name), own, [name]) for name, own in args.per_workload.items() if name in workloads
     ]

@@ -83,7 +83,7 @@ def _workload_bodies(
         model_source = {"model": "MODEL"}
     offer, slot = planned.plan.offer(allocation), planned.plan.slot(allocation)
     keywords = (
-        resource_inputs.component(name, workload, allocation, offer, slot)
+        resource_inputs.component(name, workload, allocation, offer, slot, planned.plan.sizings.get(name))
         | model_source
         | {"endpoint": allocation.pool}
     )

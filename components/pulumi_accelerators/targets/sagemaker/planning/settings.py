@@ -12,6 +12,7 @@ from pulumi_accelerators.intent.model import is_pending
 from pulumi_accelerators.intent.workload import Container, Workload
 from pulumi_accelerators.plan.model import Allocation, Fallback, Pool
 from pulumi_accelerators.plan.offer import Offer, Slot
+from pulumi_accelerators.plan.sizing import Sizing
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE, Choice, ComponentChoice
 from pulumi_accelerators.targets.sagemaker.cloud.requests import in_ecr
@@ -151,7 +152,13 @@ class ResourceInputs:
         return self._common | self._access | self.container(container)
 
     def component(
-        self, name: str, workload: Workload, allocation: Allocation, offer: Offer, slot: Slot
+        self,
+        name: str,
+        workload: Workload,
+        allocation: Allocation,
+        offer: Offer,
+        slot: Slot,
+        sizing: Sizing | None,
     ) -> Keywords:
         """The inputs of an inference component, except its endpoint and its model or container."""
         host = HostResources.needed_by(workload)
@@ -165,10 +172,15 @@ class ResourceInputs:
             "startup_timeout": self.args.startup_timeout,
             "copies": allocation.replicas,
             "max_copies": allocation.max_replicas if varies else None,
-            "target_concurrency": self.args.target_concurrency if varies else None,
+            "target_concurrency": self._target_concurrency(sizing) if varies else None,
             "workload": name,
             "slots": slot_counts(offer),
         }
+
+    def _target_concurrency(self, sizing: Sizing | None) -> float:
+        """The general default would scale a model's server out long before it carries its planned load."""
+        is_stated = "target_concurrency" in self.args.model_fields_set
+        return (None if is_stated or sizing is None else sizing.concurrency) or self.args.target_concurrency
 
 
 def missing_for_deployment(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:

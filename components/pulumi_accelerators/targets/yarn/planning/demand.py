@@ -168,7 +168,9 @@ def unmet_needs(args: YarnArgs, queue: Queue) -> Iterator[Problem]:
         if workload.gpu_direct:
             message = "YARN does not set up GPU networking. Remove it, and give the queue such nodes' label"
             yield Problem((*place, "gpu_direct"), message)
-        for need, stated in (("accelerators", workload.accelerators), ("pin", workload.pin.machine)):
+        # A sized workload's `accelerators` say what the cluster has, and do not choose among its nodes.
+        chooses = workload.accelerators and not workload.is_sized
+        for need, stated in (("accelerators", chooses), ("pin", workload.pin.machine)):
             if stated and not queue.label:
                 message = f"YARN tells hardware apart only by node labels. Give {queue.path} a label"
                 yield Problem((*place, need), f"{message}, or remove this")
@@ -182,7 +184,9 @@ def approximations(queue: Queue) -> Iterator[Problem]:
             yield Problem(
                 place, "YARN counts whole GPUs, so each replica's part of a GPU is rounded up to one"
             )
-        if workload.gpu_memory or workload.accelerators or workload.pin.machine:
+        if workload.min_compute_capability or workload.max_compute_capability:
+            yield Problem(place, "YARN does not know GPUs' compute capability. See that its nodes will do")
+        elif workload.gpu_memory or workload.pin.machine or (workload.accelerators and not workload.is_sized):
             yield Problem(
                 place, "YARN does not know GPUs' models or memory. See that the queue's nodes will do"
             )
