@@ -2,10 +2,18 @@
 
 import argparse
 
-from benchmarks import edits, limits, quality, speed
+from benchmarks import edits, limits, parvagpu, quality, sizing_memory, sizing_speed, speed
 from benchmarks.table import show
 
-TABLES = {"quality": quality, "edits": edits, "limits": limits, "speed": speed}
+TABLES = {
+    "quality": quality,
+    "edits": edits,
+    "limits": limits,
+    "parvagpu": parvagpu,
+    "sizing-memory": sizing_memory,
+    "sizing-speed": sizing_speed,
+    "speed": speed,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--only", choices=TABLES, action="append")

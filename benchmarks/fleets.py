@@ -1,6 +1,7 @@
 """Seeded fleets of workloads, as the fields of an intent file."""
 
 import random
+from pathlib import Path
 from typing import cast
 
 SECTIONS = {
@@ -61,3 +62,20 @@ def limited_fleet(
         if draw.random() < 1 / 2:
             fields["capacity"] = draw.choice(lists)
     return workloads
+
+
+def sized_fleet(size: int, seed: int = 1) -> dict[str, dict[str, object]]:
+    """Each workload has one of the example models that generate text, with its own requests and load."""
+    draw, folder = random.Random(f"sized {size} {seed}"), Path(__file__).parents[1] / "examples/models"
+    return {
+        f"w{index:05}": {
+            "model": {
+                "name": str(folder / draw.choice(("qwen2.5-7b-instruct", "qwen3-32b", "gpt-oss-20b"))),
+                "input_tokens": draw.randint(100, 3000),
+                "output_tokens": draw.randint(50, 1000),
+                "time_per_token": f"{draw.randint(30, 150)}ms",
+            },
+            "load": round(10 ** draw.uniform(-1, 1.7), 1),
+        }
+        for index in range(size)
+    }

@@ -49,13 +49,17 @@ def reservations(target: str) -> dict[str, dict[str, object]]:
 
 
 def limited_intent(target: str, mix: str, kind: str, seed: int) -> dict[str, Any]:
-    """Adds two quotas at a time, on the hardware that the plan so far takes most of."""
+    """Adds two quotas at a time, on the hardware that the plan so far takes most of.
+
+    The H100 gets none on demand on GKE. It takes what the other five priced GPUs cannot hold.
+    """
     percent, ceilings = KINDS[kind]
     workloads = limited_fleet(target, SIZE, mix, seed, ceilings=ceilings)
     quota: dict[str, dict[str, int]] = {}
     section = SECTIONS[target] | {"reservations": reservations(target), "quota": quota}
     for _ in range(LIMITS // 2):
         used = _usage(target, make_plan(request_for(target, workloads, section=section)).plan)
+        del used["h100", "on-demand"]
         unlimited = [each for each in used.most_common() if each[0][1] not in quota.get(each[0][0], ())]
         for (key, capacity), amount in unlimited[:2]:
             quota.setdefault(key, {})[capacity] = amount * percent // 100

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pulumi_accelerators
-from benchmarks.fleets import MIXES, SECTIONS, fleet
+from benchmarks.fleets import MIXES, SECTIONS, fleet, sized_fleet
 from benchmarks.table import Row, verdict
 from benchmarks.timing import Command, Usage, in_turns, run
 from pulumi_accelerators.sandbox import Sandbox
@@ -31,7 +31,7 @@ class Bench:
         self._empty = self._pulumi(self._stack(""), "preview")
 
     def rows(self) -> Iterator[Row]:
-        for figure in (self.plans, self.queues, self.report, self.previews, self.side_by_side):
+        for figure in (self.plans, self.sized, self.queues, self.report, self.previews, self.side_by_side):
             yield from figure()
 
     def plans(self) -> Iterator[Row]:
@@ -48,6 +48,12 @@ class Bench:
                 ratios = large.seconds / medium.seconds, large.mebibytes / medium.mebibytes
                 measured = "{:.1f}x the time, {:.1f}x the memory".format(*ratios)
                 yield f"{name}: 10,000, against 1,000", measured, "12x each", verdict(max(ratios) <= 12)
+
+    def sized(self) -> Iterator[Row]:
+        for target in SECTIONS:
+            plan = self._accelerators(_intent(target, sized_fleet(100)), "plan")
+            name = f"`plan`, {target}: 100 workloads with a model and a load, against an empty preview"
+            yield _against(name, *in_turns(plan, self._empty, rounds=3), 2)
 
     def queues(self) -> Iterator[Row]:
         workloads = {
