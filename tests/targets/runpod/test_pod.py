@@ -277,6 +277,14 @@ def test_a_pod_in_error_ends_the_wait_and_is_replaced(pod, sandbox, runpod):
     assert list(runpod.pods()) == [pod.id] != [broken]
 
 
+def test_a_new_pod_that_has_failed_by_the_first_look_is_not_started_again(pod, sandbox):
+    sandbox.polls = 1
+    sandbox.inject("createPod", START_FAILS)
+    with pytest.raises(FailedError, match="state ERROR"):
+        pod.up(GPU)
+    assert sandbox.requests("podAction") == []
+
+
 @pytest.mark.parametrize("inputs", [CPU, GPU])
 def test_other_hardware_than_was_asked_for_is_deleted(pod, sandbox, inputs):
     sandbox.inject("createPod", WRONG_HARDWARE)

@@ -165,7 +165,9 @@ def _reconcile(call: Call, pod: LivePod, new: PodInputs, roll: RollingUpdate) ->
         pod = roll.take_turn(call, pod, has_edit=lambda other: not _edits(other, new))
     before, pod = pod, _edit(call, pod, new)
     outdated = _container(before) if _container(before) != _container(pod) else None
-    if new.running == pod.stopped:
+    # A pod that this very create made has failed if it is stopped, however early that is seen.
+    has_failed = pod.stopped and pod.name == new_name(call)
+    if new.running == pod.stopped and not has_failed:
         pod = _start_or_stop(call, pod.id, new.running)
     # The reply to an edit may still have the status from before the reset.
     if pod.status != ("RUNNING" if new.running else "EXITED") or (outdated and new.running):
