@@ -73,6 +73,7 @@ def test_a_mistake_in_the_file_is_refused_with_its_line(tmp_path):
 def test_the_demo_goes_up_stays_put_moves_a_workload_between_targets_and_comes_down(stack, sandbox):
     for name in ("__main__.py", "accelerators.yaml"):
         shutil.copy(ROOT / name, stack.folder)
+    shutil.copytree(ROOT / "examples/models", stack.folder / "examples/models")
     stack.up()
     assert all(stack.outputs().values())
     assert stack.changes() == []

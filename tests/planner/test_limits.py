@@ -290,6 +290,9 @@ def test_a_large_fleet_is_not_refused_when_every_priced_gpu_has_a_tight_quota():
         "a100-40gb": {"on-demand": 257, "spot": 126},
         "h100": {"on-demand": 14},
     }
-    workloads = limited_fleet("gke", 1000, "different", 1, ceilings=False)
+    # The quota was worked out for a market with P4 and V100, which a plan takes only when they are named.
+    every_gpu = {"accelerators": [*quota, "p4", "v100"]}
+    fleet = limited_fleet("gke", 1000, "different", 1, ceilings=False)
+    workloads = {name: every_gpu | fields for name, fields in fleet.items()}
     plan = fresh("gke", workloads, section={"quota": quota, "reservations": reservations("gke")}).plan
     assert min(Ledger(plan.limits).free(at_ceiling(plan))) >= 0
