@@ -177,8 +177,40 @@ def test_a_superseded_pool_is_kept_and_costed_until_it_is_let_go():
     assert old not in deployment.up(larger).pools
 
 
-def test_a_deployed_pool_that_would_overflow_is_refused_and_not_moved():
-    need = {"replicas": 400, "pin": {"machine": "g2-standard-4"}}
+HALF_A_POOL = {"max_replicas": 500, "pin": {"machine": "g2-standard-4"}}
+
+
+@pytest.mark.parametrize(
+    ("ceiling", "sizes"), [(501, [1000, 1]), (1500, [1000, 1000]), (2600, [1000, 1000, 1000, 100])]
+)
+def test_a_deployed_pool_that_is_full_is_followed_by_another_and_nothing_moves(ceiling, sizes):
+    deployment = fresh("gke", {"a": HALF_A_POOL, "b": HALF_A_POOL})
+    before, full = deployment.plan, deployment.pool_id("a")
+    plan = deployment.up({"a": HALF_A_POOL | {"max_replicas": ceiling}, "b": HALF_A_POOL})
+
+    chain = plan.placements["a"].pools
+    assert (chain[0], plan.placements["b"].pools, plan.pools[full]) == (full, chain, before.pools[full])
+    assert [plan.pools[id].max_count for id in chain] == sizes
+    assert [plan.placements[name].max_replicas for name in "ab"] == [ceiling, 500]
+    assert (plan.hourly_cost, plan.rollout.departures) == (before.hourly_cost, ())
+
+    edited = deployment.up({"a": HALF_A_POOL | {"max_replicas": ceiling, "cpus": 2}, "b": HALF_A_POOL})
+    assert edited.pools == plan.pools
+    reverted = deployment.up({"a": HALF_A_POOL, "b": HALF_A_POOL})
+    assert (reverted.pools, reverted.placements) == (before.pools, before.placements)
+
+
+def test_a_pool_that_follows_a_full_one_keeps_to_the_quota():
+    section = {"zone": "us-central1-a", "quota": {"l4": 1010}}
+    deployment = fresh("gke", {"a": HALF_A_POOL, "b": HALF_A_POOL}, section=section)
+    with pytest.raises(IntentError, match=r"allows 1,010 .* needs 1,011"):
+        deployment.up({"a": HALF_A_POOL | {"max_replicas": 511}, "b": HALF_A_POOL}, section=section)
+    plan = deployment.up({"a": HALF_A_POOL | {"max_replicas": 510}, "b": HALF_A_POOL}, section=section)
+    assert sorted(pool.max_count for pool in plan.pools.values()) == [10, 1000]
+
+
+def test_a_full_pool_whose_replicas_need_one_network_is_refused_and_not_moved():
+    need = {"replicas": 400, "gpu_direct": True, "pin": {"machine": "a3-highgpu-8g"}}
     deployment, more = fresh("gke", {"a": need, "b": need}), {"a": need | {"replicas": 700}, "b": need}
     with pytest.raises(IntentError, match=r"holds at most 1,000.*replan"):
         deployment.up(more)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from pulumi_accelerators.plan.model import Plan
+from pulumi_accelerators.plan.offer import UNLIMITED
 from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.ledger import Ledger, drafted
@@ -39,7 +40,9 @@ def resize_chains(request: Request, drafts: list[Draft], before: Plan, ledger: L
     """Fits deployed chains to their workloads' replicas, and adds to `drafts` the pools that they now need.
 
     Each pool keeps what it held `before`, so that nothing moves. Only further replicas use further room. A
-    pool that is left with no replica stays, at zero machines, so that a revert finds it.
+    pool that has the most machines that the cloud allows is followed by another of the same offer, for as
+    long as that is needed. Any other pool that is left with no replica stays, at zero machines, so that a
+    revert finds it.
     """
     if not (chains := _chains(request, drafts, ledger)):
         return
@@ -62,11 +65,18 @@ def resize_chains(request: Request, drafts: list[Draft], before: Plan, ledger: L
     for links, held, left in plans:
         links = list(links)
         for position, link in enumerate(links):
-            machines, slots = -(-held[position] // _slots(link)), _slots(link)
-            more = min(left, (machines + ledger.room_for(link.offer, free)) * slots - held[position])
+            more = _take_room(link, held[position], left, ledger, free)
             held[position], left = held[position] + more, left - more
-            ledger.take(link.offer, -(-held[position] // slots) - machines, free)
-        for link, replicas in _further_links(request, ledger, free, left, links) if left else ():
+        for full in [
+            link for link, replicas in zip(links, held, strict=True) if replicas >= _most_replicas(link)
+        ]:
+            while more := _take_room(full, 0, left, ledger, free):
+                drafts.append(Draft(full.offer, dict(full.workloads), disk_gb=full.disk_gb))
+                links.append(drafts[-1])
+                held.append(more)
+                left -= more
+        may_go_elsewhere = left and all(map(request.allows_chain, links[0].workloads))
+        for link, replicas in _further_links(request, ledger, free, left, links) if may_go_elsewhere else ():
             drafts.append(link)
             links.append(link)
             held.append(replicas)
@@ -74,21 +84,38 @@ def resize_chains(request: Request, drafts: list[Draft], before: Plan, ledger: L
             ledger.take(link.offer, -(-replicas // _slots(link)), free)
         # What is still left passes a limit, and the plan is refused for that.
         held[-1] += left
+        while not held[-1] and links[-1].offer.hardware in (link.offer.hardware for link in links[:-1]):
+            drafts.remove(links.pop())
+            held.pop()
         share_out(links, held, demands)
 
 
+def _take_room(link: Draft, held: int, wanted: int, ledger: Ledger, free: list[int]) -> int:
+    """How many of the `wanted` replicas a pool can add to those it has. Their machines come out of `free`."""
+    slots = _slots(link)
+    machines = -(-held // slots)
+    room = min((machines + ledger.room_for(link.offer, free)) * slots, _most_replicas(link))
+    more = max(min(wanted, room - held), 0)
+    ledger.take(link.offer, -(-(held + more) // slots) - machines, free)
+    return more
+
+
+def _most_replicas(link: Draft) -> int:
+    return _slots(link) * (link.offer.terms.max_machines or UNLIMITED)
+
+
 def _chains(request: Request, drafts: Sequence[Draft], ledger: Ledger) -> list[list[Draft]]:
-    """The chains, and the pools whose workloads may all spread if they outgrow a limit."""
+    """The chains, and the pools whose workloads may all spread if they outgrow a limit or the pool."""
     by_workloads: dict[frozenset[str], list[Draft]] = defaultdict(list)
     for draft in sorted(drafts, key=lambda draft: draft.position):
         by_workloads[frozenset(draft.workloads)].append(draft)
 
     def may_spread(draft: Draft) -> bool:
-        return (
-            bool(ledger.charges(draft.offer))
-            and not (draft.adopted or draft.retained)
-            and all(map(request.may_spread, draft.workloads))
-        )
+        if draft.adopted or draft.retained:
+            return False
+        if draft.overflows(request.demands):
+            return all(request.market.may_spread(request.workloads[name]) for name in draft.workloads)
+        return bool(ledger.charges(draft.offer)) and all(map(request.may_spread, draft.workloads))
 
     return [links for names, links in by_workloads.items() if names and (links[1:] or may_spread(links[0]))]
 

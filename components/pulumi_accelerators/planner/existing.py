@@ -187,7 +187,8 @@ class ExistingPools:
         if demand.ratings and position[1:]:
             chosen = demand.rating(first.shape, first.shape.slot(position[0][1]))
             demand = replace(demand, ratings=replace(demand.ratings, chosen=chosen))
-        return (len(position) == 1 or request.allows_chain(name)) and all(
+        is_one_offer = all(self.offers[id].hardware == first.hardware for id, _ in position)
+        return (is_one_offer or request.allows_chain(name)) and all(
             (id in self.adopted or self.offers[id].shape.tenant == demand.need.tenant)
             and self._meets(demand, self.offers[id], partition)
             for id, partition in position
