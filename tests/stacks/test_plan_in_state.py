@@ -154,3 +154,25 @@ def test_a_one_line_edit_previews_as_a_few_lines_with_the_workload_and_the_cost(
     assert "hourlyCost" in output
     assert "job-" not in output
     assert len(output.splitlines()) < 45
+
+
+@pytest.mark.parametrize("names", [("ml", "legacy"), ("legacy", "ml")])
+def test_a_component_that_takes_the_name_of_a_renamed_one_gets_selectors_of_its_own(stack, sandbox, names):
+    def selector(name):
+        return stack.outputs()[name]["chat"]["nodeSelector"]
+
+    def component(name, opts="None"):
+        return program(chat(1), opts, name=name).replace(
+            '"pools", gpus.node_pools', f"{name!r}, gpus.scheduling"
+        )
+
+    stack.program(component("ml"))
+    stack.up()
+    original = selector("ml")
+    stack.program(component("legacy", "ResourceOptions(aliases=[Alias(name='ml')])"))
+    stack.up()
+    stack.program("".join(map(component, names)))
+    stack.up()
+
+    assert selector("legacy") == original != selector("ml")
+    assert stack.changes() == []

@@ -71,6 +71,8 @@ class Call:
     """
     replaced_ids: tuple[str, ...] = ()
     """In a create: the objects that it replaces, newest first. Some may be gone. Empty under `--replace`."""
+    seed: bytes = b""
+    """In `complete`: random bytes from the engine. A saved update plan repeats them. Mocks give none."""
     suffix: str = field(default_factory=lambda: secrets.token_hex(3))
     """Ends the name of a new object. It is random for each create, and the same for all its attempts."""
     started: float = field(default_factory=time.monotonic)

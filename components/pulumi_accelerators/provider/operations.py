@@ -77,14 +77,16 @@ class Operations:
     """The URNs whose create or update has failed."""
     _importing: set[str] = field(default_factory=set)
 
-    def check(self, urn: str, olds: PropertyMap, news: PropertyMap) -> PropertyMap:
+    def check(self, urn: str, olds: PropertyMap, news: PropertyMap, seed: bytes = b"") -> PropertyMap:
         with self._calling(urn, _CHECK_SECONDS, news) as (kind, call):
             checked = validate(kind.inputs, news)
             unknown = frozenset(fields_of(kind.inputs)[key][0] for key in checked.unknown)
             kind.check(replace(call, unknown=unknown), checked.inputs)
             if not unknown:
                 old = stored(kind.inputs, olds) if olds else None
-                checked = replace(checked, inputs=kind.complete(call, old, checked.inputs))
+                checked = replace(
+                    checked, inputs=kind.complete(replace(call, seed=seed), old, checked.inputs)
+                )
             return conceal(checked.bag(), news)
 
     def diff(self, urn: str, id: str, state: PropertyMap, news: PropertyMap) -> list[PropertyChange]:

@@ -143,7 +143,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
         try:
             inputs = self.operations.check(
-                request.urn, _property_map(request.olds), _property_map(request.news)
+                request.urn, _property_map(request.olds), _property_map(request.news), request.randomSeed
             )
         except FailedError as error:
             if not isinstance(error.__cause__, IntentError):

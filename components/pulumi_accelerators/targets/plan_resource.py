@@ -16,7 +16,7 @@ from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.plan.storage import dump_plan
 from pulumi_accelerators.planner.overlap import over_budget, peak_cost
 from pulumi_accelerators.planner.planner import fresh_saving, make_plan
-from pulumi_accelerators.provider.call import Call
+from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
 from pulumi_accelerators.provider.resource import Resource
@@ -86,7 +86,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
             "plan": plan,
             "pools": _in_words(outcome.plan),
             "hourly_cost": outcome.plan.hourly_cost,
-            "owner": (old and old.owner) or call.mark[:10],
+            # The URN alone will not do: a component that was renamed keeps the owner of its former URN.
+            "owner": (old and old.owner) or mark_of(call.urn + call.seed.hex())[:10],
             "saving": saving,
             "saving_basis": basis,
         }
