@@ -51,7 +51,7 @@ def test_it_draws_each_gpus_slices_and_gives_the_cost_beside_dedicated_gpus(plan
         f"1 GPU {'[ chat ]' * 7}",
         f"1 GPU {'[ chat ]' * 2}{'[ speech ]' * 2}{'[ · ]' * 3}",
         "RunPod $0.50/h",
-        "This plan $6.50/h $4,745/month proven cheapest",
+        "This plan $6.50/h $4,745/month proven cheapest among priced machines",
         "Dedicated GPUs $33.50/h $24,455/month this plan saves 81%",
     } <= set(rows(result))
 
@@ -63,6 +63,7 @@ def test_the_json_holds_the_costs_and_each_pools_request(plan):
     costs = {"hourly_cost": 6.5, "lower_bound": 6.5, "dedicated_hourly_cost": 33.5}
     costs |= {"ceiling_hourly_cost": 6.5, "dearest_hourly_cost": 6.5, "quota_hourly_cost": 0}
     workloads, gpus = found.pop("workloads"), {"a100-40gb": {"count": 2, "max_count": 2, "limits": []}}
+    assert {"cpu3c-8-16", "cpu3c-4-8"} & set(found.pop("unpriced_machines")) == {"cpu3c-8-16"}
     assert found == {"format": 1, **costs, "gpus": gpus, "warnings": [], "notes": []}
     assert sum(each["hourly_cost"] for each in workloads.values()) == pytest.approx(6.5)
     assert [gke[key] for key in ("target", "machine", "count", "workloads")] == [

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from pulumi_accelerators.planner.availability import on_sale
 from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.ledger import Ledger
+from pulumi_accelerators.planner.more_gpus import more_gpus_advice
 from pulumi_accelerators.planner.no_fit import why_nothing_fits
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.search.packing import Ints, Mask
 from pulumi_accelerators.planner.slot_table import DemandTable, SlotTable
 
 CAPACITIES = list(Capacity)
+_MOST_ADVISED = 20
+"""Advice asks the market again, so only the first refusals get it."""
 
 
 @dataclass
@@ -47,12 +51,21 @@ class Block:
     def has_limits(self) -> bool:
         return bool((self.fits.rows.any(axis=0) & self.limited).any())
 
+    def unpriced(self) -> set[str]:
+        """The machines that fit a workload and have no price."""
+        columns = np.flatnonzero(self.fits.rows.any(axis=0) & ~self.table.priced)
+        return {self.table.slots[column][0].shape.name for column in columns.tolist()}
+
     def unplaceable(self, request: Request) -> Iterator[Problem]:
         fits = self.fits
         if names := [name for name in self.names if not fits.fitting(name).any()]:
             table = SlotTable(self.table.offers[self.deployed :], request.catalog)
             examples = {fits.row[name]: name for name in names}
             reasons = {row: why_nothing_fits(request, name, table) for row, name in examples.items()}
+            for row, name in islice(examples.items(), _MOST_ADVISED):
+                fits_no_slot = not table.fitting(request.demands[name]).any()
+                if fits_no_slot and (advice := more_gpus_advice(request, name)):
+                    reasons[row] = replace(reasons[row], message=f"{reasons[row].message}. {advice}")
             yield from (reasons[fits.row[name]].under("workloads", name) for name in names)
 
 

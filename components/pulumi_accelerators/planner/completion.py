@@ -22,6 +22,8 @@ class Completion:
     drafts: Sequence[Draft]
     bound: float | None = None
     """No placement of the workloads that had no pool costs less."""
+    unpriced: frozenset[str] = frozenset()
+    """The machines that fit one of those workloads and have no price. `bound` does not cover them."""
 
     @property
     def objective(self) -> Objective:
@@ -54,7 +56,7 @@ def complete(request: Request, drafts: Sequence[Draft], ledger: Ledger, *, quick
         best = min(
             (split_up(unplaced, request, each, ledger, quick) for each in starts), key=lambda c: c.objective
         )
-    return best
+    return replace(best, unpriced=unspread.unpriced)
 
 
 def place_whole(
@@ -64,8 +66,8 @@ def place_whole(
     from pulumi_accelerators.planner.placing import place
 
     copies = [replace(draft, workloads=dict(draft.workloads)) for draft in drafts]
-    bound = place(names, request, copies, ledger, quick=quick)
-    return Completion(settled(request, copies), copies, bound)
+    bound, unpriced = place(names, request, copies, ledger, quick=quick)
+    return Completion(settled(request, copies), copies, bound, unpriced)
 
 
 def _refusals(workload: Workload, request: Request) -> Sequence[Problem]:

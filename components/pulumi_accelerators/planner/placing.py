@@ -13,15 +13,17 @@ from pulumi_accelerators.planner.preferences import break_ties
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.search.solve import solve
 from pulumi_accelerators.planner.search_problem import packing_of
+from pulumi_accelerators.planner.slice_order import order_slices
 from pulumi_accelerators.planner.slot_table import DemandTable
 
 
 def place(
     names: Sequence[str], request: Request, drafts: list[Draft], ledger: Ledger, *, quick: bool = False
-) -> float | None:
+) -> tuple[float | None, frozenset[str]]:
     """Adds the workloads to `drafts`. If no plan is within the limits, it is the one that passes them least.
 
-    Returns a proven lower bound on the cost of the pools that were open.
+    Returns a proven lower bound on the cost of the pools that were open, and the machines that fit a workload
+    but have no price, which the bound does not cover.
     """
     demands, found = request.demands, blocks(names, request, drafts, ledger)
     refuse(
@@ -47,11 +49,14 @@ def place(
             else block.names
         )
         bounds.append(_place_freely(rest, block, demands, quick))
+        for index, draft in block.pools.items():
+            if len(set(draft.workloads.values())) > 1:
+                order_slices(draft, index, block.fits, demands)
         chosen = break_ties(block, ledger)
         drafts += [
             part for each in chosen for part in _within_pool_size(each, block.fits, demands) if not part.id
         ]
-    return total(bounds)
+    return total(bounds), frozenset(name for block in found for name in block.unpriced())
 
 
 def _place_freely(

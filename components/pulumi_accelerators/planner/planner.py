@@ -32,6 +32,8 @@ class Outcome:
     warnings: tuple[Problem, ...]
     lower_bound: float | None
     """No plan costs less. None unless the plan is fresh, and has a cost."""
+    unpriced: frozenset[str] = frozenset()
+    """The machines that would fit, and that `lower_bound` leaves out because they have no price."""
 
 
 def make_plan(request: Request, previous: Plan | None = None) -> Outcome:
@@ -83,7 +85,7 @@ def make_plan(request: Request, previous: Plan | None = None) -> Outcome:
     warnings += overlap_warnings(request, deployed, plan)
     if deployed.pools or request.adopt or plan.hourly_cost is None or bound is None:
         return Outcome(plan, tuple(warnings), None)
-    return Outcome(plan, tuple(warnings), min(round(bound, 6), plan.hourly_cost))
+    return Outcome(plan, tuple(warnings), min(round(bound, 6), plan.hourly_cost), best.unpriced)
 
 
 def _ended_reservations(request: Request, deployed: Plan) -> tuple[str, ...]:

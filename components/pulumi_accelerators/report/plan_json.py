@@ -18,6 +18,7 @@ def plan_json(fresh: FreshPlan) -> dict[str, object]:
         "format": FORMAT,
         "hourly_cost": fresh.hourly_cost,
         "lower_bound": fresh.lower_bound,
+        "unpriced_machines": fresh.unpriced,
         "dedicated_hourly_cost": fresh.dedicated_cost,
         "ceiling_hourly_cost": fresh.ceiling_cost,
         "dearest_hourly_cost": fresh.dearest_cost,

@@ -190,9 +190,9 @@ def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:
     if cost is None or bound is None:
         proof = ""
     elif bound >= cost - 1e-6:
-        proof = "proven cheapest"
+        proof = "proven cheapest among priced machines" if fresh.unpriced else "proven cheapest"
     else:
-        proof = f"no plan costs less than {hourly(bound)}"
+        proof = f"no {'priced ' * bool(fresh.unpriced)}plan costs less than {hourly(bound)}"
     add("This plan", cost, proof, "bold")
     if fresh.ceiling_cost != cost:
         add("At max_replicas", fresh.ceiling_cost, "")
@@ -204,6 +204,9 @@ def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:
     is_limited = any(section.plan.limits for section in fresh.parts)
     add("Dedicated GPUs", dedicated, saved or ("with no quota and no reservation" if is_limited else ""))
     yield grid
+    if fresh.unpriced:
+        left = f"Left out for want of a price, though they would fit: {some(fresh.unpriced)}."
+        yield text(f"{left} Give one in `prices` to have it weighed.", "dim")
     offers = [pool.offer for section in fresh.parts for pool in section.plan.pools.values()]
     if unpriced := sorted({offer.shape.name for offer in offers if offer.terms.price is None}):
         yield text(f"No price is known for {some(unpriced)}. Give one in `prices`.", "dim")

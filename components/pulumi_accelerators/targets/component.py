@@ -12,7 +12,7 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import parse
-from pulumi_accelerators.intent.workload import Workload, unused_field_warnings
+from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.budget import dearest_cost
 from pulumi_accelerators.planner.request import Adoption, Request
@@ -25,6 +25,7 @@ from pulumi_accelerators.targets.plan_inputs import SentRequest, SharedBudget, S
 from pulumi_accelerators.targets.plan_registration import obtain_plan
 from pulumi_accelerators.targets.requests import build_request, sizing_request
 from pulumi_accelerators.targets.target import A, Planned, Target
+from pulumi_accelerators.targets.unused_fields import unused_fields
 
 ALLOCATIONS = (
     "By workload with a load, a model or parts: its hardware, replicas, shares and server arguments."
@@ -180,7 +181,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         return args, stated.workloads
 
     def _plan(self, args: A, workloads: Mapping[str, Workload]) -> Planned[A] | None:
-        for warning in unused_field_warnings(workloads):
+        for warning in unused_fields(self.target, workloads):
             self.warn(warning)
         if not (self.target.purchasing and isinstance(args, PurchaseArgs)):
             if sizing := sizing_request(workloads):

@@ -7,7 +7,6 @@ from typing import Any
 
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
-from pulumi_accelerators.intent.workload import unused_field_warnings
 from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.planner.baselines import dedicated_cost
 from pulumi_accelerators.planner.budget import dearest_cost, hold_budget
@@ -19,6 +18,7 @@ from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
 from pulumi_accelerators.targets.models import with_hub_models
 from pulumi_accelerators.targets.requests import build_request, sizing_request
 from pulumi_accelerators.targets.target import Planned, PoolSettings, Target
+from pulumi_accelerators.targets.unused_fields import unused_fields
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class PlannedSection:
     request: Request | None = None
     """None for a target that buys nothing."""
     lower_bound: float | None = 0.0
+    unpriced: frozenset[str] = frozenset()
+    """The machines that would fit, and that were left out because they have no price."""
 
     @property
     def plan(self) -> Plan:
@@ -62,13 +64,13 @@ def plan_section(section: TargetSection, request: Request | None) -> PlannedSect
     outcome = make_plan(request) if request else None
     planned = as_planned(target, section.args, section.workloads, outcome.plan if outcome else Plan())
     pools = target.pool_settings(planned)
-    warnings = [*unused_field_warnings(section.workloads), *(outcome.warnings if outcome else ())]
+    warnings = [*unused_fields(target, section.workloads), *(outcome.warnings if outcome else ())]
     warnings += target.warnings(planned)
     if getattr(section.args, "adopt", None):
         warnings.append(Problem(("adopt",), "is not looked up for a fresh plan. `pulumi preview` shows it"))
     if not (outcome and target.purchasing):
         return PlannedSection(target, planned, pools, warnings)
-    return PlannedSection(target, planned, pools, warnings, request, outcome.lower_bound)
+    return PlannedSection(target, planned, pools, warnings, request, outcome.lower_bound, outcome.unpriced)
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,10 @@ class FreshPlan:
     @property
     def lower_bound(self) -> float | None:
         return total(part.lower_bound for part in self.parts)
+
+    @property
+    def unpriced(self) -> list[str]:
+        return sorted(name for part in self.parts for name in part.unpriced)
 
     @property
     def dedicated_cost(self) -> float | None:

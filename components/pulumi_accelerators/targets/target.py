@@ -48,6 +48,18 @@ class PoolSettings:
     """What it holds, in words, where it is not a pool of the plan."""
 
 
+REPLICA_FIELDS = frozenset(
+    {
+        *("replicas", "max_replicas", "load", "max_load", "throughput", "headroom", "model"),
+        *("compute_type", "gpu_memory", "gpu_share", "gpus", "isolation", "gpu_direct", "cpus", "memory"),
+        *("accelerators", "min_compute_capability", "max_compute_capability", "pin", "target"),
+    }
+)
+"""The fields of a workload that say how many replicas it has, and what each needs."""
+PURCHASE_FIELDS = frozenset({"capacity", "reservation", "split"})
+CONTAINER_FIELDS = frozenset(f"container.{field}" for field in Container.model_fields)
+
+
 def _none(*_: object) -> tuple[()]:
     return ()
 
@@ -76,6 +88,13 @@ class Target(Generic[A]):
     """None for a target that buys nothing."""
     pool_settings: Callable[[Planned[A]], Sequence[PoolSettings]]
     """Raises `IntentError` for what the cloud would refuse. A value that is not known gets a placeholder."""
+    workload_fields: frozenset[str]
+    """The fields of a workload that it acts on or refuses, such as `gpus` and `container.image`.
+
+    Any other field that a workload states gets a warning.
+    """
+    model_workload_fields: frozenset[str] = frozenset()
+    """The fields that it also uses of a workload with a `model`."""
     warnings: Callable[[Planned[A]], Sequence[Problem]] = _none
     """The warnings that the planner does not give."""
     serve: Callable[[Container, Sequence[str]], Container] | None = None

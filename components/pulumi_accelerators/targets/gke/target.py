@@ -16,7 +16,14 @@ from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
 from pulumi_accelerators.targets.gke.planning.settings import resource_names
 from pulumi_accelerators.targets.serving import with_arguments
-from pulumi_accelerators.targets.target import Planned, PoolSettings, Purchasing, Target
+from pulumi_accelerators.targets.target import (
+    PURCHASE_FIELDS,
+    REPLICA_FIELDS,
+    Planned,
+    PoolSettings,
+    Purchasing,
+    Target,
+)
 
 
 def _pool_settings(planned: Planned[GkeArgs]) -> Sequence[PoolSettings]:
@@ -65,6 +72,8 @@ TARGET = Target(
     args=GkeArgs,
     example_args={},
     purchasing=PURCHASING,
+    workload_fields=REPLICA_FIELDS | PURCHASE_FIELDS,
+    model_workload_fields=frozenset({"container.command"}),
     pool_settings=_pool_settings,
     warnings=_warnings,
     serve=with_arguments,

@@ -6,7 +6,13 @@ from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
 from pulumi_accelerators.targets.runpod.planning.offers import market
 from pulumi_accelerators.targets.runpod.planning.settings import resource_names, warnings
 from pulumi_accelerators.targets.serving import with_arguments
-from pulumi_accelerators.targets.target import Purchasing, Target
+from pulumi_accelerators.targets.target import (
+    CONTAINER_FIELDS,
+    PURCHASE_FIELDS,
+    REPLICA_FIELDS,
+    Purchasing,
+    Target,
+)
 
 TARGET = Target(
     name="runpod",
@@ -16,6 +22,7 @@ TARGET = Target(
     purchasing=Purchasing(
         market=market, options=PLANNING, details=RunPodDetails, resource_names=resource_names
     ),
+    workload_fields=REPLICA_FIELDS | PURCHASE_FIELDS | CONTAINER_FIELDS,
     pool_settings=pool_settings,
     warnings=warnings,
     serve=with_arguments,

@@ -12,7 +12,14 @@ from pulumi_accelerators.targets.sagemaker.planning.settings import (
     resource_names,
 )
 from pulumi_accelerators.targets.serving import with_variables
-from pulumi_accelerators.targets.target import Planned, Purchasing, Target
+from pulumi_accelerators.targets.target import (
+    CONTAINER_FIELDS,
+    PURCHASE_FIELDS,
+    REPLICA_FIELDS,
+    Planned,
+    Purchasing,
+    Target,
+)
 
 
 def _warnings(planned: Planned[SageMakerArgs]) -> Sequence[Problem]:
@@ -30,6 +37,7 @@ TARGET = Target(
         details=SageMakerDetails,
         resource_names=resource_names,
     ),
+    workload_fields=REPLICA_FIELDS | PURCHASE_FIELDS | CONTAINER_FIELDS,
     pool_settings=pool_settings,
     warnings=_warnings,
     serve=with_variables,
