@@ -50,6 +50,13 @@ def test_an_existing_project_is_kept_and_told_what_to_add(tmp_path):
     assert "Fleet.from_file" in result.out
 
 
+def test_the_advice_names_a_stack_of_the_sandboxs_own(tmp_path):
+    for name in ("Pulumi.yaml", "Pulumi.dev.yaml", "Pulumi.sandbox.yaml"):
+        (tmp_path / name).touch()
+    [advice] = (line for line in accelerators("init", tmp_path).out.splitlines() if "stack select" in line)
+    assert not (tmp_path / f"Pulumi.{advice.split()[-1]}.yaml").exists()
+
+
 def test_a_folder_that_is_a_file_is_refused(tmp_path):
     (tmp_path / "taken").touch()
     result = accelerators("init", tmp_path / "taken")

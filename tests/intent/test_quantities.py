@@ -31,7 +31,7 @@ def test_a_bare_number_is_refused_with_both_spellings(value):
 
 @pytest.mark.parametrize("value", ["1,5GB", "-1GB", "0GB", "ten", "1e3GB", "9999PB", "9" * 5000 + "GB", [1]])
 def test_what_is_not_a_size_is_refused(value):
-    with pytest.raises(ValueError, match=r"not a size|more than 0"):
+    with pytest.raises(ValueError, match=r"not a size|should be a size, and is a list|more than 0"):
         parse_size(value)
 
 

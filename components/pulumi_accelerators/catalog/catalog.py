@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,7 +11,7 @@ from pulumi_accelerators.catalog.entry import REGIONS_SUFFIX, Entry, Price
 from pulumi_accelerators.catalog.gpus import Gpu
 from pulumi_accelerators.intent.document import read_document
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices, refuse
-from pulumi_accelerators.intent.model import fold, parse
+from pulumi_accelerators.intent.model import fold, parse, repeated_keys
 from pulumi_accelerators.intent.supply import Prices, for_capacity
 from pulumi_accelerators.intent.workload import Capacity
 
@@ -168,6 +168,15 @@ def only_region(rows: Rows, region: str | None) -> Rows:
     }
 
 
+def _repeated_at_any_depth(node: object) -> Iterator[Problem]:
+    """Every key of a catalog file matches in any spelling, but for the names of reservations."""
+    if isinstance(node, Mapping):
+        yield from repeated_keys(node)
+        for key, value in node.items():
+            if fold(key) != "reservations":
+                yield from (problem.under(key) for problem in _repeated_at_any_depth(value))
+
+
 def read_own_rows(path: Path) -> Rows:
     """Reads and checks a user's catalog file."""
     document = read_document(path)
@@ -175,6 +184,7 @@ def read_own_rows(path: Path) -> Rows:
         entries = tables()
         if not isinstance(document.data, dict | None):
             raise IntentError([Problem((), f"should be a mapping with the keys {', '.join(entries)}")])
+        refuse(_repeated_at_any_depth(document.data))
         names = [*entries, *(entry.regions_table() for entry in entries.values() if entry.has_regions)]
         spellings = {fold(name): name for name in names}
         rows = {

@@ -17,6 +17,8 @@ from pulumi_accelerators.targets import registry
 INTENT = "accelerators.yaml"
 SCHEMA = "accelerators.schema.json"
 
+_SANDBOX_STACK = "accelerators-sandbox"
+"""Pulumi keeps a stack's settings in the project under its name, so a real stack's name cannot be used."""
 _PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json")
 _PROGRAM = f'''\
 import pulumi
@@ -64,7 +66,7 @@ def scaffold(folder: Path, target: str) -> Iterator[str]:
         yield textwrap.indent(_PROGRAM, "    ").rstrip()
     yield f"\nEdit {INTENT}. Then, in {folder.resolve()}:\n"
     yield f"    accelerators plan {INTENT}"
-    yield "    accelerators sandbox -- pulumi stack select --create dev"
+    yield f"    accelerators sandbox -- pulumi stack select --create {_SANDBOX_STACK}"
     yield "    accelerators sandbox -- pulumi up"
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from pulumi_accelerators.intent.model import Model, Text, is_pending
+from pulumi_accelerators.intent.errors import refuse
+from pulumi_accelerators.intent.model import Model, Text, is_pending, repeated_keys
 from pulumi_accelerators.intent.quantities import Dollars
 from pulumi_accelerators.intent.supply import (
     Fallbacks,
@@ -24,6 +25,8 @@ class Args(Model):
 
     paths: ClassVar[tuple[str, ...]] = ()
     """Fields that name a file. In an intent file they are relative to that file."""
+    without_workloads: ClassVar[tuple[str, ...]] = ()
+    """Fields that give the component something to deploy even if there is no workload."""
 
 
 class PurchaseArgs(Args):
@@ -39,6 +42,12 @@ class PurchaseArgs(Args):
         None, description="The budget, held against the cost at max_replicas."
     )
     replan: Text | None = Field(None, description="Any new value lets workloads move, once.")
+
+    @field_validator("prices")
+    @classmethod
+    def _each_machine_once(cls, prices: dict[str, Prices]) -> dict[str, Prices]:
+        refuse(repeated_keys(prices))
+        return prices
 
     @property
     def retains_departed(self) -> bool:

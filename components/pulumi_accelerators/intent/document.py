@@ -1,4 +1,4 @@
-"""Reads YAML (and so JSON) with line numbers and limits, and refuses duplicate keys."""
+"""Reads YAML or JSON with line numbers and limits, and refuses duplicate keys."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem, refuse
-from pulumi_accelerators.intent.model import Unquoted, fold
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, refuse, variable_position
+from pulumi_accelerators.intent.json_events import json_events
+from pulumi_accelerators.intent.model import Unquoted, fold, key_without_value
 
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 32
@@ -36,18 +37,17 @@ class Document:
 
     def locate(self, problem: Problem) -> Problem:
         """Adds the file's name and the nearest line to a problem. Keys match in any spelling."""
-        place: Place = ()
-        node = self.data
+        found: Place = ()
+        node, line = self.data, ""
         for part in problem.place:
-            if isinstance(node, dict):
-                key = part if part in node else next((k for k in node if fold(k) == fold(str(part))), None)
-            else:
-                key = part if isinstance(node, list) and part in range(len(node)) else None
-            if key is None or (*place, key) not in self.lines:
+            if (key := _key_in(node, part)) is None:
                 break
-            place, node = (*place, key), node[key]  # type: ignore[index]
-        line = f":{self.lines[place]}" if place else ""
-        return replace(problem, source=problem.source or f"{self.path}{line}")
+            found, node = (*found, key), node[key]  # type: ignore[index]
+            # What an alias stands for has no lines of its own.
+            line = f":{self.lines[found]}" if found in self.lines else line
+        # A variable with no value may be the end of a secret that YAML has cut at a comma.
+        place = problem.place[: variable_position(found)] if node is None else problem.place
+        return replace(problem, place=place, source=problem.source or f"{self.path}{line}")
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -58,6 +58,14 @@ class Document:
             raise IntentError(map(self.locate, error.problems)) from None
 
 
+def _key_in(node: object, part: str | int) -> str | int | None:
+    if not isinstance(node, dict):
+        return part if isinstance(node, list) and part in range(len(node)) else None
+    if part in node:
+        return part
+    return next((key for key in node if fold(str(part)) in (fold(key), fold(key_without_value(key)))), None)
+
+
 def read_document(path: Path) -> Document:
     try:
         with path.open("rb") as file:
@@ -66,14 +74,16 @@ def read_document(path: Path) -> Document:
         raise IntentError([Problem((), f"cannot be read: {error.strerror}", str(path))]) from None
     if len(content) > MAX_BYTES:
         raise IntentError([Problem((), f"is over the limit of {MAX_BYTES // 2**20} MiB", str(path))])
+    as_json = json_events(content)
     try:
-        reader = _Reader(path, yaml.parse(content, Loader=yaml.CSafeLoader))
+        reader = _Reader(path, as_json or yaml.parse(content, Loader=yaml.CSafeLoader))
         return Document(path, reader.document(), reader.lines)
     except yaml.MarkedYAMLError as error:
         source = f"{path}:{error.problem_mark.line + 1}" if error.problem_mark else str(path)
         reason = " ".join(filter(None, (error.problem, error.context)))
         hint = "".join(f" ({hint_text})" for marker, hint_text in _SYNTAX_HINTS.items() if marker in content)
-        raise IntentError([Problem((), f"is not valid YAML: {reason}{hint}", source)]) from None
+        message = f"is not valid JSON: {reason}" if as_json else f"is not valid YAML: {reason}{hint}"
+        raise IntentError([Problem((), message, source)]) from None
     except yaml.reader.ReaderError as error:
         message = f"is not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}. Save it as UTF-8"
         raise IntentError([Problem((), message, str(path))]) from None
@@ -106,7 +116,9 @@ class _Reader:
     def _node(self, event: yaml.Event, place: Place) -> object:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise IntentError([self._problem(event, place, f"*{event.anchor} has no anchor before it")])
+                # The alias is not named, since it may be a secret that starts with a star.
+                message = "is a YAML alias with no anchor before it. Quote text that starts with *"
+                raise IntentError([self._problem(event, place, message)])
             value, size, height = self.anchors[event.anchor]
             self._count(event, size, len(place) + height)
             return value

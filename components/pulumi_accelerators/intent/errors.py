@@ -1,11 +1,28 @@
 """Errors and warnings that name their place in the input, collected so that users see them all at once."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 Place = tuple[str | int, ...]
 """The keys and list indexes that lead to a value in the input."""
+
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+
+
+def variable_position(place: Place) -> int | None:
+    """Where the name of an environment variable stands in `place`, or would. None outside of `env`."""
+    words = ["container", *(str(part).lower() for part in place)]
+    return next((n for n in range(1, len(words)) if words[n - 1 : n + 1] == ["container", "env"]), None)
+
+
+def _without_secrets(place: Place) -> Place:
+    """A slip such as `env: {TOKEN=value}` makes a key of a secret."""
+    if (position := variable_position(place)) is not None and position < len(place):
+        place = place[: position + bool(_VARIABLE_NAME.fullmatch(str(place[position])))]
+    return tuple(re.sub("=.+", "=…", part, flags=re.S) if isinstance(part, str) else part for part in place)
 
 
 @dataclass(frozen=True)
@@ -19,9 +36,8 @@ class Problem:
 
     @property
     def field(self) -> str:
-        return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.place).lstrip(
-            "."
-        )
+        parts = _without_secrets(self.place)
+        return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")
 
     def under(self, *parents: str | int) -> "Problem":
         """The same problem, with `parents` put in front of its place."""
@@ -29,6 +45,9 @@ class Problem:
 
     def __str__(self) -> str:
         return ": ".join(part for part in (self.source, self.field, self.message) if part)
+
+    def __repr__(self) -> str:
+        return f"Problem({str(self)!r})"
 
 
 class IntentError(ValueError):

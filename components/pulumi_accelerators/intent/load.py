@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.intent.model import is_not
 
 MAX_WORK = 10**12
 MAX_MEASUREMENTS = 200
@@ -49,13 +50,9 @@ def _number(value: object) -> float | None:
     return number if number == 0 or 1 / MAX_WORK <= number <= MAX_WORK else None
 
 
-def _shown(value: object) -> str:
-    return repr(str(value)[:80]) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
-
-
 def parse_work(value: object) -> float:
     if (work := _number(value.strip().removesuffix("/s") if isinstance(value, str) else value)) is None:
-        raise ValueError(f"{_shown(value)} is not work a second. Write a number such as 40 or 0.5, from 0 up")
+        raise ValueError(f"{is_not(value, 'work a second')}. Write a number such as 40 or 0.5, from 0 up")
     return work
 
 
@@ -90,7 +87,7 @@ def parse_capability(value: object) -> float:
     if isinstance(value, str) and (match := re.fullmatch(r"sm_?([0-9]{2,3})a?", value.strip().lower())):
         return int(match[1]) / 10
     if (number := _number(value)) is None or not 1 <= number < 30:
-        raise ValueError(f"{_shown(value)} is not a compute capability. Write it like 8.0 or 8.9")
+        raise ValueError(f"{is_not(value, 'a compute capability')}. Write it like 8.0 or 8.9")
     return number
 
 

@@ -3,15 +3,16 @@
 import functools
 import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from fractions import Fraction
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WrapValidator, model_validator
 from pydantic_core import ErrorDetails
 
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, variable_position
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -21,6 +22,21 @@ M = TypeVar("M", bound=BaseModel)
 def fold(word: str) -> str:
     """`word` in lower case without spaces, `_` or `-`, so that its spellings compare equal."""
     return re.sub(r"[\s_-]", "", word).lower()
+
+
+def key_without_value(key: str) -> str:
+    """YAML takes all of `name:value` for a key if the space is left out, and the value may be a secret."""
+    return re.sub(r"([:=]).+", r"\1…", key, flags=re.S)
+
+
+def repeated_keys(keys: Iterable[object]) -> list[Problem]:
+    """A problem for each key that is another spelling of an earlier one."""
+    first: dict[str, str] = {}
+    return [
+        Problem((key,), f"is the same as {earlier}. Keep one")
+        for key in map(str, keys)
+        if (earlier := first.setdefault(fold(key), key)) != key
+    ]
 
 
 class Keyword(StrEnum):
@@ -75,7 +91,8 @@ class Model(_Base):
         for key, value in data.items():
             name = field_names.get(fold(str(key)))
             if name is None:
-                fields[str(key)] = _BadKey(f"unknown field. {choices(str(key), field_names.values())}")
+                shown = key_without_value(str(key))
+                fields[shown] = _BadKey(f"unknown field. {choices(shown, field_names.values())}")
             elif name in fields:
                 fields[f"{name} (as {key})"] = _BadKey("is given twice. Keep one")
             elif value is not None:
@@ -99,7 +116,9 @@ def problems_in(error: ValidationError) -> list[Problem]:
         if isinstance(cause, IntentError):
             found += [problem.under(*place) for problem in cause.problems]
         else:
-            found.append(Problem(place, str(cause) if cause else _describe(detail)))
+            found.append(
+                Problem(place, str(cause) if cause and not is_pending(detail["input"]) else _describe(detail))
+            )
     return found
 
 
@@ -109,22 +128,52 @@ def _describe(detail: ErrorDetails) -> str:
         return value.message
     if is_pending(value):
         return "must be a plain value and not an Output, because the plan is made from it during preview"
-    # Mappings and lists are not shown, since they may hold secrets. Nor is any value under a container's env,
-    # even one of the wrong type.
-    hidden = not isinstance(value, str | int | float | None) or "env" in detail["loc"]
-    shown = f"a {type(value).__name__}" if hidden else _SHORT_REPR.repr(plain(value))
-    match detail["type"]:
-        case "missing":
-            return "is required"
-        case "enum" | "literal_error":
-            return (
-                f"{shown} is not known. {choices(str(value), re.findall(_QUOTED, detail['ctx']['expected']))}"
-            )
-        case "model_type" | "dict_type":
-            return f"should be a mapping of names to values, and is {shown}"
+    kind, place = detail["type"], detail["loc"]
+    if kind == "missing":
+        return "is required"
+    if variable_position(place) == len(place) - 1 and value is None:
+        return "a variable has no value. Write NAME: value, and quote a value that has a comma, & or #"
+    # A container's settings may be secret, even those of the wrong type.
+    is_shown = is_scalar(value) and {"container", "env", "command"}.isdisjoint(place)
+    shown = _SHORT_REPR.repr(plain(value)) if is_shown else kind_of(value)
+    if kind in ("enum", "literal_error"):
+        allowed = re.findall(_QUOTED, detail["ctx"]["expected"])
+        if is_shown:
+            return f"{shown} is not known. {choices(str(value), allowed)}"
+        return f"should be one of {', '.join(allowed) or detail['ctx']['expected']}, and is {shown}"
+    if expected := _EXPECTED.get(kind):
+        return f"should be {expected}, and is {shown}"
     return f"{detail['msg'].removeprefix('Input ')}, and is {shown}"
 
 
+def is_scalar(value: object) -> bool:
+    return isinstance(value, str | int | float | Fraction)
+
+
+def kind_of(value: object) -> str:
+    """What sort of value this is, in the words of YAML and not of Python. It never shows the value."""
+    if isinstance(value, Mapping):
+        return "a mapping"
+    if isinstance(value, list | tuple | set | frozenset):
+        return "a list"
+    return "one value" if is_scalar(value) else "empty" if value is None else f"a {type(value).__name__}"
+
+
+def is_not(value: object, expected: str) -> str:
+    """Starts the error about a value that does not parse. Lists and mappings may hold secrets."""
+    if is_scalar(value):
+        return f"{str(value).strip()[:80]!r} is not {expected}"
+    return f"should be {expected}, and is {kind_of(value)}"
+
+
+_EXPECTED = {
+    **dict.fromkeys(("model_type", "dict_type", "mapping_type"), "a mapping of names to values"),
+    **dict.fromkeys(("tuple_type", "list_type"), "a list"),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing"), "a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    "string_type": "text",
+}
 _QUOTED = re.compile(r"'([^']*)'")
 _SHORT_REPR = reprlib.Repr()
 _SHORT_REPR.maxstring = 80
@@ -132,6 +181,12 @@ _SHORT_REPR.maxstring = 80
 
 class Unquoted(str):
     """An unquoted YAML scalar. Its field decides its type, so `3.10` and `no` can stay text."""
+
+    __slots__ = ()
+
+
+class JsonNumber(Unquoted):
+    """A number in a JSON file, as it was written. In YAML, `12e3` may as well be a commit's id."""
 
     __slots__ = ()
 
@@ -148,7 +203,16 @@ def plain(value: Any) -> Any:
         return value.lower() == "true"
     if re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", value):
         return float(value) if "." in value else int(value)
-    return str(value)
+    return _whole_if_possible(value) if isinstance(value, JsonNumber) and _has_exponent(value) else str(value)
+
+
+def _has_exponent(text: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]{1,20})?[eE][-+]?[0-9]{1,2}", text))
+
+
+def _whole_if_possible(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def is_pending(value: object) -> bool:
@@ -161,10 +225,10 @@ def listed(value: object) -> object:
     return [value] if isinstance(value, str | int | float | Mapping | BaseModel) else value
 
 
-def _not_boolean(value: object) -> object:
+def _count(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError(f"should be a whole number, and is {value}")
-    return value
+    return _whole_if_possible(value) if isinstance(value, str) and _has_exponent(value) else value
 
 
 def _scalar_text(value: object) -> object:
@@ -174,7 +238,7 @@ def _scalar_text(value: object) -> object:
 
 
 Many = Annotated[tuple[T, ...], BeforeValidator(listed)]
-Count = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[int, BeforeValidator(_count)]
 Text = Annotated[str, BeforeValidator(_scalar_text)]
 """Text that may be given as a number or boolean: a label's or an environment variable's value."""
 FreeForm = Annotated[dict[str, Any], BeforeValidator(plain)]
@@ -190,15 +254,21 @@ __all__ = [
     "Count",
     "FreeForm",
     "Input",
+    "JsonNumber",
     "Keyword",
     "Many",
     "Model",
     "Text",
     "Unquoted",
     "fold",
+    "is_not",
     "is_pending",
+    "is_scalar",
+    "key_without_value",
+    "kind_of",
     "listed",
     "parse",
     "plain",
     "problems_in",
+    "repeated_keys",
 ]

@@ -7,11 +7,15 @@ from typing import Annotated
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
+from pulumi_accelerators.intent.model import is_not, is_scalar
+
 MIB = 2**20
 GIB = 2**30
 GB = 10**9
 
-_NUMBER = r"([0-9]{1,16}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})"
+_DIGITS = r"[0-9]{1,16}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}"
+_BEFORE_UNIT = rf"({_DIGITS})"
+_NUMBER = rf"((?:{_DIGITS})(?:[eE][-+]?[0-9]{{1,2}})?)"
 _UNITS = {"b": 1} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgtp", start=1)
@@ -22,9 +26,7 @@ _LARGEST = 2**53
 
 
 def _text(value: object) -> str:
-    return (
-        str(value).strip()[:80] if isinstance(value, str | int | float | Fraction) else type(value).__name__
-    )
+    return str(value).strip()[:80] if is_scalar(value) else ""
 
 
 class _Parsed(int):
@@ -36,12 +38,12 @@ def parse_size(value: object) -> int:
     if isinstance(value, _Parsed):
         return value
     text = _text(value)
-    match = re.fullmatch(rf"{_NUMBER}\s*([a-z]*)", text.lower())
+    match = re.fullmatch(rf"{_BEFORE_UNIT}\s*([a-z]*)", text.lower())
     if match and not match[2]:
         raise ValueError(f"{text} has no unit. Write {text}GB (decimal) or {text}GiB (binary)")
     if not match or match[2] not in _UNITS:
         raise ValueError(
-            f"{text!r} is not a size. Write a number and MB, GB, TB, MiB, GiB or TiB, as in 1.5GB"
+            f"{is_not(value, 'a size')}. Write a number and MB, GB, TB, MiB, GiB or TiB, as in 1.5GB"
         )
     size = math.ceil(Fraction(match[1]) * _UNITS[match[2]])
     if not 0 < size <= _LARGEST:
@@ -67,7 +69,7 @@ def parse_share(value: object) -> Fraction:
     share = Fraction(match[1]) / (100 if match[2] else int(match[3] or 1)) if match else 0
     if not 0 < share <= 1:
         raise ValueError(
-            f"{text!r} is not a share of one GPU. Write 0.25, 25% or 2/7, or use gpus for several"
+            f"{is_not(value, 'a share of one GPU')}. Write 0.25, 25% or 2/7, or use gpus for several"
         )
     return Fraction(share)
 
@@ -78,7 +80,7 @@ def parse_cpus(value: object) -> float:
     millicpus = math.ceil(round(Fraction(match[1]) * (1 if match[2] else 1000), 6)) if match else 0
     if not 0 < millicpus <= 10**10:
         raise ValueError(
-            f"{text!r} is not a number of CPUs. Write 2, 0.5 or 500m, above 0 and up to 10 million"
+            f"{is_not(value, 'a number of CPUs')}. Write 2, 0.5 or 500m, above 0 and up to 10 million"
         )
     return millicpus / 1000
 
@@ -87,17 +89,17 @@ def parse_dollars(value: object) -> float:
     text = _text(value)
     match = re.fullmatch(rf"\$?\s*{_NUMBER}", text)
     if not match or float(match[1]) > 10**9:
-        raise ValueError(f"{text!r} is not an amount of USD. Write a number such as 8.60, up to a billion")
+        raise ValueError(f"{is_not(value, 'an amount of USD')}. Write a number such as 8.60, up to a billion")
     return float(match[1])
 
 
 def parse_seconds(value: object) -> float:
     text = _text(value)
-    match = re.fullmatch(rf"{_NUMBER}\s*(ms|s)?", text.lower())
+    match = re.fullmatch(rf"{_BEFORE_UNIT}\s*(ms|s)?", text.lower())
     if match and not match[2]:
         raise ValueError(f"{text} has no unit. Write {text}ms or {text}s")
     if not match or not float(match[1]):
-        raise ValueError(f"{text!r} is not a time. Write a number above 0 and ms or s, as in 50ms")
+        raise ValueError(f"{is_not(value, 'a time')}. Write a number above 0 and ms or s, as in 50ms")
     return float(Fraction(match[1]) / (1000 if match[2] == "ms" else 1))
 
 
@@ -110,7 +112,7 @@ def parse_portion(value: object) -> float:
     match = re.fullmatch(rf"{_NUMBER}\s*(%)?", text)
     portion = Fraction(match[1]) / (100 if match[2] else 1) if match else 1
     if portion >= 1 or float(portion) == 1:
-        raise ValueError(f"{text!r} is not a part of a whole. Write a number below 1, such as 0.2, or 20%")
+        raise ValueError(f"{is_not(value, 'a part of a whole')}. Write a number below 1, such as 0.2, or 20%")
     return float(portion)
 
 

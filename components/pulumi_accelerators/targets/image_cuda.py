@@ -4,7 +4,7 @@ import re
 
 CudaVersion = tuple[int, int]
 
-# The forms in use: `cuda12.4.1` and `cuda-12.4`; PyTorch's `cu124`; RunPod's `cu1281`; and `cu12` or `cuda12`.
+# The forms in use are `cuda12.4.1`, `cuda-12.4`, `cuda12`, PyTorch's `cu124` and RunPod's `cu1281`.
 _IN_TAG = re.compile(
     r"(?<![a-z])cu(?:da)?[-_]?(?P<major>1[0-9]|[89])(?:[._]?(?P<minor>[0-9])[0-9]?)?(?![0-9])", re.IGNORECASE
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from pulumi_accelerators.intent.args import Args, PurchaseArgs
 from pulumi_accelerators.intent.document import Document, read_document
@@ -20,11 +20,14 @@ from pulumi_accelerators.targets.models import from_working_folder
 M = TypeVar("M", bound=Model)
 Fields = dict[str, object]
 
+_BY_HARDWARE = ("prices", "quota", "throughput")
+"""The fields whose keys name hardware."""
+
 
 class TopLevel(PurchaseArgs):
     """What a file holds beside its sections."""
 
-    workloads: Workloads
+    workloads: Workloads = Field({})
 
 
 # Sections are declared as fields so that a misspelt name gets a suggestion. Their contents are validated
@@ -89,6 +92,7 @@ def read_intent(path: Path | str, overrides: Mapping[str, object] | None = None)
         data = _overridden(stated, overrides or {})
         sections = _sections(data)
         targets, problems = _workload_targets(_get(data, "workloads"), list(sections))
+        problems += _missing_workloads(data, sections)
         return _validate(document, data, sections, targets, [*_blank_field_problems(stated), *problems])
 
 
@@ -105,7 +109,7 @@ def read_for_every_target(path: Path | str) -> IntentFile:
             target.name: _merged(target.example_args, stated.get(target.name, {}), target.args)
             for target in map(registry.target, registry.NAMES)
         }
-        return _validate(document, data, sections, None, [])
+        return _validate(document, data, sections, None, _missing_workloads(data, stated))
 
 
 def _top_level_fields(document: Document) -> Fields:
@@ -141,6 +145,20 @@ def _blank_field_problems(data: Fields) -> Iterator[Problem]:
             yield Problem((*place, name), "has no value. Give it one, or remove it")
 
 
+def _missing_workloads(data: Fields, sections: Fields) -> list[Problem]:
+    """A file may leave out `workloads` only if its sections state something else to deploy.
+
+    Otherwise a file that was cut short would delete every pool.
+    """
+    stands_alone = (
+        any(_get(section, field) for field in registry.target(name).args.without_workloads)
+        for name, section in sections.items()
+    )
+    if _get(data, "workloads") is not None or (sections and all(stands_alone)):
+        return []
+    return [Problem(("workloads",), "is required")]
+
+
 def _resolve_paths(folder: Path, fields: Fields, args: type[Args]) -> Fields:
     paths = set(map(fold, args.paths))
     return {
@@ -171,7 +189,7 @@ def _overridden(data: Fields, overrides: Mapping[str, object]) -> Fields:
             merged[key] = _overridden_workloads(data.get(key) or {}, value)
         else:
             args = registry.target(fold(name)).args if fold(name) in registry.NAMES else None
-            merged[key] = _merged(data.get(key), value, args)
+            merged[key] = _merged(data.get(key), value, args, any_spelling=fold(name) in _BY_HARDWARE)
     return merged
 
 
@@ -192,17 +210,22 @@ def _overridden_workloads(stated: object, overrides: object) -> object:
     }
 
 
-def _merged(base: object, override: object, model: type[Model] | None) -> object:
+def _merged(
+    base: object, override: object, model: type[Model] | None, *, any_spelling: bool = False
+) -> object:
     """Merges `override` deeply over `base`.
 
-    Fields of `model` match in any spelling. Other keys, such as those of `env`, match exactly.
+    Fields of `model` match in any spelling, and so does hardware. Other keys, as in `env`, match exactly.
     """
     if not (isinstance(base, Mapping) and isinstance(override, Mapping)):
         return override
     merged = dict(base)
     for name, value in override.items():
-        key = _spelling_in(base, name) if model else name
-        merged[key] = _merged(base.get(key), value, model and _nested_model(model, name))
+        key = _spelling_in(base, name) if model or any_spelling else name
+        by_hardware = any_spelling or bool(model and fold(name) in _BY_HARDWARE)
+        merged[key] = _merged(
+            base.get(key), value, model and _nested_model(model, name), any_spelling=by_hardware
+        )
     return merged
 
 
