@@ -40,11 +40,19 @@ def _events(text: str) -> Iterator[yaml.Event]:
         elif token in ("true", "false", "null"):
             yield yaml.ScalarEvent(None, None, (True, False), token, mark)
         else:
-            value = json.loads(token) if token[0] == '"' else JsonNumber(token)
-            if _HALF_OF_A_PAIR.search(value):
-                problem = "an escape is half of a surrogate pair, and so no character"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-            yield yaml.ScalarEvent(None, None, (False, True), value, mark, style='"')
+            yield yaml.ScalarEvent(None, None, (False, True), _value(token, mark), mark, style='"')
+
+
+def _value(token: str, mark: yaml.Mark) -> str:
+    if token[0] != '"':
+        return JsonNumber(token)
+    if "\\" not in token:
+        return token[1:-1]
+    text: str = json.loads(token)
+    if _HALF_OF_A_PAIR.search(text):
+        problem = "an escape is half of a surrogate pair, and so no character"
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+    return text
 
 
 def _start_of_line(line: int) -> yaml.Mark:
