@@ -41,6 +41,7 @@ class Row(NamedTuple):
     sold: bool | None
     on_demand: float | None = None
     spot: float | None = None
+    source: int = 1
 
 
 class Rates(NamedTuple):
@@ -62,12 +63,14 @@ def gke_table(pricing: Path, machine_list: Path, accelerator_list: Path, listed_
             if is_attached and sold is not False:
                 has_gpu = _is_in(accelerators, machine.accelerator_type or "", region)
                 sold = sold if has_gpu else has_gpu
-            # The source prices N1 without its GPUs. It prices a part of a GPU pro rata, which is 13.5%
-            # below the one price that Google is quoted with.
-            is_priced = not is_attached and machine.gpu_fraction == 1
-            on_demand, spot = rates.get((name, region), Rates()) if is_priced else Rates()
+            # The source prices N1 without its GPUs.
+            on_demand, spot = Rates() if is_attached else rates.get((name, region), Rates())
+            is_part = machine.gpu_fraction < 1
+            if is_part:
+                markup = _markup(machine, rates)
+                on_demand, spot = (usd * markup if usd and markup else None for usd in (on_demand, spot))
             # Spot rates follow demand, so those of a region with no such machines say nothing.
-            rows.append(Row(region, name, sold, on_demand, spot if sold else None))
+            rows.append(Row(region, name, sold, on_demand, spot if sold else None, 2 if is_part else 1))
     if not any(row.sold for row in rows):
         raise SystemExit(f"{machine_list} lists none of the catalog's machines")
     if not any(row.on_demand for row in rows):
@@ -76,8 +79,17 @@ def gke_table(pricing: Path, machine_list: Path, accelerator_list: Path, listed_
         f"Derived from {CALCULATOR}, copyright Nils Knieling, Apache-2.0.",
         f"sold: {listed_on}: its lists of Compute Engine's machine types and accelerator types by region",
         f"source 1: {priced_on}: Google's list price as {CALCULATOR} works it out",
+        f"source 2: {priced_on}: an estimate from that of a whole GPU, scaled to the quoted price of a part",
     ]
     return _table(comments, rows)
+
+
+def _markup(machine: GkeMachine, rates: Mapping[tuple[str, str], Rates]) -> float | None:
+    """The source prices a part of a GPU pro rata. The reference price says how much more Google charges."""
+    if machine.price is None:
+        return None
+    pro_rata = rates.get((machine.machine_type, machine.price.region or ""), Rates()).on_demand
+    return pro_rata and machine.price.usd / pro_rata
 
 
 def sagemaker_table(wheel: Path) -> str:
@@ -144,7 +156,7 @@ def _table(comments: Sequence[str], rows: Iterable[Row]) -> str:
     for row in rows:
         prices = [usd and round(usd, 4) for usd in (row.on_demand, row.spot)]
         sold = {True: "yes", False: "no", None: ""}[row.sold]
-        writer.writerow((row.region, row.machine, sold, *prices, 1 if any(prices) else None))
+        writer.writerow((row.region, row.machine, sold, *prices, row.source if any(prices) else None))
     return text.getvalue()
 
 

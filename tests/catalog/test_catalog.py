@@ -26,11 +26,20 @@ def test_every_gke_machine_still_sold_is_there_at_its_price():
     }
     with outside_file("gke-machines.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if "support ended" not in row["note"]]
-    assert ours == {
-        (row["machine_type"], row["accelerator_type"], int(row["accelerator_count"])): (
-            float(price) if (price := row["usd_per_hour_us_central1"]) else None
-        )
-        for row in rows
+    theirs = {
+        (row["machine_type"], row["accelerator_type"], int(row["accelerator_count"])): row for row in rows
+    }
+    assert ours.keys() == theirs.keys()
+    quoted = {key: float(usd) for key, row in theirs.items() if (usd := row["usd_per_hour_us_central1"])}
+    assert {key: ours[key] for key in quoted} == quoted
+    # The file has no price of their own for these. It has what theirs follow from.
+    by_type = {key[0]: usd for key, usd in quoted.items()}
+    [a4] = (row for row in rows if row["machine_type"] == "a4-highgpu-8g")
+    assert {key[0]: usd for key, usd in ours.items() if usd and key not in quoted} == {
+        "g4-standard-12": 2 * by_type["g4-standard-6"],
+        "g4-standard-24": 4 * by_type["g4-standard-6"],
+        "a3-edgegpu-8g": by_type["a3-highgpu-8g"],
+        "a4-highgpu-8g": float(a4["note"].partition("calendar ")[2]),
     }
 
 

@@ -76,7 +76,7 @@ def built(tmp_path_factory):
         pytest.param("moon-south1", "e2-standard-2", ("yes", "", ""), id="sold and not priced"),
         pytest.param("moon-north1", "g2-standard-8", ("yes", "3.0", ""), id="zero is no price"),
         pytest.param("moon-north1", "a2-highgpu-1g", ("", "", ""), id="unknown machine"),
-        pytest.param("moon-north1", "g4-standard-6", ("yes", "", ""), id="part of a GPU"),
+        pytest.param("moon-north1", "g4-standard-6", ("yes", "", ""), id="part of a GPU, with no scale"),
         pytest.param("moon-north1", "a4x-maxgpu-4g-metal", ("yes", "", ""), id="unlisted bundled GPU"),
         pytest.param("moon-north1", "n1-standard-4+1xt4", ("yes", "", ""), id="N1 and its GPU"),
         pytest.param("moon-east1", "n1-standard-4+1xt4", ("no", "", ""), id="N1 without its GPU"),
@@ -87,6 +87,15 @@ def built(tmp_path_factory):
 )
 def test_the_gke_table_says_only_what_its_sources_do(built, region, machine, expected):
     assert cells(built)[region, machine] == expected
+
+
+def test_a_part_of_a_gpu_is_scaled_to_its_reference_price(tmp_path):
+    reference = CATALOG.table(GkeMachine)["g4-standard-6"].price
+    cost = {reference.region: {"hour": reference.usd / 2}, "moon-north1": {"hour": 1, "hour_spot": 0.25}}
+    pricing = PRICING | {"compute": {"instance": {"g4-standard-6": {"cost": cost}}}}
+    table = build_gke(tmp_path, SOURCES | {"pricing.yml": yaml.safe_dump(pricing)})
+    assert cells(table)["moon-north1", "g4-standard-6"] == ("yes", "2.0", "0.5")
+    assert {row["source"] for row in rows(table) if row["on-demand"]} == {"2"}
 
 
 def test_the_table_has_the_regions_of_the_list_and_credits_its_source(built):

@@ -1,15 +1,25 @@
 """The machines that GKE sells."""
 
+import re
 from fractions import Fraction
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pulumi_accelerators.catalog.entry import Entry, Price
 from pulumi_accelerators.catalog.gpus import Positive
-from pulumi_accelerators.intent.model import Count, Many
+from pulumi_accelerators.intent.model import Count, Many, Text
 from pulumi_accelerators.intent.quantities import Bytes, Share
 from pulumi_accelerators.intent.workload import Lower
+
+
+def _version(text: str) -> str:
+    if not re.fullmatch(r"\d+\.\d+(\.\d+(-gke\.\d+)?)?", text):
+        raise ValueError(f"{text!r} is not a GKE version. Write one such as 1.34.5-gke.1153000")
+    return text
+
+
+Version = Annotated[Text, AfterValidator(_version)]
 
 
 class GkeMachine(Entry):
@@ -35,7 +45,11 @@ class GkeMachine(Entry):
         "spot",
         "flex-start",
     )
-    boot_disk: Lower = "pd-balanced"
+    boot_disk: Lower = Field("pd-balanced", description="The boot disk that its pools get by default.")
+    boot_disks: Many[Lower] = Field((), description="What it can boot from, besides `boot_disk`.")
+    min_versions: Many[Version] = Field(
+        (), description="The first GKE version that runs it, and the first patch of any later minor version."
+    )
     driver: Literal["default", "latest"] = Field("default", description="The GPU driver to install.")
     local_ssds: Count = Field(0, description="Local SSDs that come with the machine.")
     gpu_direct: Literal["TCPX", "TCPXO", "RDMA"] | None = None

@@ -6,6 +6,10 @@
 # a3-highgpu-8g and a3-megagpu-8g, and flex-start on a3-highgpu-8g, are not confirmed. A4X has no partitions here,
 # because its default memory mode (CDMM) rules MIG out. Flex-start is not sold for general-purpose machines, and
 # GKE's autoscaler turns it off for A3 Edge.
+#
+# `boot_disks` are from the table of machine families in GKE's autoscaler. `min_versions` are from GKE's GPU guide, its
+# guides to A3 Ultra, A4 and A4X, and its release note of 2026-08-25 on a3-highgpu-8g. GKE creates a G4 with a part of a
+# GPU from 1.34.5, but before 1.36 its Pods need a device injector and annotations that `scheduling` does not give.
 g2-standard-4:
   machine_type: g2-standard-4
   vcpus: 4
@@ -13,6 +17,7 @@ g2-standard-4:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 1
+  boot_disks: &g2-disks [pd-balanced, pd-ssd]
   price:
     usd: 0.7068
     <<: &quoted {date: 2026-12-25, region: us-central1, basis: Google's list price as third parties quote it}
@@ -23,6 +28,7 @@ g2-standard-8:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 1
+  boot_disks: *g2-disks
   price: {usd: 0.8536, <<: *quoted}
 g2-standard-12:
   machine_type: g2-standard-12
@@ -31,6 +37,7 @@ g2-standard-12:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 1
+  boot_disks: *g2-disks
   price: {usd: 1.0004, <<: *quoted}
 g2-standard-16:
   machine_type: g2-standard-16
@@ -39,6 +46,7 @@ g2-standard-16:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 1
+  boot_disks: *g2-disks
   price:
     usd: 1.1472
     <<: &derived {date: 2026-12-25, region: us-central1, basis: extended linearly from quoted list prices}
@@ -49,6 +57,7 @@ g2-standard-24:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 2
+  boot_disks: *g2-disks
   price: {usd: 2.0008, <<: *derived}
 g2-standard-32:
   machine_type: g2-standard-32
@@ -57,6 +66,7 @@ g2-standard-32:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 1
+  boot_disks: *g2-disks
   price: {usd: 1.7344, <<: *derived}
 g2-standard-48:
   machine_type: g2-standard-48
@@ -65,6 +75,7 @@ g2-standard-48:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 4
+  boot_disks: *g2-disks
   price: {usd: 4.0017, <<: *quoted}
 g2-standard-96:
   machine_type: g2-standard-96
@@ -73,6 +84,7 @@ g2-standard-96:
   gpu: l4
   accelerator_type: nvidia-l4
   gpu_count: 8
+  boot_disks: *g2-disks
   price: {usd: 8.0033, <<: *derived}
 g4-standard-6:
   machine_type: g4-standard-6
@@ -84,6 +96,8 @@ g4-standard-6:
   gpu_fraction: 0.125
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: &hyperdisk [hyperdisk-balanced]
+  min_versions: &part-of-a-gpu [1.36.0]
   price: {usd: 0.6469, <<: *quoted}
 g4-standard-12:
   machine_type: g4-standard-12
@@ -95,6 +109,9 @@ g4-standard-12:
   gpu_fraction: 0.25
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: *part-of-a-gpu
+  price: {usd: 1.2938, <<: *derived}
 g4-standard-24:
   machine_type: g4-standard-24
   vcpus: 24
@@ -105,6 +122,9 @@ g4-standard-24:
   gpu_fraction: 0.5
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: *part-of-a-gpu
+  price: {usd: 2.5876, <<: *derived}
 g4-standard-48:
   machine_type: g4-standard-48
   vcpus: 48
@@ -115,6 +135,8 @@ g4-standard-48:
   partitions: &rtx-pro-6000 [1g.24gb, 2g.48gb, 4g.96gb, 1g.24gb-me, 2g.48gb-me, 1g.24gb.gfx, 1g.24gb.me, 1g.24gb.me.all, 2g.48gb.gfx, 2g.48gb.me.all, 4g.96gb.gfx]
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: &g4-versions [1.34.0-gke.1662000]
   price: {usd: 4.4999, <<: *quoted}
 g4-standard-96:
   machine_type: g4-standard-96
@@ -126,6 +148,8 @@ g4-standard-96:
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: *g4-versions
   price: {usd: 8.9999, <<: *derived}
 g4-standard-192:
   machine_type: g4-standard-192
@@ -137,6 +161,8 @@ g4-standard-192:
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: *g4-versions
   price: {usd: 17.9997, <<: *derived}
 g4-standard-384:
   machine_type: g4-standard-384
@@ -148,6 +174,8 @@ g4-standard-384:
   partitions: *rtx-pro-6000
   boot_disk: hyperdisk-balanced
   driver: latest
+  boot_disks: *hyperdisk
+  min_versions: *g4-versions
   price: {usd: 35.9994, <<: *quoted}
 a2-highgpu-1g:
   machine_type: a2-highgpu-1g
@@ -157,6 +185,7 @@ a2-highgpu-1g:
   accelerator_type: nvidia-tesla-a100
   gpu_count: 1
   partitions: &a100-40gb [1g.5gb, 2g.10gb, 3g.20gb, 7g.40gb]
+  boot_disks: &persistent [pd-balanced, pd-ssd, pd-standard]
   price:
     usd: 3.6734
     <<: &autoscaler {date: 2026-12-25, region: us-central1, basis: the Kubernetes cluster autoscaler's price table}
@@ -168,6 +197,7 @@ a2-highgpu-2g:
   accelerator_type: nvidia-tesla-a100
   gpu_count: 2
   partitions: *a100-40gb
+  boot_disks: *persistent
   price: {usd: 7.3468, <<: *autoscaler}
 a2-highgpu-4g:
   machine_type: a2-highgpu-4g
@@ -177,6 +207,7 @@ a2-highgpu-4g:
   accelerator_type: nvidia-tesla-a100
   gpu_count: 4
   partitions: *a100-40gb
+  boot_disks: *persistent
   price: {usd: 14.6935, <<: *autoscaler}
 a2-highgpu-8g:
   machine_type: a2-highgpu-8g
@@ -186,6 +217,7 @@ a2-highgpu-8g:
   accelerator_type: nvidia-tesla-a100
   gpu_count: 8
   partitions: *a100-40gb
+  boot_disks: *persistent
   price: {usd: 29.3871, <<: *autoscaler}
 a2-megagpu-16g:
   machine_type: a2-megagpu-16g
@@ -195,6 +227,7 @@ a2-megagpu-16g:
   accelerator_type: nvidia-tesla-a100
   gpu_count: 16
   partitions: *a100-40gb
+  boot_disks: *persistent
   price: {usd: 55.7395, <<: *autoscaler}
 a2-ultragpu-1g:
   machine_type: a2-ultragpu-1g
@@ -205,6 +238,7 @@ a2-ultragpu-1g:
   gpu_count: 1
   partitions: &a100-80gb [1g.10gb, 2g.20gb, 3g.40gb, 7g.80gb]
   local_ssds: 1
+  boot_disks: *persistent
   price: {usd: 5.0688, <<: *autoscaler}
 a2-ultragpu-2g:
   machine_type: a2-ultragpu-2g
@@ -215,6 +249,7 @@ a2-ultragpu-2g:
   gpu_count: 2
   partitions: *a100-80gb
   local_ssds: 2
+  boot_disks: *persistent
   price: {usd: 10.1376, <<: *autoscaler}
 a2-ultragpu-4g:
   machine_type: a2-ultragpu-4g
@@ -225,6 +260,7 @@ a2-ultragpu-4g:
   gpu_count: 4
   partitions: *a100-80gb
   local_ssds: 4
+  boot_disks: *persistent
   price: {usd: 20.2752, <<: *autoscaler}
 a2-ultragpu-8g:
   machine_type: a2-ultragpu-8g
@@ -235,6 +271,7 @@ a2-ultragpu-8g:
   gpu_count: 8
   partitions: *a100-80gb
   local_ssds: 8
+  boot_disks: *persistent
   price: {usd: 40.5504, <<: *autoscaler}
 a3-highgpu-1g:
   machine_type: a3-highgpu-1g
@@ -246,6 +283,7 @@ a3-highgpu-1g:
   partitions: &h100 [1g.10gb, 1g.20gb, 2g.20gb, 3g.40gb, 7g.80gb]
   capacity: [spot, flex-start]
   local_ssds: 2
+  boot_disks: &a3-disks [pd-balanced, pd-ssd, hyperdisk-balanced]
   price: {usd: 11.0612, <<: *quoted}
 a3-highgpu-2g:
   machine_type: a3-highgpu-2g
@@ -257,6 +295,7 @@ a3-highgpu-2g:
   partitions: *h100
   capacity: [spot, flex-start]
   local_ssds: 4
+  boot_disks: *a3-disks
   price: {usd: 22.1225, <<: *quoted}
 a3-highgpu-4g:
   machine_type: a3-highgpu-4g
@@ -268,6 +307,7 @@ a3-highgpu-4g:
   partitions: *h100
   capacity: [spot, flex-start]
   local_ssds: 8
+  boot_disks: *a3-disks
   price: {usd: 44.245, <<: *quoted}
 a3-highgpu-8g:
   machine_type: a3-highgpu-8g
@@ -281,6 +321,8 @@ a3-highgpu-8g:
   local_ssds: 16
   gpu_direct: TCPX
   node_networks: 4
+  boot_disks: *a3-disks
+  min_versions: [1.27.2-gke.1200, 1.34.5-gke.1153000, 1.35.2-gke.1485000]
   price: {usd: 88.49, <<: *quoted}
 a3-edgegpu-8g:
   machine_type: a3-edgegpu-8g
@@ -294,6 +336,11 @@ a3-edgegpu-8g:
   local_ssds: 16
   gpu_direct: TCPX
   node_networks: 4
+  boot_disks: *a3-disks
+  price:
+    usd: 88.49
+    <<: *quoted
+    basis: that of a3-highgpu-8g, which GKE's autoscaler prices alike
 a3-megagpu-8g:
   machine_type: a3-megagpu-8g
   vcpus: 208
@@ -306,6 +353,7 @@ a3-megagpu-8g:
   local_ssds: 16
   gpu_direct: TCPXO
   node_networks: 8
+  boot_disks: *a3-disks
   price: {usd: 93.4007, <<: *quoted}
 a3-ultragpu-8g:
   machine_type: a3-ultragpu-8g
@@ -321,6 +369,8 @@ a3-ultragpu-8g:
   local_ssds: 32
   gpu_direct: RDMA
   node_networks: 9
+  boot_disks: *hyperdisk
+  min_versions: [1.31.0]
   price: {usd: 84.8069, <<: *quoted}
 a4-highgpu-8g:
   machine_type: a4-highgpu-8g
@@ -336,6 +386,12 @@ a4-highgpu-8g:
   local_ssds: 32
   gpu_direct: RDMA
   node_networks: 9
+  boot_disks: *hyperdisk
+  min_versions: [1.32.1-gke.1729000]
+  price:
+    usd: 90.22
+    <<: *quoted
+    basis: Google's price of a reservation in calendar mode as third parties quote it
 a4x-highgpu-4g:
   machine_type: a4x-highgpu-4g
   vcpus: 140
@@ -351,6 +407,8 @@ a4x-highgpu-4g:
   node_networks: 5
   arm: true
   max_nodes: 18
+  boot_disks: *hyperdisk
+  min_versions: [1.32.8-gke.1108000, 1.33.4-gke.1036000]
 a4x-maxgpu-4g-metal:
   machine_type: a4x-maxgpu-4g-metal
   vcpus: 144
@@ -365,6 +423,7 @@ a4x-maxgpu-4g-metal:
   gpu_direct: RDMA
   arm: true
   unsupported: it needs huge pages, a DaemonSet and cluster settings that this package does not manage
+  boot_disks: *hyperdisk
 n1-standard-4+1xt4:
   machine_type: n1-standard-4
   vcpus: 4
@@ -372,6 +431,7 @@ n1-standard-4+1xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 1
+  boot_disks: *persistent
   price:
     usd: 0.54
     <<: &summed {date: 2026-12-25, region: us-central1, basis: the autoscaler's machine price plus its GPU price}
@@ -382,6 +442,7 @@ n1-standard-8+1xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 0.73, <<: *summed}
 n1-standard-16+1xt4:
   machine_type: n1-standard-16
@@ -390,6 +451,7 @@ n1-standard-16+1xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 1.11, <<: *summed}
 n1-standard-32+1xt4:
   machine_type: n1-standard-32
@@ -398,6 +460,7 @@ n1-standard-32+1xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 1.87, <<: *summed}
 n1-standard-4+2xt4:
   machine_type: n1-standard-4
@@ -406,6 +469,7 @@ n1-standard-4+2xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 0.89, <<: *summed}
 n1-standard-8+2xt4:
   machine_type: n1-standard-8
@@ -414,6 +478,7 @@ n1-standard-8+2xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 1.08, <<: *summed}
 n1-standard-16+2xt4:
   machine_type: n1-standard-16
@@ -422,6 +487,7 @@ n1-standard-16+2xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 1.46, <<: *summed}
 n1-standard-32+2xt4:
   machine_type: n1-standard-32
@@ -430,6 +496,7 @@ n1-standard-32+2xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 2.22, <<: *summed}
 n1-standard-4+4xt4:
   machine_type: n1-standard-4
@@ -438,6 +505,7 @@ n1-standard-4+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 1.59, <<: *summed}
 n1-standard-8+4xt4:
   machine_type: n1-standard-8
@@ -446,6 +514,7 @@ n1-standard-8+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 1.78, <<: *summed}
 n1-standard-16+4xt4:
   machine_type: n1-standard-16
@@ -454,6 +523,7 @@ n1-standard-16+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 2.16, <<: *summed}
 n1-standard-32+4xt4:
   machine_type: n1-standard-32
@@ -462,6 +532,7 @@ n1-standard-32+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 2.92, <<: *summed}
 n1-standard-64+4xt4:
   machine_type: n1-standard-64
@@ -470,6 +541,7 @@ n1-standard-64+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 4.44, <<: *summed}
 n1-standard-96+4xt4:
   machine_type: n1-standard-96
@@ -478,6 +550,7 @@ n1-standard-96+4xt4:
   gpu: t4
   accelerator_type: nvidia-tesla-t4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 5.96, <<: *summed}
 n1-standard-4+1xv100:
   machine_type: n1-standard-4
@@ -486,6 +559,7 @@ n1-standard-4+1xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 2.67, <<: *summed}
 n1-standard-8+1xv100:
   machine_type: n1-standard-8
@@ -494,6 +568,7 @@ n1-standard-8+1xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 2.86, <<: *summed}
 n1-standard-4+2xv100:
   machine_type: n1-standard-4
@@ -502,6 +577,7 @@ n1-standard-4+2xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 5.15, <<: *summed}
 n1-standard-8+2xv100:
   machine_type: n1-standard-8
@@ -510,6 +586,7 @@ n1-standard-8+2xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 5.34, <<: *summed}
 n1-standard-16+2xv100:
   machine_type: n1-standard-16
@@ -518,6 +595,7 @@ n1-standard-16+2xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 5.72, <<: *summed}
 n1-standard-4+4xv100:
   machine_type: n1-standard-4
@@ -526,6 +604,7 @@ n1-standard-4+4xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 10.11, <<: *summed}
 n1-standard-8+4xv100:
   machine_type: n1-standard-8
@@ -534,6 +613,7 @@ n1-standard-8+4xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 10.3, <<: *summed}
 n1-standard-16+4xv100:
   machine_type: n1-standard-16
@@ -542,6 +622,7 @@ n1-standard-16+4xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 10.68, <<: *summed}
 n1-standard-32+4xv100:
   machine_type: n1-standard-32
@@ -550,6 +631,7 @@ n1-standard-32+4xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 11.44, <<: *summed}
 n1-standard-4+8xv100:
   machine_type: n1-standard-4
@@ -558,6 +640,7 @@ n1-standard-4+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 20.03, <<: *summed}
 n1-standard-8+8xv100:
   machine_type: n1-standard-8
@@ -566,6 +649,7 @@ n1-standard-8+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 20.22, <<: *summed}
 n1-standard-16+8xv100:
   machine_type: n1-standard-16
@@ -574,6 +658,7 @@ n1-standard-16+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 20.6, <<: *summed}
 n1-standard-32+8xv100:
   machine_type: n1-standard-32
@@ -582,6 +667,7 @@ n1-standard-32+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 21.36, <<: *summed}
 n1-standard-64+8xv100:
   machine_type: n1-standard-64
@@ -590,6 +676,7 @@ n1-standard-64+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 22.88, <<: *summed}
 n1-standard-96+8xv100:
   machine_type: n1-standard-96
@@ -598,6 +685,7 @@ n1-standard-96+8xv100:
   gpu: v100
   accelerator_type: nvidia-tesla-v100
   gpu_count: 8
+  boot_disks: *persistent
   price: {usd: 24.4, <<: *summed}
 n1-standard-4+1xp4:
   machine_type: n1-standard-4
@@ -606,6 +694,7 @@ n1-standard-4+1xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 0.79, <<: *summed}
 n1-standard-8+1xp4:
   machine_type: n1-standard-8
@@ -614,6 +703,7 @@ n1-standard-8+1xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 0.98, <<: *summed}
 n1-standard-16+1xp4:
   machine_type: n1-standard-16
@@ -622,6 +712,7 @@ n1-standard-16+1xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 1
+  boot_disks: *persistent
   price: {usd: 1.36, <<: *summed}
 n1-standard-4+2xp4:
   machine_type: n1-standard-4
@@ -630,6 +721,7 @@ n1-standard-4+2xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 1.39, <<: *summed}
 n1-standard-8+2xp4:
   machine_type: n1-standard-8
@@ -638,6 +730,7 @@ n1-standard-8+2xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 1.58, <<: *summed}
 n1-standard-16+2xp4:
   machine_type: n1-standard-16
@@ -646,6 +739,7 @@ n1-standard-16+2xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 1.96, <<: *summed}
 n1-standard-32+2xp4:
   machine_type: n1-standard-32
@@ -654,6 +748,7 @@ n1-standard-32+2xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 2
+  boot_disks: *persistent
   price: {usd: 2.72, <<: *summed}
 n1-standard-4+4xp4:
   machine_type: n1-standard-4
@@ -662,6 +757,7 @@ n1-standard-4+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 2.59, <<: *summed}
 n1-standard-8+4xp4:
   machine_type: n1-standard-8
@@ -670,6 +766,7 @@ n1-standard-8+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 2.78, <<: *summed}
 n1-standard-16+4xp4:
   machine_type: n1-standard-16
@@ -678,6 +775,7 @@ n1-standard-16+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 3.16, <<: *summed}
 n1-standard-32+4xp4:
   machine_type: n1-standard-32
@@ -686,6 +784,7 @@ n1-standard-32+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 3.92, <<: *summed}
 n1-standard-64+4xp4:
   machine_type: n1-standard-64
@@ -694,6 +793,7 @@ n1-standard-64+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 5.44, <<: *summed}
 n1-standard-96+4xp4:
   machine_type: n1-standard-96
@@ -702,76 +802,89 @@ n1-standard-96+4xp4:
   gpu: p4
   accelerator_type: nvidia-tesla-p4
   gpu_count: 4
+  boot_disks: *persistent
   price: {usd: 6.96, <<: *summed}
 e2-standard-2:
   machine_type: e2-standard-2
   vcpus: 2
   memory: 8GiB
   capacity: &general [on-demand, reservation, spot]
+  boot_disks: *persistent
   price: {usd: 0.06701, <<: *autoscaler}
 e2-standard-4:
   machine_type: e2-standard-4
   vcpus: 4
   memory: 16GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.13402, <<: *autoscaler}
 e2-standard-8:
   machine_type: e2-standard-8
   vcpus: 8
   memory: 32GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.26805, <<: *autoscaler}
 e2-standard-16:
   machine_type: e2-standard-16
   vcpus: 16
   memory: 64GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.53609, <<: *autoscaler}
 e2-standard-32:
   machine_type: e2-standard-32
   vcpus: 32
   memory: 128GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 1.0721, <<: *autoscaler}
 e2-highmem-4:
   machine_type: e2-highmem-4
   vcpus: 4
   memory: 32GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.1808, <<: *autoscaler}
 e2-highmem-8:
   machine_type: e2-highmem-8
   vcpus: 8
   memory: 64GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.3616, <<: *autoscaler}
 e2-highmem-16:
   machine_type: e2-highmem-16
   vcpus: 16
   memory: 128GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 0.7232, <<: *autoscaler}
 n2-standard-64:
   machine_type: n2-standard-64
   vcpus: 64
   memory: 256GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 3.1078, <<: *autoscaler}
 n2-standard-128:
   machine_type: n2-standard-128
   vcpus: 128
   memory: 512GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 6.2156, <<: *autoscaler}
 n2-highmem-32:
   machine_type: n2-highmem-32
   vcpus: 32
   memory: 256GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 2.0962, <<: *autoscaler}
 n2-highmem-64:
   machine_type: n2-highmem-64
   vcpus: 64
   memory: 512GiB
   capacity: *general
+  boot_disks: *persistent
   price: {usd: 4.1924, <<: *autoscaler}
