@@ -71,6 +71,8 @@ class Pool(TypedDict):
     missing: NotRequired[dict[str, int]]
     """By zone: the nodes of its target size that a `Limit` denies it."""
     over_quota: NotRequired[bool]
+    preempted: NotRequired[bool]
+    """True if the nodes that it lacks once ran. Compute then recreates them."""
     creation: NotRequired[str]
     """A random value that tells this pool from an earlier one with its name."""
 

@@ -29,7 +29,7 @@ def instances(cloud: GkeState, path: str) -> Json:
     name, zone = _owner(cloud, path)
     pool, found = cloud.pools[name], []
     for number in range(pool["sizes"][zone]):
-        instance: Json = {"instance": _instance(path, number), "currentAction": "CREATING"}
+        instance: Json = {"instance": _instance(path, number), "currentAction": _pending(pool).upper()}
         if number >= running_in(pool, zone):
             error = supply.instance_error(zone, over_quota=pool.get("over_quota", False))
             instance["lastAttempt"] = {"errors": {"errors": [error]}}
@@ -87,6 +87,10 @@ def _instance(group: str, number: int) -> str:
     return f"{COMPUTE_API}/{place}/instances/{name.removesuffix('-grp')}-{number}"
 
 
+def _pending(pool: Pool) -> str:
+    return "recreating" if pool.get("preempted") else "creating"
+
+
 def _manager(path: str, pool: Pool, zone: str) -> Json:
     target = pool["sizes"][zone]
     running = 0 if pool["body"]["status"] == "PROVISIONING" else running_in(pool, zone)
@@ -97,6 +101,6 @@ def _manager(path: str, pool: Pool, zone: str) -> Json:
         "selfLink": f"{COMPUTE_API}/{path}",
         "instanceGroup": f"{COMPUTE_API}/{path.replace('/instanceGroupManagers/', '/instanceGroups/')}",
         "targetSize": target,
-        "currentActions": {"none": running, "creating": target - running},
+        "currentActions": {"none": running, _pending(pool): target - running},
         "status": {"isStable": running == target},
     }

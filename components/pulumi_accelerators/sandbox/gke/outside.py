@@ -81,6 +81,12 @@ class Gke:
         with self._cloud() as cloud:
             cloud.limits.append(limit)
 
+    def preempt(self, pool: str) -> None:
+        """Takes all of a pool's nodes away. They come back as far as `limit_stock` allows."""
+        with self._cloud() as cloud:
+            found = cloud.pools[_find(cloud, pool)]
+            found["missing"], found["preempted"] = dict(found["sizes"]), True
+
     def lift_limits(self) -> None:
         """Ends every limit of stock and quota. Pools then get the nodes that they still ask for."""
         with self._cloud() as cloud:

@@ -23,6 +23,15 @@ _MANAGED_LABELS = {GVISOR, "cloud.google.com/gke-nodepool", "cloud.google.com/gk
 _SHARING_SINCE = {_Strategy.TIME_SHARING: "1.23.7-gke.1400", _Strategy.MPS: "1.27.7-gke.1088000"}
 _MIG_SINCE = {"nvidia-b200": "1.32.2-gke.1586000", "nvidia-gb200": "1.33.0-gke.1636000"}
 _BEFORE_VOLTA = {"nvidia-tesla-p4", "nvidia-tesla-p100"}
+_BOOT_DISKS = {"pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"}
+_IMAGES = ("COS_CONTAINERD", "UBUNTU_CONTAINERD", "WINDOWS_LTSC_CONTAINERD")
+# By the beginning of a machine type.
+_MACHINES_SINCE = {
+    "g4-": "1.34.0-gke.1662000",
+    "a3-ultragpu-": "1.31.0",
+    "a4-": "1.32.1-gke.1729000",
+    "a4x-": "1.32.8-gke.1108000",
+}
 _MAX_COMPACT_NODES = {"a3": 96, "a2": 150, "g2": 150, "a4": 1500, "g4": 1500}
 
 
@@ -51,8 +60,11 @@ def check_new(pool: gke.NodePool, cluster: Cluster) -> None:
     if pool.config.flex_start:
         _require_version(cluster, "1.32.2-gke.1652000", "Flex-start")
         require(pool.initial_node_count == 0, "Flex-start needs an initial node count of 0.")
-    if family(pool.config) == "g4":
-        _require_version(cluster, "1.34.0-gke.1662000", "G4")
+    for beginning, version in _MACHINES_SINCE.items():
+        if pool.config.machine_type.startswith(beginning):
+            _require_version(cluster, version, pool.config.machine_type)
+    if pool.queued_provisioning.enabled:
+        require(pool.initial_node_count == 0, "Queued provisioning needs an initial node count of 0.")
     _check_networks(pool, cluster)
 
 
@@ -126,10 +138,14 @@ def _check_machine(config: gke.NodeConfig) -> None:
     machine = fixed_gpu_machine(config)
     if machine and machine.gpu:
         require(config.accelerators, f"{name} has accelerators, which an update cannot add.")
-        only_hyperdisk = machine.boot_disk == "hyperdisk-balanced"
-        refused = only_hyperdisk and config.disk_type != machine.boot_disk
-        refused |= config.disk_type == "pd-standard" and family(config) in ("g2", "a3")
-        require(not refused, f"{name} cannot boot from {config.disk_type}.")
+    disks = {disk for row in catalog_rows(name) for disk in row.boot_disks} or _BOOT_DISKS
+    require(config.disk_type in disks, f"{name} cannot boot from {config.disk_type}.")
+    tuned = config.boot_disk.provisioned_iops or config.boot_disk.provisioned_throughput
+    require(not tuned or config.disk_type == "hyperdisk-balanced", "Only a Hyperdisk's speed can be set.")
+    require(
+        config.image_type in _IMAGES[: 2 if config.accelerators else 3], "The image type is not supported."
+    )
+    require(config.gvnic.enabled or not config.fast_socket.enabled, "NCCL Fast Socket needs gVNIC.")
 
 
 def _check_capacity(pool: gke.NodePool) -> None:
@@ -146,6 +162,12 @@ def _check_capacity(pool: gke.NodePool) -> None:
         )
     require(not (config.spot and reserved), "Spot VMs cannot use a reservation.")
     require(not (config.spot and pool.queued_provisioning.enabled), "Queued provisioning excludes Spot VMs.")
+    if pool.queued_provisioning.enabled:
+        require(
+            affinity.consume_reservation_type == _Reservation.NO_RESERVATION,
+            "Queued_provisioning requires reservation affinity to be set to none.",
+        )
+        require(scale.enabled, "Queued provisioning needs autoscaling.")
     if config.flex_start:
         require(not config.spot, "Flex-start excludes Spot VMs.")
         require(

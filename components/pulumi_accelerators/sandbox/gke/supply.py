@@ -21,6 +21,7 @@ def grant(cloud: GkeState, path: str, before: Pool | None, pool: Pool) -> Json |
         pool["missing"][zone] -= wanted
     if cause is None:
         del pool["missing"]
+        pool.pop("preempted", None)
         if "shortage" not in pool:
             clear_error(pool)
         return None
