@@ -210,3 +210,16 @@ def test_an_added_zone_needs_quota_for_its_first_nodes(run, google):
     wider = pool(2, zones=["us-central1-a", "us-central1-b"], anyZone=True)
     assert run.check("a", wider, pool(2)) == ""
     assert said(run).endswith("Raise it to at least 8")
+
+
+def test_two_spellings_of_a_reservation_draw_on_the_same_machines(run, google):
+    google.add_reservation("block", "a2-highgpu-2g", 3)
+    assert run.check("a", pool(reservation="block")) == ""
+    assert "allows 3 machines" in run.check("b", pool(reservation="projects/acme/reservations/block"))
+
+
+def test_odd_reservations_of_others_stop_nothing(run, google):
+    google.add_reservation("block", "a2-highgpu-2g", 2, newerField={"a": 1})
+    google.add_reservation("block", "", 0, zone="us-central1-b", specificReservation={"count": "many"})
+    google.add_reservation("block", "", 0, zone="us-central1-c", specificReservation={}, status="NEWER")
+    assert (run.check("a", pool(reservation="block")), run.warnings) == ("", [])

@@ -94,13 +94,19 @@ def test_googles_provider_and_our_resource_create_the_same_pools(tofu, sandbox, 
     plan = planned(
         workloads,
         **SECTION,
-        overrides={"config": {"metadata": {"${key}": text, "disable-legacy-endpoints": "true"}}},
+        overrides={
+            "config": {
+                "metadata": {"note": text, "disable-legacy-endpoints": "true"},
+                "linuxNodeConfig": {"sysctls": {"${key}": "1"}},
+            }
+        },
     )
     export(tmp_path, plan)
     tofu("apply", "-auto-approve")
     gke = Gke(sandbox)
     theirs = gke.pools()
-    assert all(pool["config"]["metadata"]["${key}"] == text for pool in theirs.values())
+    assert all(pool["config"]["metadata"]["note"] == text for pool in theirs.values())
+    assert all(pool["config"]["linuxNodeConfig"]["sysctls"] == {"${key}": "1"} for pool in theirs.values())
     assert "No changes" in tofu("plan"), "it reads back what it sent"
 
     for id, inputs in planned_pools(plan).items():

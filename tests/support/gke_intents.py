@@ -40,7 +40,6 @@ EVERY_FIELD = SECTION | {
     "service_account": "nodes@acme-ml.iam.gserviceaccount.com",
     "overrides": {
         "version": "1.36.2-gke.1368000",
-        "placementPolicy": {"type": "COMPACT"},
         "queuedProvisioning": {"enabled": False},
         "upgradeSettings": {"maxSurge": 0, "maxUnavailable": 1, "strategy": "SURGE"},
         "networkConfig": {
@@ -53,10 +52,8 @@ EVERY_FIELD = SECTION | {
         },
         "config": {
             "advancedMachineFeatures": {"threadsPerCore": "2"},
-            "bootDisk": {"provisionedIops": "3000", "provisionedThroughput": "140"},
             "bootDiskKmsKey": "projects/acme-ml/locations/us-central1/keyRings/r/cryptoKeys/k",
             "confidentialNodes": {"enabled": False},
-            "ephemeralStorageLocalSsdConfig": {"localSsdCount": 1},
             "fastSocket": {"enabled": False},
             "gcfsConfig": {"enabled": True},
             "kubeletConfig": {
@@ -66,7 +63,6 @@ EVERY_FIELD = SECTION | {
                 "podPidsLimit": "4096",
             },
             "linuxNodeConfig": {"sysctls": {"net.core.rmem_max": "1000"}, "cgroupMode": "CGROUP_MODE_V2"},
-            "localNvmeSsdBlockConfig": {"localSsdCount": 1},
             "localSsdCount": 0,
             "loggingConfig": {"variantConfig": {"variant": "MAX_THROUGHPUT"}},
             "maxRunDuration": "3600s",
@@ -77,16 +73,27 @@ EVERY_FIELD = SECTION | {
             "resourceManagerTags": {"tags": {"tagKeys/1": "tagValues/2"}},
             "secondaryBootDisks": [{"diskImage": "images/cache", "mode": "CONTAINER_IMAGE_CACHE"}],
             "shieldedInstanceConfig": {"enableSecureBoot": True, "enableIntegrityMonitoring": True},
-            "storagePools": ["projects/acme-ml/zones/us-central1-a/storagePools/p"],
             "tags": ["gpu"],
             "workloadMetadataConfig": {"mode": "GKE_METADATA"},
         },
     },
 }
-OWN_NETWORKS = {"networks": [{"network": f"gpu-{n}", "subnetwork": f"gpu-{n}"} for n in range(9)]}
+# These fields suit only some machines, of which A3 Ultra is one.
+ON_A3_ULTRA = {
+    "networks": [{"network": f"gpu-{n}", "subnetwork": f"gpu-{n}"} for n in range(9)],
+    "overrides": {
+        "placementPolicy": {"type": "COMPACT"},
+        "config": {
+            "bootDisk": {"provisionedIops": "3000", "provisionedThroughput": "140"},
+            "ephemeralStorageLocalSsdConfig": {"localSsdCount": 32},
+            "localNvmeSsdBlockConfig": {"localSsdCount": 32},
+            "storagePools": ["projects/acme-ml/zones/us-central1-a/storagePools/p"],
+        },
+    },
+}
 EXPORTS = {
-    "every-field": (EVERY_KIND, EVERY_FIELD),
-    "own-networks": ({"rdma": EVERY_KIND["rdma"]}, SECTION | OWN_NETWORKS),
+    "every-kind": (EVERY_KIND, EVERY_FIELD),
+    "a3-ultra": ({"rdma": EVERY_KIND["rdma"]}, SECTION | ON_A3_ULTRA),
 }
 
 

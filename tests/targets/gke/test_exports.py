@@ -58,8 +58,9 @@ def test_an_export_has_the_standby_pools_and_says_what_it_cannot_do():
 
 
 def test_users_text_is_not_a_terraform_template():
-    pool = only_pool({}, overrides={"config": {"metadata": {"${k}": "%{ if x }${y} $5 100%"}}})
-    assert pool["node_config"]["metadata"] == {"$${k}": "%%{ if x }$${y} $5 100%"}
+    tags = {"tags": {"${k}": "%{ if x }${y} $5 100%"}}
+    pool = only_pool({}, overrides={"config": {"resourceManagerTags": tags}})
+    assert pool["node_config"]["resource_manager_tags"] == {"$${k}": "%%{ if x }$${y} $5 100%"}
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ from pulumi_accelerators.targets.gke.fields import (
     location_of,
     region_of,
 )
+from pulumi_accelerators.targets.gke.reservations import ReservationId
 
 PLANNING = ("daemonsets", "max_pods_per_node")
 
@@ -121,7 +122,14 @@ class GkeArgs(LimitArgs):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        refuse([*self._label_problems(), *self._zone_problems(), *self._room_problems()])
+        refuse(
+            [
+                *self._label_problems(),
+                *self._zone_problems(),
+                *self._room_problems(),
+                *self._reservation_problems(),
+            ]
+        )
         return self
 
     def _scopes(self) -> Iterator[tuple[tuple[str, ...], "GkeArgs | NodeOptions"]]:
@@ -149,6 +157,19 @@ class GkeArgs(LimitArgs):
                 "Raise the one or lower the other"
             )
             yield Problem(("max_pods_per_node",), message)
+
+    def _reservation_problems(self) -> Iterator[Problem]:
+        project = self.cluster.split("/")[1] if isinstance(self.cluster, str) else None
+        seen: dict[str, ReservationId] = {}
+        for key, reservation in self.reservations.items():
+            id = ReservationId.of(key, project, reservation.zone or self._only_zone)
+            if twin := next((other for other in seen if seen[other].may_overlap(id)), None):
+                message = (
+                    f"has the same machines as {twin}, so they would count twice. "
+                    "Keep one, or give each its own project's path or its own zone"
+                )
+                yield Problem(("reservations", key), message)
+            seen[key] = id
 
     @property
     def _cluster_location(self) -> str | None:

@@ -1,7 +1,7 @@
 """`GkeNodePools`: workloads in, node pools out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, cast
 
 import pulumi
@@ -21,6 +21,7 @@ from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOption
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
 from pulumi_accelerators.targets.gke.cloud.trim import Trim
+from pulumi_accelerators.targets.gke.exports.bodies import planned_pools
 from pulumi_accelerators.targets.gke.exports.scheduling import (
     Scheduling,
     claim_templates,
@@ -41,11 +42,17 @@ from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 
 
+def _check_arguments(planned: Planned[GkeArgs]) -> tuple[()]:
+    """Leaves the rules for requests to each `NodePool`, which alone knows whether its pool is deployed."""
+    planned.derived(planned_pools)
+    return ()
+
+
 class GkeNodePools(Component[GkeArgs]):
     """The cheapest GKE node pools that meet what the workloads need."""
 
     token = "accelerators:gke:GkeNodePools"
-    target = TARGET
+    target = replace(TARGET, pool_settings=_check_arguments)
     outputs: ClassVar[Mapping[str, str]] = {
         "hourly_cost": "USD an hour at replicas. Absent if a machine has no price.",
         "scheduling": "By workload: what a Pod needs in order to land on its slot.",

@@ -67,6 +67,8 @@ class NodePool(Resource):
         labels: Input[Mapping[str, Input[str]]] | None = None,
         taints: Input[Sequence[TaintInput]] | None = None,
         overrides: Input[Mapping[str, Any]] | None = None,
+        boot_disks: Input[Sequence[str]] | None = None,
+        min_versions: Input[Sequence[str]] | None = None,
         fallbacks: Input[Sequence[Mapping[str, Any]]] | None = None,
         replicas: Input[int] | None = None,
         slots_per_node: Input[int] | None = None,

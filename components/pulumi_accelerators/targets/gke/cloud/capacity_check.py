@@ -1,12 +1,9 @@
 """Checks a node pool's new capacity against the project's zones, quota and reservations."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.planner.overlap import nodes_for_new_zones
 from pulumi_accelerators.provider.call import Call
@@ -16,6 +13,8 @@ from pulumi_accelerators.targets.gke.cloud.account_replies import ComputeReserva
 from pulumi_accelerators.targets.gke.cloud.gpu_quota import ALL_REGIONS, gpu_quota
 from pulumi_accelerators.targets.gke.cloud.inputs import PoolInputs
 from pulumi_accelerators.targets.gke.fields import region_of
+from pulumi_accelerators.targets.gke.planning import shipped
+from pulumi_accelerators.targets.gke.reservations import ReservationId
 
 if TYPE_CHECKING:
     from pulumi_accelerators.targets.gke.cloud.account import Project
@@ -30,10 +29,6 @@ _MACHINES = (
     "reservation",
 )
 """The inputs that say which machines a pool takes, and from where."""
-_RESERVATION = re.compile(
-    r"(?:projects/(?P<owner>[^/]+)/(?:zones/[^/]+/)?reservations/)?(?P<name>[^/]+)(?:/.*)?"
-)
-_BUILT_IN_CATALOG = Catalog()
 
 
 def _tally(_: Call) -> Tally:
@@ -97,7 +92,9 @@ def _quota_key(pool: PoolInputs, capacity: Capacity) -> tuple[object, ...]:
 
 
 def _reservation_key(pool: PoolInputs) -> tuple[object, ...]:
-    return _project_id(pool), pool.reservation, pool.zones
+    """All spellings and blocks of one reservation draw on the same machines."""
+    id = ReservationId.of(pool.reservation or "", _project_id(pool))
+    return id.project, id.name, pool.zones
 
 
 def _note_deployed(call: Call, tally: Tally, pool: PoolInputs) -> None:
@@ -168,8 +165,8 @@ class _Growth:
     def _claim_gpus(self, key: tuple[object, ...], title: str, value: QuotaValue, is_firm: bool) -> None:
         if value.limit is not None:
             # Google does not say how much quota a part of a GPU takes.
-            row = _BUILT_IN_CATALOG.table(GkeMachine).get(self.pool.machine_type)
-            claim = self._claim(self.pool.accelerator_count, is_firm and not (row and row.gpu_fraction < 1))
+            is_whole = all(row.gpu_fraction == 1 for row in shipped.rows_of(self.pool.machine_type))
+            claim = self._claim(self.pool.accelerator_count, is_firm and is_whole)
             allowance = Allowance(key=key, title=title, unit="GPU", limit=value.limit, usage=value.usage)
             self.check.claim("node_count", allowance, claim)
 
@@ -184,10 +181,9 @@ class _Growth:
     def check_reservation(self, path: str, new_zones: Sequence[str]) -> None:
         from pulumi_accelerators.targets.gke.cloud.account import Project, named
 
-        if not (parts := _RESERVATION.fullmatch(path)):
-            return
-        owner = Project(self.project.call, self.project.readings, parts["owner"] or self.project.id)
-        listed, title = owner.reservations(named(parts["name"])), f"the reservation {parts['name']}"
+        id = ReservationId.of(path)
+        owner = Project(self.project.call, self.project.readings, id.project or self.project.id)
+        listed, title = owner.reservations(named(id.name)), f"the reservation {id.name}"
         found = {zone: each[0] for zone, each in listed.items() if each}
         ours = [found[zone] for zone in self.pool.zones if zone in found]
         if not found:

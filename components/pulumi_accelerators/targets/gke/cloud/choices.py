@@ -14,6 +14,7 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     FALLBACK_LABEL,
     Fallback,
     Hardware,
+    MachineFacts,
     NodeRange,
     PoolInputs,
     PoolSize,
@@ -78,7 +79,8 @@ def inputs_of(pool: PoolInputs, choice: Choice, first: str, size: NodeRange | No
     own: dict[str, object] = dict.fromkeys(FALLBACK_INPUTS) | dict(size or choice.size)
     if fallback := choice.fallback:
         zones = fallback.zones or pool.zones
-        own |= {name: getattr(fallback, name) for name in Hardware.model_fields} | {
+        stated = (*Hardware.model_fields, *MachineFacts.model_fields)
+        own |= {name: getattr(fallback, name) for name in stated} | {
             "zones": zones,
             "any_zone": len(zones or ()) > 1 or None,
             "gpu_driver_version": fallback.gpu_driver_version or pool.gpu_driver_version,

@@ -20,9 +20,9 @@ from google.oauth2 import service_account
 
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
+from pulumi_accelerators.targets.gke.cloud.cluster_rules import ClusterFacts
 from pulumi_accelerators.targets.gke.cloud.requests import Body
-from pulumi_accelerators.targets.gke.cloud.rules import ClusterFacts
-from pulumi_accelerators.targets.gke.cloud.shortage import ShortageError, failure, is_shortage
+from pulumi_accelerators.targets.gke.cloud.shortage import ShortageError, failure, is_shortage, is_stockout
 from pulumi_accelerators.targets.gke.fields import cluster_of
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -36,6 +36,9 @@ _BUSY = re.compile(
 )
 # Compute throttles with a 403, which is also what a lack of permission or of GPU quota gives.
 _THROTTLED = re.compile(r"rate_?limit_?exceeded|quota exceeded .* per minute", re.IGNORECASE)
+# An instance in any other action, such as a preempted one that is being recreated, runs no Pod.
+_ACTIONS_WHILE_UP = ("none", "refreshing", "verifying")
+_ACTIONS_THAT_CREATE = ("CREATING", "CREATING_WITHOUT_RETRIES", "RECREATING")
 _CHANGES: Mapping[str, Any] = {
     "update_node_pool": gke.UpdateNodePoolRequest,
     "set_node_pool_size": gke.SetNodePoolSizeRequest,
@@ -111,13 +114,24 @@ def _from_reply(error: api.GoogleAPICallError) -> CloudError:
         return NameTakenError(message)
     busy = code == 400 and (error.reason == "CLUSTER_ALREADY_HAS_OPERATION" or _BUSY.search(detail))
     throttled = code == 403 and _THROTTLED.search(f"{error.reason} {error.errors} {detail}")
-    if busy or throttled or code in (409, 429):
+    # A reservation that is too small gives a 429 too, and waiting does not make it larger.
+    if busy or throttled or code == 409 or (code == 429 and not is_stockout(detail)):
         return TransientError(message)
     if code >= 500 or code in (408, 499):
         return UnclearError(message)
     if code == 401:
         return CloudError(f"{message}\nRenew them, as with `gcloud auth application-default login`")
     return ShortageError(message) if is_shortage(detail) else CloudError(message)
+
+
+def _clear_unknown_enums(message: Any) -> None:
+    """Makes a number that is newer than the SDK read as unspecified, as the SDK does with such a name."""
+    for field, value in message.ListFields():
+        if field.enum_type and not field.is_repeated and value not in field.enum_type.values_by_number:
+            message.ClearField(field.name)
+        elif field.message_type and not field.message_type.GetOptions().map_entry:
+            for each in value if field.is_repeated else [value]:
+                _clear_unknown_enums(each)
 
 
 class Client:
@@ -135,7 +149,9 @@ class Client:
     def _read(self, method: str, **request: str) -> Any:
         def send() -> Any:
             with _translated():
-                return getattr(self._gke, method)(request=request, **_READ)
+                reply = getattr(self._gke, method)(request=request, **_READ)
+            _clear_unknown_enums(type(reply).pb(reply))
+            return reply
 
         try:
             return self._call.retry(send)
@@ -175,9 +191,8 @@ class Client:
             manager = self._ask_compute("GET", path)
         except MissingError:
             return None
-        actions = manager.get("currentActions", {})
-        pending = actions.get("creating", 0) + actions.get("creatingWithoutRetries", 0)
-        return Group(path, manager.get("targetSize", 0), manager.get("targetSize", 0) - pending)
+        actions, target = manager.get("currentActions", {}), manager.get("targetSize", 0)
+        return Group(path, target, min(target, sum(actions.get(each, 0) for each in _ACTIONS_WHILE_UP)))
 
     def failed_instances(self, group: Group) -> dict[str, str]:
         """The instances that the group has tried and failed to create, by URL, each with the cause."""
@@ -187,8 +202,11 @@ class Client:
             reply = self._ask_compute("POST", f"{group.path}/listManagedInstances", params=page)
             for each in reply.get("managedInstances", ()):
                 errors = each.get("lastAttempt", {}).get("errors", {}).get("errors")
-                creating = each.get("currentAction", "").startswith("CREATING")
-                if errors and creating and each.get("instanceStatus") != "RUNNING":
+                if (
+                    errors
+                    and each.get("currentAction") in _ACTIONS_THAT_CREATE
+                    and each.get("instanceStatus") != "RUNNING"
+                ):
                     found[each["instance"]] = f"[{errors[0].get('code')}]: {errors[0].get('message')}"
             if not reply.get("nextPageToken"):
                 return found

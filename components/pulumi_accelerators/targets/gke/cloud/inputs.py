@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from pulumi_accelerators.catalog.gke import Version
 from pulumi_accelerators.intent.model import Count, Keyword, Many, Text
 from pulumi_accelerators.intent.workload import Lower, Word
 from pulumi_accelerators.provider.properties import REPLACES, STABLE, Properties
@@ -117,7 +118,16 @@ class Hardware(Properties):
     disk_type: Lower | None = Field(None, description="The boot disk's type.")
 
 
-class Fallback(NodeRange, Hardware):
+class MachineFacts(Properties):
+    """What a preview takes for true of the machine type, in place of the catalog. None of it is sent."""
+
+    boot_disks: Many[Lower] | None = Field(None, description="What it boots from, if not as in the catalog.")
+    min_versions: Many[Version] | None = Field(
+        None, description="The GKE versions that it needs, if not those in the catalog."
+    )
+
+
+class Fallback(MachineFacts, NodeRange, Hardware):
     """Other hardware for a pool, with the size that stands in for the whole of it."""
 
     zones: Zones | None = Field(None, description="Where its nodes run, if not in the pool's zones.")
@@ -140,7 +150,7 @@ class PoolSize(NodeRange):
     slots_per_node: Slots | None = Field(None, description="With fallbacks: the replicas that a node holds.")
 
 
-class PoolInputs(PoolSize):
+class PoolInputs(MachineFacts, PoolSize):
     cluster: Annotated[Cluster, REPLACES] = Field(description="projects/P/locations/L/clusters/NAME.")
     zones: Annotated[Zones, REPLACES] = Field(description="Where the nodes run.")
     machine_type: Annotated[Lower, REPLACES] = Field(description="Such as g2-standard-8.")

@@ -1,7 +1,6 @@
 """The life of one node pool."""
 
-import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,15 +17,16 @@ from pulumi_accelerators.targets.gke.cloud.capacity_check import check_capacity
 from pulumi_accelerators.targets.gke.cloud.creation import replaced_pools, resource_id, send_create
 from pulumi_accelerators.targets.gke.cloud.falling_back import FallbackUpdate
 from pulumi_accelerators.targets.gke.cloud.inputs import (
-    FALLBACK_INPUTS,
     LEFT_TO_GKE,
     MARK_LABEL,
     UNFINISHED_LABEL,
+    MachineFacts,
     NodeRange,
     PoolInputs,
     PoolOutputs,
 )
 from pulumi_accelerators.targets.gke.cloud.overrides import respelled
+from pulumi_accelerators.targets.gke.cloud.preview import check_changes
 from pulumi_accelerators.targets.gke.cloud.shortage import is_shortage
 from pulumi_accelerators.targets.gke.cloud.siblings import (
     Siblings,
@@ -61,22 +61,19 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
             found += error.problems
         refuse(found)
         if call.unknown:  # Then `complete` is not called.
-            _check_cluster(call, inputs)
+            check_changes(call, None, inputs)
             check_capacity(call, None, inputs)
 
     def complete(self, call: Call, old: PoolInputs | None, new: PoolInputs) -> PoolInputs:
-        # A running pool is not held against its cluster again. An automatic upgrade could otherwise block
-        # every update of the stack, and a preview with no changes would need credentials and the SDK.
-        _check_cluster(
-            call, new, [_settings(each) for each in (old, *rules.fallbacks_of(old))] if old else ()
-        )
+        check_changes(call, old, new)
         check_capacity(call, old, new)
         return new
 
     def review(
         self, call: Call, old: PoolInputs, new: PoolInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
-        same = {"planned", *(name for name in LEFT_TO_GKE if getattr(new, name) is None)}
+        same = {"planned", *MachineFacts.model_fields}
+        same |= {name for name in LEFT_TO_GKE if getattr(new, name) is None}
         if observed.same_scopes(old.oauth_scopes or (), new.oauth_scopes or ()):
             same.add("oauth_scopes")
         if old.overrides != new.overrides and respelled(old.overrides) == respelled(new.overrides):
@@ -219,31 +216,6 @@ def _size_over_zones(
     size(client, id, pool, new, any_zone=True)
     zones.fill(call, client, id, pool, _first_nodes(call, client, new, id) if creating else new.node_count)
     return client.pool(id) or pool
-
-
-def _check_cluster(call: Call, pool: PoolInputs, checked: Collection[str] = ()) -> None:
-    """Holds each choice against the cluster, unless its settings are among those `checked` before."""
-    if call.offline or not pool.cluster:
-        return
-    if checked and all(_settings(each) in checked for each in (pool, *rules.fallbacks_of(pool))):
-        return
-    try:
-        cluster = connect(call).cluster(pool.cluster)
-    except CloudError as error:
-        call.warn(f"the cluster's version and dataplane were not checked: {error}")
-        return
-
-    def rule(choice: PoolInputs) -> Iterator[rules.Finding]:
-        # A cluster that does not exist may be created earlier in this very update.
-        if cluster and not (checked and _settings(choice) in checked):
-            yield from rules.against_cluster(choice, cluster)
-
-    refuse(rules.of_every_choice(pool, rule))
-
-
-def _settings(pool: PoolInputs) -> str:
-    unchecked = {*NodeRange.model_fields, *FALLBACK_INPUTS, "returned_in"}
-    return json.dumps(pool.model_dump(mode="json", exclude=unchecked), sort_keys=True)
 
 
 def _first_nodes(call: Call, client: "Client", inputs: PoolInputs, own: str) -> int:

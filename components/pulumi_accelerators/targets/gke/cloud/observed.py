@@ -14,6 +14,7 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     MARK_LABEL,
     SCOPE_PREFIX,
     UNFINISHED_LABEL,
+    MachineFacts,
     NodeRange,
     PoolInputs,
     PoolOutputs,
@@ -76,7 +77,7 @@ def inputs_of(id: str, pool: "gke.NodePool", node_range: NodeRange, known: PoolI
         **dict(node_range),
         **_gpus(pool, known),
         "gpu_direct_strategy": "RDMA" if config.gpu_direct_config.gpu_direct_strategy else None,
-        "accelerator_network_profile": network.accelerator_network_profile or None,
+        "accelerator_network_profile": "auto" if network.accelerator_network_profile else None,
         "networks": [
             {"network": nic.network, "subnetwork": nic.subnetwork}
             for nic in network.additional_node_network_configs
@@ -103,7 +104,14 @@ def inputs_of(id: str, pool: "gke.NodePool", node_range: NodeRange, known: PoolI
     }
     if known:
         fields |= {name: None for name in LEFT_TO_GKE if getattr(known, name) is None}
-        unseen = ("overrides", "planned", "returned_in", "any_zone", *FALLBACK_INPUTS)
+        unseen = (
+            "overrides",
+            "planned",
+            "returned_in",
+            "any_zone",
+            *FALLBACK_INPUTS,
+            *MachineFacts.model_fields,
+        )
         fields |= {name: getattr(known, name) for name in unseen}
         if known.oauth_scopes and same_scopes(config.oauth_scopes, known.oauth_scopes):
             fields["oauth_scopes"] = known.oauth_scopes

@@ -5,6 +5,7 @@ from typing import Any
 
 from pulumi_accelerators.intent.errors import Place, Problem, choices, refuse
 from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.targets.gke.cloud.requests import deep_merge
 
 # These fields cannot be overridden, because the plan, `scheduling` and refresh rely on their values. Each
 # maps to the argument that sets it.
@@ -52,7 +53,7 @@ def _message(
     from google.protobuf import json_format, message_factory
 
     known = {fold(field.json_name): field for field in descriptor.fields}
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in given.items():
         if (field := known.get(fold(key))) is None:
             names = [field.json_name for field in known.values()]
@@ -63,13 +64,17 @@ def _message(
         field_path, earlier_problems = (*place, field.json_name), len(problems)
         if argument := _MANAGED_FIELDS.get(".".join(map(str, field_path))):
             problems.append(Problem(field_path, f"comes from {argument}. Set it there"))
-        fields[field.json_name] = value = _value(value, field, field_path, problems)
+        value = _value(value, field, field_path, problems)
         try:
             json_format.ParseDict({field.json_name: value}, message_factory.GetMessageClass(descriptor)())
         except (json_format.ParseError, TypeError):
             # The parser's error message is not used, because it quotes the value, which may be a secret.
             if len(problems) == earlier_problems:
                 problems.append(Problem(field_path, f"should be {_expected(field)}"))
+        # The parser reads these as no message at all. Sending one would erase what the package has put there.
+        is_blank = value is None or (field.message_type and not field.is_repeated and value in ("", []))
+        # A field may be given in two spellings.
+        fields = fields if is_blank else deep_merge(fields, {field.json_name: value})
     return fields
 
 

@@ -5,8 +5,6 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.targets.gke.cloud.inputs import (
     SCOPE_PREFIX,
     NodeRange,
@@ -15,6 +13,7 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     with_gpu_taint,
 )
 from pulumi_accelerators.targets.gke.fields import Taint
+from pulumi_accelerators.targets.gke.planning import shipped
 
 Body = dict[str, JsonValue]
 
@@ -40,6 +39,8 @@ def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
     initial = NodeRange(node_count=max(first_nodes, pool.node_count), max_node_count=pool.max_node_count)
     zones, bounds = len(pool.zones), any_zone_bounds(pool) if pool.any_zone else pool
     scopes = _DEFAULT_ACCOUNT_SCOPES if pool.service_account == "default" else ("cloud-platform",)
+    # GKE starts the nodes of these pools when it has stock, and takes them only with these settings.
+    waits_for_stock = pool.flex_start or value_at(pool.overrides, "queuedProvisioning.enabled") is True
     config = {
         "machineType": pool.machine_type,
         "imageType": "COS_CONTAINERD",
@@ -56,7 +57,7 @@ def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
         "gvnic": None if pool.gvnic is None else {"enabled": pool.gvnic},
         "spot": pool.spot or None,
         "flexStart": pool.flex_start or None,
-        "reservationAffinity": _affinity(pool),
+        "reservationAffinity": _affinity(pool.reservation, is_excluded=pool.spot or waits_for_stock),
     }
     network = {
         "acceleratorNetworkProfile": pool.accelerator_network_profile,
@@ -68,14 +69,22 @@ def request_body(pool: PoolInputs, name: str, first_nodes: int = 0) -> Body:
         "initialNodeCount": initial.node_count // zones if pool.any_zone else initial.per_zone(zones),
         "autoscaling": None
         if bounds.max_node_count is None
-        else autoscaling_body(bounds, pool.any_zone or pool.spot or pool.flex_start),
+        else autoscaling_body(bounds, pool.any_zone or pool.spot or waits_for_stock),
         "config": _without_none(config),
         "networkConfig": _without_none(network) or None,
-        "management": {"autoUpgrade": True, "autoRepair": not pool.flex_start},
+        "management": {"autoUpgrade": True, "autoRepair": not waits_for_stock},
         "maxPodsConstraint": pool.max_pods_per_node and {"maxPodsPerNode": pool.max_pods_per_node},
         "placementPolicy": pool.placement_policy and {"policyName": pool.placement_policy},
     }
-    return _deep_merge(_without_none(body), pool.overrides)
+    return deep_merge(_without_none(body), pool.overrides)
+
+
+def value_at(body: Mapping[str, Any], path: str) -> Any:
+    """The field at a dotted path, or None if it is not set."""
+    found: Any = body
+    for name in path.split("."):
+        found = found.get(name) if isinstance(found, Mapping) else None
+    return found
 
 
 def accelerator_body(pool: PoolInputs) -> Body:
@@ -114,30 +123,29 @@ def taints_body(taints: Iterable[Taint]) -> list[JsonValue]:
     return [{"key": t.key, "value": t.value, "effect": t.effect.name} for t in in_order(taints)]
 
 
-def _affinity(pool: PoolInputs) -> Body | None:
-    if pool.reservation:
+def _affinity(reservation: str | None, *, is_excluded: bool) -> Body | None:
+    if reservation:
         return {
             "consumeReservationType": "SPECIFIC_RESERVATION",
             "key": RESERVATION_KEY,
-            "values": [pool.reservation],
+            "values": [reservation],
         }
-    return {"consumeReservationType": "NO_RESERVATION"} if pool.spot or pool.flex_start else None
+    return {"consumeReservationType": "NO_RESERVATION"} if is_excluded else None
 
 
 def _default_disk_type(machine_type: str) -> str | None:
-    machines = Catalog().table(GkeMachine).values()
-    return next((machine.boot_disk for machine in machines if machine.machine_type == machine_type), None)
+    return next((row.boot_disk for row in shipped.rows_of(machine_type)), None)
 
 
 def _without_none(fields: Mapping[str, Any]) -> Body:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _deep_merge(body: Body, overrides: Mapping[str, JsonValue]) -> Body:
+def deep_merge(body: Body, overrides: Mapping[str, JsonValue]) -> Body:
     merged = dict(body)
     for key, value in overrides.items():
         existing = merged.get(key)
         merged[key] = (
-            _deep_merge(existing, value) if isinstance(existing, dict) and isinstance(value, dict) else value
+            deep_merge(existing, value) if isinstance(existing, dict) and isinstance(value, dict) else value
         )
     return merged

@@ -1,20 +1,17 @@
-"""Rules that catch settings which GKE would refuse, or accept and then fail to run.
+"""Rules that catch inputs which contradict each other or the catalog. They hold for every pool, on every run.
 
-Each finding names the input to change.
+Each finding names the input to change. `request_rules` and `cluster_rules` hold only for what is to be sent.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
-from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import Problem, choices
 from pulumi_accelerators.intent.workload import Sharing
 from pulumi_accelerators.targets.gke.cloud.choices import choices_of, fallback_name, inputs_of
 from pulumi_accelerators.targets.gke.cloud.inputs import (
-    DRA_LABEL,
     FALLBACK_INPUTS,
     FALLBACK_LABEL,
     GVISOR_KEY,
@@ -24,15 +21,16 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     PoolInputs,
     Strategy,
 )
-from pulumi_accelerators.targets.gke.fields import NAME_LIMIT, USUAL_MAX_PODS, location_of, region_of
+from pulumi_accelerators.targets.gke.fields import NAME_LIMIT, location_of, region_of
+from pulumi_accelerators.targets.gke.planning import shipped
 from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
 
 Finding = tuple[str, str]
-"""An input's Python name, and what is wrong with it."""
+"""An input's Python name, or a dotted path into `overrides`, and what is wrong with it."""
 
 _MAX_LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
 # These inputs often come from other resources' outputs. `omissions` can run while they are unknown.
-_MAY_BE_UNKNOWN = {
+MAY_BE_UNKNOWN = {
     "cluster",
     "zones",
     "service_account",
@@ -43,60 +41,22 @@ _MAY_BE_UNKNOWN = {
     "overrides",
     *FALLBACK_INPUTS,
 }
-# Only these keys are refused. GKE accepts some other keys in the same domains, such as the DRA label.
+# GKE is known to refuse these keys. `request_rules.doubts` warns of the others in its domains.
 _REFUSED_LABELS = re.compile(
     rf"(node-role\.)?kubernetes\.io/.*|{re.escape(GVISOR_KEY)}|cloud\.google\.com/gke-"
     r"(nodepool|spot|accelerator|gpu-partition-size|gpu-sharing-strategy|max-shared-clients-per-gpu)"
 )
-_GPU_DIRECT = {
-    "a3-highgpu-8g": "TCPX",
-    "a3-edgegpu-8g": "TCPX",
-    "a3-megagpu-8g": "TCPXO",
-    "a3-ultragpu-8g": "RDMA on A3 Ultra",
-    "a4-highgpu-8g": "RDMA on A4",
-}
-
-# The minimum GKE versions of each feature. A minimum applies within its own minor version, and the last one
-# also applies to all later versions.
-_MIN_VERSIONS = {
-    "MIG": ("1.19.7-gke.2503",),
-    "MIG on nvidia-b200": ("1.32.2-gke.1586000",),
-    "a suffixed MIG profile": ("1.34.6-gke.1154000", "1.35.3-gke.1389000"),
-    "TIME_SHARING": ("1.23.7-gke.1400",),
-    "MPS": ("1.27.7-gke.1088000",),
-    "G4": ("1.34.0-gke.1662000",),
-    "a fractional G4": ("1.34.5-gke.1153000", "1.35.3-gke.1389000"),
-    "A4X": ("1.32.8-gke.1108000", "1.33.4-gke.1036000"),
-    "flex-start": ("1.32.2-gke.1652000",),
-    "TCPX": ("1.30.0", "1.31.0", "1.32.0", "1.33.0", "1.34.5-gke.1153000", "1.35.2-gke.1485000"),
-    "TCPXO": ("1.30.4-gke.1129000", "1.31.1-gke.2008000", "1.32.2-gke.1489001"),
-    "RDMA on A3 Ultra": ("1.31.4-gke.1183000",),
-    "RDMA on A4": ("1.32.2-gke.1475000",),
-    "the RDMA installer": ("1.36.2-gke.1368000",),
-    "the automatic network profile": ("1.34.1-gke.2037000",),
-    "DRANET": ("1.34.1-gke.1829001",),
-}
-
-
-@dataclass(frozen=True)
-class ClusterFacts:
-    version: str
-    dataplane_v2: bool
-    multi_networking: bool
-    autopilot: bool
-    vpc_native: bool
-    shared_vpc: bool
 
 
 def problems(findings: Iterator[Finding]) -> list[Problem]:
-    return [Problem((field,), message) for field, message in findings]
+    return [Problem(tuple(field.split(".")), message) for field, message in findings]
 
 
 def of_every_choice(pool: PoolInputs, rule: Callable[[PoolInputs], Iterator[Finding]]) -> list[Problem]:
     """Applies a rule to a pool and to each of its fallbacks. What they share is reported once."""
     own = list(rule(pool))
     return problems(iter(own)) + [
-        Problem(("fallbacks", index, field), message)
+        Problem(("fallbacks", index, *field.split(".")), message)
         for index, fallback in enumerate(fallbacks_of(pool))
         for field, message in rule(fallback)
         if (field, message) not in own
@@ -151,7 +111,7 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
         )
     if strategy is Strategy.MPS and pool.gpu_partition_size:
         yield "gpu_sharing_strategy", "GKE does not offer MPS on MIG slices. Write TIME_SHARING"
-    if _gpu_direct(pool) and (strategy or pool.gpu_partition_size):
+    if uses_gpu_direct(pool) and (strategy or pool.gpu_partition_size):
         field = "gpu_sharing_strategy" if strategy else "gpu_partition_size"
         yield field, "GPUDirect needs whole GPUs, so they cannot be partitioned or shared"
     if pool.accelerator_network_profile and pool.networks:
@@ -163,9 +123,9 @@ def inconsistencies(pool: PoolInputs) -> Iterator[Finding]:
 def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterator[Finding]:
     """Applies the rules that could mistake an input that is not known yet for one that was left out.
 
-    All of them are skipped while any input outside `_MAY_BE_UNKNOWN` is unknown.
+    All of them are skipped while any input outside `MAY_BE_UNKNOWN` is unknown.
     """
-    if unknown - _MAY_BE_UNKNOWN:
+    if unknown - MAY_BE_UNKNOWN:
         return
     if (pool.gpu_sharing_strategy is None) != (pool.max_shared_clients_per_gpu is None):
         yield "gpu_sharing_strategy", "and max_shared_clients_per_gpu go together. Give both or neither"
@@ -182,21 +142,9 @@ def omissions(pool: PoolInputs, unknown: frozenset[str] = frozenset()) -> Iterat
         yield "fallbacks", "one has no nodes, so it cannot stand in for the pool. Give it a node_count"
     if pool.flex_start and (pool.node_count or not pool.max_node_count):
         yield "flex_start", "flex-start pools only autoscale. Write node_count 0, and a max_node_count"
-    if pool.disk_type and not pool.disk_type.startswith("hyperdisk"):
-        default_disk = next((m.boot_disk for m in _catalog_entries(pool)), "")
-        no_standard = pool.disk_type == "pd-standard" and pool.machine_type.startswith(("g2-", "a3-"))
-        if no_standard or default_disk.startswith("hyperdisk"):
-            yield "disk_type", f"{pool.machine_type} cannot boot from {pool.disk_type}. Write {default_disk}"
-    if not pool.planned and (entries := _catalog_entries(pool)):
+    # A machine type that the catalog lacks has no rows, and is not checked here.
+    if not pool.planned and (entries := shipped.rows_of(pool.machine_type)):
         yield from _against_catalog(pool, entries)
-
-
-def _catalog_entries(pool: PoolInputs) -> list[GkeMachine]:
-    """Returns the catalog's entries for the pool's machine type, one for each GPU configuration.
-
-    A machine type that the catalog lacks has no entries, and is accepted unchecked.
-    """
-    return [m for m in Catalog().table(GkeMachine).values() if m.machine_type == pool.machine_type]
 
 
 def _against_catalog(pool: PoolInputs, entries: list[GkeMachine]) -> Iterator[Finding]:
@@ -243,67 +191,6 @@ def _against_catalog(pool: PoolInputs, entries: list[GkeMachine]) -> Iterator[Fi
         yield "placement_policy", f"is required for {name}"
 
 
-def _gpu_direct(pool: PoolInputs) -> bool:
+def uses_gpu_direct(pool: PoolInputs) -> bool:
     own_networks = pool.networks and (pool.machine_type or "").startswith(("a3-", "a4"))
     return bool(pool.gpu_direct_strategy or pool.accelerator_network_profile or own_networks)
-
-
-def features(pool: PoolInputs) -> dict[str, str]:
-    """Maps each version-dependent GKE feature that the pool uses to the input that asks for it."""
-    machine, partition_size, strategy = (
-        pool.machine_type or "",
-        pool.gpu_partition_size,
-        pool.gpu_sharing_strategy,
-    )
-    used = [
-        ("MIG", "gpu_partition_size", partition_size),
-        (
-            "MIG on nvidia-b200",
-            "gpu_partition_size",
-            partition_size and pool.accelerator_type == "nvidia-b200",
-        ),
-        (
-            "a suffixed MIG profile",
-            "gpu_partition_size",
-            partition_size and not partition_size.endswith("gb"),
-        ),
-        (str(strategy), "gpu_sharing_strategy", strategy),
-        ("G4", "machine_type", machine.startswith("g4-")),
-        ("a fractional G4", "machine_type", re.fullmatch(r"g4-standard-(6|12|24)", machine)),
-        ("A4X", "machine_type", machine.startswith("a4x-")),
-        ("flex-start", "flex_start", pool.flex_start),
-        (_GPU_DIRECT.get(machine, ""), "machine_type", machine in _GPU_DIRECT and _gpu_direct(pool)),
-        ("the RDMA installer", "gpu_direct_strategy", pool.gpu_direct_strategy),
-        ("the automatic network profile", "accelerator_network_profile", pool.accelerator_network_profile),
-        ("DRANET", "labels", DRA_LABEL in (pool.labels or {})),
-    ]
-    return {feature: field for feature, field, on in used if on}
-
-
-def against_cluster(pool: PoolInputs, cluster: ClusterFacts) -> Iterator[Finding]:
-    if cluster.autopilot:
-        yield "cluster", "is an Autopilot cluster, whose nodes GKE manages. Use a Standard cluster"
-    if not cluster.vpc_native and pool.max_pods_per_node not in (None, USUAL_MAX_PODS):
-        yield "max_pods_per_node", f"is always {USUAL_MAX_PODS} in a cluster that is not VPC-native"
-    # New nodes get the control plane's version, unless the pool overrides it. A version alias cannot be
-    # resolved here, so it is left for GKE to check.
-    named = str((pool.overrides or {}).get("version"))
-    whose, release = ("the pool", named) if "-gke." in named else ("the cluster", cluster.version)
-    version = _version_tuple(release)
-    for feature, field in features(pool).items():
-        minimum = next(
-            (minimum for minimum in _MIN_VERSIONS[feature] if _version_tuple(minimum)[:2] >= version[:2]),
-            None,
-        )
-        if minimum and version < _version_tuple(minimum):
-            yield field, f"{feature} needs GKE {minimum} or later, and {whose} has {release}"
-    if pool.accelerator_network_profile and cluster.shared_vpc:
-        yield "networks", "are required, since GKE does not create GPUDirect's networks in a Shared VPC"
-    if (pool.accelerator_network_profile or pool.networks) and not cluster.dataplane_v2:
-        yield "cluster", "GPUDirect's networks need Dataplane V2, which only a new cluster can be given"
-    elif pool.networks and not cluster.multi_networking:
-        yield "networks", "additional node networks need multi-networking, and the cluster has it turned off"
-
-
-def _version_tuple(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)))

@@ -18,8 +18,12 @@ class ShortageError(CloudError):
         return _QUOTA.search(str(self)) is not None
 
 
+def is_stockout(cause: str) -> bool:
+    return _STOCKOUT.search(cause) is not None
+
+
 def is_shortage(cause: str) -> bool:
-    return bool(_STOCKOUT.search(cause) or _NOT_SOLD.search(cause) or _QUOTA.search(cause))
+    return bool(is_stockout(cause) or _NOT_SOLD.search(cause) or _QUOTA.search(cause))
 
 
 def failure(message: str) -> CloudError:

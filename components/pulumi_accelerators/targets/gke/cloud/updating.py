@@ -168,8 +168,8 @@ def refuse_broken(pool: "gke.NodePool") -> None:
 
 
 def require_nodes(call: Call, client: "Client", pool: "gke.NodePool", nodes: int, *, creating: bool) -> None:
-    """Fails while a pool in error is short of nodes, so that nothing is trimmed on the strength of it."""
-    if pool.status.name not in ("ERROR", "RUNNING_WITH_ERROR"):
+    """Fails while an unhealthy pool is short of nodes, so that nothing is trimmed on the strength of it."""
+    if pool.status.name == "RUNNING" or in_motion(pool):
         return
     if creating:
         refuse_broken(pool)

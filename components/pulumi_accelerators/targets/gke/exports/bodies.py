@@ -1,12 +1,12 @@
 """The request bodies of a whole plan, for the command line and exports, where no stack exists."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from pulumi_accelerators.intent.errors import refuse
+from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.targets.gke.args import GkeArgs
-from pulumi_accelerators.targets.gke.cloud import rules
+from pulumi_accelerators.targets.gke.cloud import cluster_rules, request_rules, rules
 from pulumi_accelerators.targets.gke.cloud.choices import idle_pools
 from pulumi_accelerators.targets.gke.cloud.inputs import PoolInputs
 from pulumi_accelerators.targets.gke.cloud.overrides import respelled
@@ -50,8 +50,8 @@ def _without_outputs(overrides: Any) -> Any:
     return overrides
 
 
-def planned_pools(planned: Planned[GkeArgs], owner: str | None = None) -> dict[str, PoolInputs]:
-    """Returns each `NodePool`'s inputs, by pool id. Raises `IntentError` for what GKE would refuse."""
+def planned_pools(planned: Planned[GkeArgs]) -> dict[str, PoolInputs]:
+    """Returns each `NodePool`'s inputs, by pool id. Raises `IntentError` where they contradict each other."""
     check_plan(planned.args, planned.plan)
     cluster, zone = cluster_and_zone(planned.args)
     known = {
@@ -62,21 +62,30 @@ def planned_pools(planned: Planned[GkeArgs], owner: str | None = None) -> dict[s
     args = planned.args.model_copy(update=known)
     pools = {
         id: parse(PoolInputs, _with_placeholders(arguments))
-        for id, arguments in pool_arguments(args, planned.plan, owner).items()
+        for id, arguments in pool_arguments(args, planned.plan).items()
     }
-    found = (
-        ("zone" if field == "zones" and not args.zones else field, message)
-        for pool in pools.values()
-        for choice in (pool, *rules.fallbacks_of(pool))
-        for field, message in (*rules.inconsistencies(choice), *rules.omissions(choice))
-    )
-    refuse(dict.fromkeys(rules.problems(found)))
+    found = findings(pools.values(), rules.inconsistencies, rules.omissions)
+    refuse(Problem(("zone",), p.message) if p.place == ("zones",) and not args.zones else p for p in found)
     return pools
 
 
-def cloud_pools(planned: Planned[GkeArgs], owner: str | None = None) -> dict[str, dict[str, PoolInputs]]:
-    """By pool id, then by name: the inputs of the pool, whose name is its id, and of its standby pools."""
-    return {id: idle_pools(pool, id) for id, pool in planned_pools(planned, owner).items()}
+def findings(
+    pools: Iterable[PoolInputs], *checks: Callable[[PoolInputs], Iterator[rules.Finding]]
+) -> list[Problem]:
+    """What the rules find in the pools and their fallbacks, each thing once."""
+    choices = [choice for pool in pools for choice in (pool, *rules.fallbacks_of(pool))]
+    found = (finding for choice in choices for rule in checks for finding in rule(choice))
+    return list(dict.fromkeys(rules.problems(found)))
+
+
+def cloud_pools(planned: Planned[GkeArgs]) -> dict[str, dict[str, PoolInputs]]:
+    """By pool id, then by name: the inputs of the pool, whose name is its id, and of its standby pools.
+
+    Raises `IntentError` for a request that GKE would refuse. It takes every pool for a new one.
+    """
+    pools = planned.derived(planned_pools)
+    refuse(findings(pools.values(), request_rules.refusals, cluster_rules.against_own_version))
+    return {id: idle_pools(pool, id) for id, pool in pools.items()}
 
 
 def planned_bodies(planned: Planned[GkeArgs]) -> dict[str, Body]:

@@ -9,9 +9,15 @@ from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.targets.gke.args import GkeArgs
+from pulumi_accelerators.targets.gke.cloud.cluster_rules import floors
 from pulumi_accelerators.targets.gke.cloud.inputs import PROFILE_LABEL, PoolInputs
 from pulumi_accelerators.targets.gke.exports import scheduling
-from pulumi_accelerators.targets.gke.exports.bodies import cluster_and_zone, planned_bodies, planned_pools
+from pulumi_accelerators.targets.gke.exports.bodies import (
+    cloud_pools,
+    cluster_and_zone,
+    planned_bodies,
+    planned_pools,
+)
 from pulumi_accelerators.targets.gke.exports.provider_fields import Dialect, Fields, provider_arguments
 from pulumi_accelerators.targets.gke.fields import cluster_path
 from pulumi_accelerators.targets.target import Planned
@@ -25,6 +31,7 @@ _FALLBACK_NOTE = (
     "Of the fallbacks, only the standby pools are here. Google's provider takes no other choice after a "
     "stock-out or a quota error."
 )
+_OLD_VERSION = "1.30.0-gke.0"
 _UNEVEN_NOTE = (
     "Google's provider starts as many nodes in each zone, which is fewer than planned. "
     "GKE's autoscaler adds the rest once Pods wait for them."
@@ -76,6 +83,7 @@ def render_terraform(planned: Planned[GkeArgs]) -> str:
     notes += [f"Still to be applied: {url}" for url in sorted(set(scheduling.installers(planned).values()))]
     if any("gpudirect_strategy" in cast(Fields, pool["node_config"]) for pool in pools.values()):
         notes.append("gpudirect_strategy needs hashicorp/google 7.34 or later.")
+    notes += version_notes(planned)
     if uneven := [id for id, pool in planned_pools(planned).items() if _starts_short(pool)]:
         notes.append(f"{', '.join(uneven)}: {_UNEVEN_NOTE}")
     if any(pool.fallbacks for pool in planned.plan.pools.values()):
@@ -85,6 +93,19 @@ def render_terraform(planned: Planned[GkeArgs]) -> str:
         blocks = {id: _literal(pool) | {"lifecycle": _lifecycle(pool)} for id, pool in pools.items()}
         document["resource"] = {"google_container_node_pool": blocks}
     return json.dumps(document, indent=2) + "\n"
+
+
+def version_notes(planned: Planned[GkeArgs]) -> list[str]:
+    """An export cannot look at the cluster, so it names each floor that a cluster in service may miss."""
+    pools = [pool for each in cloud_pools(planned).values() for pool in each.values()]
+    notes = (
+        f"The cluster's version is not checked, and {floor.subject} needs GKE {' or '.join(floor.versions)}, "
+        "or a later patch or minor version."
+        for pool in pools
+        for floor in floors(pool)
+        if floor.missed_by(_OLD_VERSION)
+    )
+    return list(dict.fromkeys(notes))
 
 
 def _starts_short(pool: PoolInputs) -> bool:

@@ -11,6 +11,9 @@ from pulumi_accelerators.targets.gke.cloud.inputs import PoolInputs
 class GkeDetails(Details):
     disk_type: str
     """The machine's usual boot disk."""
+    boot_disks: tuple[str, ...] | None = None
+    """These two are set only where the user's catalog file differs from the shipped catalog."""
+    min_versions: tuple[str, ...] | None = None
     accelerator_type: str | None = None
     """The GPU as the API spells it."""
     driver: Literal["default", "latest"] | None = None

@@ -1,5 +1,6 @@
 """GKE's offers. Each is a machine, a way to partition or share its GPUs, and a number of slots per node."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +19,10 @@ from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.planner.market import RegionalMarket
 from pulumi_accelerators.targets.gke.args import USUAL_DISK_GB, GkeArgs
 from pulumi_accelerators.targets.gke.fields import is_zone, region_of
-from pulumi_accelerators.targets.gke.planning import allocatable, machines, quota
+from pulumi_accelerators.targets.gke.planning import allocatable, machines, quota, shipped
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
+from pulumi_accelerators.targets.gke.reservations import ReservationId
 
 _ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
 _UNBOUNDED = 2**40
@@ -192,6 +194,16 @@ class GkeMarket(RegionalMarket):
             )
         return found[0], ()
 
+    def _reservations(self) -> Iterator[tuple[str, Reservation]]:
+        """Leaves out an entry of the catalog file that is declared under another spelling too."""
+        supply, declared = self._supply, dict(super()._reservations())
+        kept: dict[str, ReservationId] = {}
+        for key in sorted(declared, key=lambda key: key not in supply.reservations):
+            id = ReservationId.of(key, zone=declared[key].zone or supply.zone)
+            if key in supply.reservations or not any(map(id.may_overlap, kept.values())):
+                kept[key] = id
+        return ((key, reservation) for key, reservation in declared.items() if key in kept)
+
     def _reserved_row(self, name: str, reservation: Reservation) -> str:
         supply, zone, stated = self._supply, reservation.zone, reservation.machine
         if zone is None and len(supply.zones) > 1:
@@ -357,11 +369,25 @@ def _distinct(counts: np.ndarray) -> list[int]:
 
 
 def _details(machine: GkeMachine, gpu_direct: bool) -> GkeDetails:
+    boot_disks, min_versions = _own_facts(machine.machine_type, machine.boot_disks, machine.min_versions)
     return GkeDetails(
         disk_type=machine.boot_disk,
+        boot_disks=boot_disks,
+        min_versions=min_versions,
         accelerator_type=machine.accelerator_type,
         driver=("latest" if gpu_direct else machine.driver) if machine.gpu else None,
         arm=machine.arm,
         gpu_direct=machine.gpu_direct if gpu_direct else None,
         node_networks=(gpu_direct and machine.node_networks) or 0,
+    )
+
+
+@functools.cache
+def _own_facts(
+    machine_type: str, boot_disks: tuple[str, ...], min_versions: tuple[str, ...]
+) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    """Leaves out what the shipped catalog says too, so that a later release can correct it."""
+    return (
+        None if boot_disks in ((), shipped.boot_disks(machine_type)) else boot_disks,
+        None if min_versions == shipped.min_versions(machine_type) else min_versions,
     )

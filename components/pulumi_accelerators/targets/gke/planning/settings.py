@@ -20,6 +20,7 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     PoolSize,
 )
 from pulumi_accelerators.targets.gke.fields import is_zone, location_of
+from pulumi_accelerators.targets.gke.planning import shipped
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
 
@@ -106,7 +107,7 @@ def pool_arguments(args: GkeArgs, plan: Plan, owner: str | None = None) -> dict[
 def trim_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """What a `Trim` needs of a `NodePool`'s arguments. It leaves out the zones, which may be `Output`s."""
     sized = {name: arguments.get(name) for name in PoolSize.model_fields}
-    unused = ("zones", "gpuDriverVersion", "nodePrice")
+    unused = ("zones", "gpuDriverVersion", "nodePrice", "bootDisks", "minVersions")
     sized["fallbacks"] = sized["fallbacks"] and [
         {key: value for key, value in each.items() if key not in unused} for each in sized["fallbacks"]
     ]
@@ -169,6 +170,8 @@ def _arguments(args: GkeArgs, pool: Pool, labels: dict[str, str]) -> dict[str, A
         # a policy makes the create fail.
         "placement_policy": args.placement_policy if _needs_policy(offer) else None,
         "disk_type": args.disk_type or details.disk_type,
+        "boot_disks": _boot_disks(offer),
+        "min_versions": details.min_versions,
         "disk_size_gb": args.disk_size_gb,
         "service_account": args.service_account,
         "max_pods_per_node": args.max_pods_per_node,
@@ -176,3 +179,10 @@ def _arguments(args: GkeArgs, pool: Pool, labels: dict[str, str]) -> dict[str, A
         "taints": args.taints,
         "overrides": args.overrides,
     }
+
+
+def _boot_disks(offer: Offer) -> tuple[str, ...] | None:
+    """None unless the user's catalog file gives the machine other boot disks, or another default one."""
+    details = GkeDetails.of(offer)
+    listed = details.boot_disks or shipped.boot_disks(offer.shape.machine)
+    return details.boot_disks if details.disk_type in listed else (details.disk_type, *listed)
