@@ -157,7 +157,9 @@ def _image(request: Request) -> Iterator[Finding]:
 def _scopes(request: Request) -> Iterator[Finding]:
     pool, reading = request.pool, {SCOPE_PREFIX + scope for scope in _SCOPES_THAT_READ_STORAGE}
     downloads = pool.accelerator_type and pool.gpu_driver_version is not Driver.INSTALLATION_DISABLED
-    if downloads and reading.isdisjoint(request["config.oauthScopes"]):
+    # Of a component's pools only an adopted one states its scopes. It has run with them, and keeps them.
+    is_adopted = pool.planned and pool.oauth_scopes
+    if downloads and not is_adopted and reading.isdisjoint(request["config.oauthScopes"]):
         yield (
             request.source("config.oauthScopes", "oauth_scopes"),
             f"none lets a node download the GPU driver. Add {SCOPE_PREFIX}{_SCOPES_THAT_READ_STORAGE[0]}",
