@@ -32,6 +32,8 @@ from pulumi_accelerators.catalog.regions import COLUMNS, DATA
 from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 
 CALCULATOR = "Cyclenerd/google-cloud-pricing-cost-calculator"
+PRICED_AS = {"a3-edgegpu-8g": "a3-highgpu-8g"}
+"""The calculator lacks these. With one price for all regions, they would look cheaper than their twins."""
 HOSTING_TYPES = "cfnlint/data/schemas/extensions/aws_sagemaker_hosting/instancetype_enum.json"
 
 
@@ -64,13 +66,17 @@ def gke_table(pricing: Path, machine_list: Path, accelerator_list: Path, listed_
                 has_gpu = _is_in(accelerators, machine.accelerator_type or "", region)
                 sold = sold if has_gpu else has_gpu
             # The source prices N1 without its GPUs.
-            on_demand, spot = Rates() if is_attached else rates.get((name, region), Rates())
+            on_demand, spot = (
+                Rates() if is_attached else rates.get((PRICED_AS.get(name, name), region), Rates())
+            )
             is_part = machine.gpu_fraction < 1
             if is_part:
                 markup = _markup(machine, rates)
                 on_demand, spot = (usd * markup if usd and markup else None for usd in (on_demand, spot))
+            source = 2 if is_part else 3 if name in PRICED_AS else 1
             # Spot rates follow demand, so those of a region with no such machines say nothing.
-            rows.append(Row(region, name, sold, on_demand, spot if sold else None, 2 if is_part else 1))
+            has_spot = sold and _is_in(machines, PRICED_AS.get(name, machine.machine_type), region)
+            rows.append(Row(region, name, sold, on_demand, spot if has_spot else None, source))
     if not any(row.sold for row in rows):
         raise SystemExit(f"{machine_list} lists none of the catalog's machines")
     if not any(row.on_demand for row in rows):
@@ -80,6 +86,7 @@ def gke_table(pricing: Path, machine_list: Path, accelerator_list: Path, listed_
         f"sold: {listed_on}: its lists of Compute Engine's machine types and accelerator types by region",
         f"source 1: {priced_on}: Google's list price as {CALCULATOR} works it out",
         f"source 2: {priced_on}: an estimate from that of a whole GPU, scaled to the quoted price of a part",
+        f"source 3: {priced_on}: that of the machine that GKE's autoscaler prices alike",
     ]
     return _table(comments, rows)
 

@@ -34,10 +34,12 @@ def test_half_a_g4_is_chosen_over_an_a100(capacity, usd):
     )
 
 
-def test_a3_edge_does_not_displace_a3_high_at_the_same_price():
-    for needs in ({}, {"gpu_direct": True}):
-        [pool] = planned({"job": {"gpus": 8, "accelerators": "h100", **needs}}).plan.pools.values()
-        assert pool.offer.shape.name == "a3-highgpu-8g"
+@pytest.mark.parametrize("region", ["us-central1", "europe-west4", "asia-northeast1"])
+@pytest.mark.parametrize("needs", [{}, {"gpu_direct": True}, {"capacity": "spot"}])
+def test_a3_edge_does_not_displace_a3_high(region, needs):
+    place = {"cluster": f"projects/acme/locations/{region}/clusters/prod", "zone": f"{region}-b"}
+    [pool] = planned({"job": {"gpus": 8, "accelerators": "h100", **needs}}, **place).plan.pools.values()
+    assert pool.offer.shape.name != "a3-edgegpu-8g"
 
 
 @pytest.mark.parametrize(("nodes", "limit"), [(6_000, "5,000"), (35_000, "15,000"), (66_000, "65,000")])
