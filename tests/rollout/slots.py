@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.sandbox.runpod.container import is_serving
 
 _catalog = functools.cache(Catalog)
 _GKE = "cloud.google.com/gke-"
@@ -123,9 +124,9 @@ def pods(state):
         yield Slots(
             id,
             Kind("runpod", pod["gpu"]["id"], row.gpu, row.partition),
-            int(pod["status"] == "RUNNING"),
+            int(is_serving(entry)),
             _workload_of(pod["image"]),
-            resetting=was_reset and pod["status"] == "STARTING",
+            resetting=was_reset and pod["status"] in ("STARTING", "RUNNING") and not is_serving(entry),
             destroyed=int(was_reset and pod["status"] == "ERROR"),
         )
 

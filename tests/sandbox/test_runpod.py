@@ -20,7 +20,9 @@ def api(sandbox):
 
 def running(api, body=GPU):
     path = f"/pods/{api.post('/pods', json=body).json()['id']}"
-    assert [api.get(path).json()["status"] for _ in range(2)] == ["STARTING", "RUNNING"]
+    looks = [api.get(path).json() for _ in range(4)]
+    assert [pod["status"] for pod in looks] == ["STARTING", "RUNNING", "RUNNING", "RUNNING"]
+    assert [pod["runtime"] is not None for pod in looks] == [False, False, False, True]
     return path
 
 
@@ -78,12 +80,21 @@ def test_a_body_that_runpods_schema_refuses_gets_422(api, body):
         GPU | {"gpu": {"id": "l4"}},
         GPU | {"cloud": "COMMUNITY", "mounts": VOLUME},
         CPU | {"cpu": {"id": "cpu3g", "vcpuCount": 6}},
+        CPU | {"disk": 41},
+        CPU | {"cpu": {"id": "cpu5c", "vcpuCount": 2}, "disk": 31},
         CPU | {"mounts": {"persistent": {"size": 10, "path": "/w"}}},
     ],
 )
 def test_a_broken_rule_gets_400_and_makes_nothing(api, sandbox, body):
     assert api.post("/pods", json=body).status_code == 400
     assert sandbox.existing() == []
+
+
+def test_an_image_for_a_newer_cuda_than_the_hosts_never_gets_a_container(api, sandbox):
+    path = f"/pods/{api.post('/pods', json=GPU | {'image': 'serve:2-cu130'}).json()['id']}"
+    last = [api.get(path).json() for _ in range(10)][-1]
+    assert (last["status"], last["runtime"], last["cudaVersion"]) == ("RUNNING", None, "12.8")
+    running(api, GPU | {"image": "serve:2-cu130", "gpu": {"id": "NVIDIA L4", "minCudaVersion": "13.0"}})
 
 
 def test_only_name_and_lock_change_without_a_reset(api):

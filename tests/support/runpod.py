@@ -47,3 +47,15 @@ def reply_violations(method, path, status, body):
     spec = _spec(False)
     responses = _operation(spec, method, path)["responses"]
     return _violations(spec, responses.get(str(status)) or responses["default"], body)
+
+
+def schemas():
+    """The file's schemas, with the reply fields that the later file in RunPod's Go SDK adds."""
+    found = dict(_spec(False)["components"]["schemas"])
+    double = {"type": "number", "format": "double"}
+    pagination = {"nextCursor": {"type": ["string", "null"]}, "hasNextPage": {"type": "boolean"}}
+    later = {
+        "GpuConfig": {"vcpuCount": double, "memory": double},
+        "ListPodsResponse": {"pagination": {"type": "object", "properties": pagination}},
+    }
+    return found | {name: {"allOf": [found[name], {"properties": added}]} for name, added in later.items()}

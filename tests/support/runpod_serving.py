@@ -19,7 +19,7 @@ class Serving:
         self.sandbox.inject("updatePod", Failure.THROTTLE, times=None, match=self._count)
 
     def _count(self, request):
-        running = [id for id, pod in RunPod(self.sandbox).pods().items() if pod["status"] == "RUNNING"]
+        running = RunPod(self.sandbox).serving()
         if request.json().keys() != {"name"} and request.path.rpartition("/")[2] in running:
             self.before_resets.append(len(running))
         return False

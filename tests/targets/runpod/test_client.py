@@ -49,10 +49,23 @@ def test_new_fields_states_and_nulls_are_tolerated(answering):
     assert answering(httpx.Response(200, json={"pods": [pod]})).page(None).pods[0].env == {}
 
 
-def test_an_unreadable_reply_is_not_quoted(answering):
-    with pytest.raises(UnclearError, match="id: Field required") as raised:
-        answering(httpx.Response(200, json={"pods": [{"env": {"T": "s3cret"}}]})).page(None)
-    assert "s3cret" not in str(raised.value)
+def test_an_unreadable_pod_is_neither_quoted_nor_asked_for_again(answering):
+    with pytest.raises(CloudError, match="id: Field required") as raised:
+        answering(httpx.Response(200, json={"env": {"T": "s3cret"}})).get("abc")
+    assert (type(raised.value), "s3cret" in str(raised.value)) == (CloudError, False)
+
+
+@pytest.mark.parametrize(
+    ("detail", "sold_out"),
+    [
+        ("There are no longer any instances available with enough disk space.", True),
+        ("create pod: There are no instances currently available", True),
+        ("This machine does not have the resources to deploy your pod. Please try a different machine", True),
+        ("Container Disk must be less than or equal to 20", False),
+    ],
+)
+def test_each_known_wording_of_no_capacity_is_told_from_a_broken_rule(detail, sold_out):
+    assert RefusedError(400, detail).sold_out == sold_out
 
 
 def test_the_window_that_is_used_up_for_longest_decides_the_wait(answering):

@@ -111,6 +111,16 @@ def test_new_types_come_retired_ones_go_and_zero_is_no_price(run, file, sandbox)
     assert rows["NVIDIA X: #1"].max_count == rows["cpu9m-4-30"].max_count == 0
 
 
+def test_an_odd_entry_costs_no_other_type_and_is_not_taken_for_retired(run, file, sandbox):
+    odd_gpus = [gpu("NVIDIA L40S", memory="48 GB"), gpu("Huge", memory=10**30), gpu(" "), gpu("!"), None, 7]
+    odd_cpus = [CPU | {"id": "cpu3c", "vcpu": None}, CPU | {"id": "cpu0", "ramGbPerVcpu": 1e300}]
+    RunPod(sandbox).set_catalogue([*odd_gpus, gpu("NVIDIA L4")], [*odd_cpus, CPU])
+    assert "Wrote 3 RunPod types" in run().output
+    rows = types(file)
+    assert (rows["NVIDIA L4"].price.usd, rows["cpu9m-4-30"].price.usd) == (1.5, 0.2)
+    assert [rows[name].max_count for name in ("NVIDIA L40S", "cpu3c-2-4", "NVIDIA B200")] == [None, None, 0]
+
+
 def test_types_and_their_slices_are_mapped_to_the_right_variant(run, file, sandbox):
     file.write_text("runpod: {NVIDIA H100 PCIe: {gpu: h100}}")
     expected = {

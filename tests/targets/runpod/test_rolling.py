@@ -6,7 +6,14 @@ import pytest
 
 from pulumi_accelerators.provider.operations import FailedError, Operations
 from pulumi_accelerators.sandbox import Failure
-from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, STALE, START_FAILS, RunPod
+from pulumi_accelerators.sandbox.runpod import (
+    NO_CAPACITY,
+    NO_CONTAINER,
+    NO_TELEMETRY,
+    STALE,
+    START_FAILS,
+    RunPod,
+)
 from pulumi_accelerators.targets.lifecycles import lifecycle
 from pulumi_accelerators.targets.runpod.cloud import replicas, rolling
 from tests.support.driver import Driver
@@ -161,9 +168,39 @@ def test_a_container_that_exits_after_its_reset_halts_the_roll(chat, sandbox, ba
     run = background(chat.up, 3, "v2")
     sandbox.wait_for("updatePod")
     RunPod(sandbox).edit(chat.pods[chat.live("image").index("v2")].id, status="EXITED")
-    assert ["did not stay running" in error for error in run.result().values()] == [True, True]
-    assert ["same edit" in error for error in chat.up(3, "v2").values()] == [True, True]
+    errors = run.result().values()
+    assert sorted("no more replicas are reset" in error for error in errors) == [False, True, True]
+    assert sum("stopped before its container" in error for error in errors) == 1
+    exited = chat.live("status").index("EXITED")
+    others = [number for number in range(3) if number != exited]
+    assert ["same edit" in error for error in chat.up(3, "v2", order=others).values()] == [True, True]
     assert chat.live("status").count("RUNNING") == 2
+
+
+def test_a_container_that_never_starts_takes_down_one_replica_and_a_revert_brings_it_back(
+    chat, sandbox, serving
+):
+    chat.up(3, "v1")
+    serving.watch()
+    sandbox.inject("updatePod", NO_CONTAINER, times=None, match="huge")
+    for _ in range(2):
+        for pod in chat.pods:
+            pod.timeout = 2
+        assert len(chat.up(3, "huge")) == 3
+        assert (chat.live("image").count("huge"), len(RunPod(sandbox).serving())) == (1, 2)
+    for pod in chat.pods:
+        pod.timeout = 60
+    assert (chat.up(3, "v1"), serving.fewest, len(RunPod(sandbox).serving())) == ({}, 2, 3)
+
+
+@pytest.mark.parametrize("after_resets", [0, 1])
+def test_a_gap_in_runpods_telemetry_neither_halts_nor_hurries_the_roll(chat, sandbox, serving, after_resets):
+    chat.up(4, "v1")
+    serving.watch()
+    gap = sandbox.inject(
+        "listPods", NO_TELEMETRY, times=2, match=lambda _: len(serving.before_resets) >= after_resets
+    )
+    assert (chat.up(4, "v2"), serving.before_resets, gap.hits) == ({}, [4] * 4, 2)
 
 
 def test_a_revert_first_brings_back_the_replica_that_is_down(chat, sandbox, serving):

@@ -4,7 +4,7 @@
     sandbox.inject("createPod", NO_CAPACITY, times=None, match="4090")
 
 `errors` names the faults. The rules are written from RunPod's documents and share no code with the RunPod
-target, so that each checks the other. Only the "no capacity" error has RunPod's own wording.
+target, so that each checks the other. Only the errors about capacity and disk size have RunPod's own wording.
 Templates, clusters, network volumes and registry logins are not served. Any volume or login id is accepted.
 """
 
@@ -17,10 +17,14 @@ from dataclasses import replace
 from pulumi_accelerators.sandbox.faults import Failure
 from pulumi_accelerators.sandbox.runpod.errors import (
     BLOCKED,
+    CONTAINER_EXITS,
     FAULTS,
     LAGGING,
     NO_BALANCE,
     NO_CAPACITY,
+    NO_CONTAINER,
+    NO_TELEMETRY,
+    OLD_RUNTIME,
     POOL_CLOSED,
     QUOTES,
     STALE,
@@ -34,9 +38,13 @@ from pulumi_accelerators.sandbox.wire import Json, RefusedError, Request, Respon
 
 __all__ = [
     "BLOCKED",
+    "CONTAINER_EXITS",
     "LAGGING",
     "NO_BALANCE",
     "NO_CAPACITY",
+    "NO_CONTAINER",
+    "NO_TELEMETRY",
+    "OLD_RUNTIME",
     "POOL_CLOSED",
     "QUOTES",
     "SERVICE",

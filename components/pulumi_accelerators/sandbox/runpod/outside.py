@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pulumi_accelerators.sandbox.runpod.container import is_serving
 from pulumi_accelerators.sandbox.server import Sandbox
 from pulumi_accelerators.sandbox.wire import Json
 
@@ -18,6 +19,15 @@ class RunPod:
             return {
                 id: each["pod"] | {"resets": each["resets"]} for id, each in state.get("pods", {}).items()
             }
+
+    def serving(self) -> list[str]:
+        """The ids of the pods whose containers run. A pod is RUNNING before that."""
+        with self._sandbox.state("runpod") as state:
+            return [id for id, each in state.get("pods", {}).items() if is_serving(each)]
+
+    def also_list(self, *entries: object) -> None:
+        """Adds entries to the list of pods, exactly as they are given. They stand for other people's pods."""
+        self._set(also_listed=list(entries))
 
     def edit(self, id: str, **fields: object) -> None:
         """Set fields, in the API's spelling."""

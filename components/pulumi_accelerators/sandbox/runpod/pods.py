@@ -4,7 +4,7 @@ import datetime
 import secrets
 from collections.abc import Callable
 
-from pulumi_accelerators.sandbox.runpod import errors, rules
+from pulumi_accelerators.sandbox.runpod import container, errors, rules
 from pulumi_accelerators.sandbox.runpod.errors import refusal
 from pulumi_accelerators.sandbox.runpod.stock import cpu_types, gpu_types
 from pulumi_accelerators.sandbox.service import Call
@@ -18,7 +18,6 @@ _ACTIONS = {
     "EXITED": ["start", "terminate"],
     "ERROR": ["start", "terminate"],
 }
-_HOST_ADDRESS = "192.0.2.1"
 
 
 def _pods(call: Call) -> dict[str, Json]:
@@ -33,35 +32,30 @@ def _find(call: Call) -> Json:
     return _pods(call)[id]
 
 
-def _boot(call: Call, entry: Json, status: str) -> None:
-    entry["pod"]["status"] = status
-    entry["work"] = call.begin()
-    entry["ends_in"] = "ERROR" if call.faulted(errors.START_FAILS) else "RUNNING"
-
-
 def _poll(call: Call, entry: Json) -> Json:
-    if entry["pod"]["status"] in ("PROVISIONING", "STARTING"):
-        entry["pod"]["status"] = entry["ends_in"] if call.poll(entry["work"]) else "STARTING"
-    return _view(entry)
+    container.advance(call, entry)
+    return _view(entry) | ({"runtime": None} if call.faulted(errors.NO_TELEMETRY) else {})
 
 
 def _view(entry: Json) -> Json:
     pod: Json = entry["pod"]
-    running = pod["status"] == "RUNNING"
-    tcp = [int(port.partition("/")[0]) for port in pod["ports"] if port.endswith("/tcp")]
-    first = 10_000 + 100 * entry["resets"]
-    ports = [
-        {"private": n, "public": first + i, "type": "tcp", "ip": _HOST_ADDRESS} for i, n in enumerate(tcp)
-    ]
-    user = f"{pod['id']}-token"
-    proxy = {"host": "ssh.invalid", "port": 22, "username": user, "command": f"ssh {user}@ssh.invalid"}
+    runtime = container.runtime(entry)
+    ssh = next((port for port in runtime["ports"] if port["private"] == 22), None) if runtime else None
     return pod | {
         "actions": _ACTIONS[pod["status"]],
         "cost": 0.0 if pod["status"] == "EXITED" else entry["rate"],
-        "runtime": {"uptime": 1, "ports": ports} if running else None,
-        "ssh": {"proxy": proxy, "direct": None},
-        "startedAt": pod["createdAt"] if running else None,
+        "runtime": runtime,
+        "ssh": {
+            "proxy": _login(f"{pod['id']}-token", "ssh.invalid", 22),
+            "direct": ssh and _login("root", ssh["ip"], ssh["public"]),
+        },
+        "startedAt": pod["createdAt"] if pod["status"] == "RUNNING" else None,
     }
+
+
+def _login(user: str, host: str, port: int) -> Json:
+    command = f"ssh {user}@{host}" + (f" -p {port}" if port != 22 else "")
+    return {"host": host, "port": port, "username": user, "command": command}
 
 
 def _hardware(call: Call, body: Json) -> tuple[Json, float]:
@@ -111,7 +105,7 @@ def create_pod(call: Call) -> Response:
             pod["env"] = {variable: secrets.token_hex(8)} | pod["env"]
     call.state["made"] = call.state.get("made", 0) + 1
     entry = {"pod": pod, "rate": round(rate, 6), "resets": 0, "number": call.state["made"]}
-    _boot(call, entry, "PROVISIONING")
+    container.boot(call, entry, "PROVISIONING")
     _pods(call)[pod["id"]] = entry
     return Response(201, _view(entry))
 
@@ -127,6 +121,7 @@ def list_pods(call: Call) -> Response:
     pagination = {"hasNextPage": more, "nextCursor": str(page[-1]["number"]) if more else None}
     stale = call.faulted(errors.STALE)
     pods = [(stale and entry.get("before_edit")) or _poll(call, entry) for entry in page]
+    pods += [] if cursor else call.state.get("also_listed", [])
     return Response(200, {"pods": pods, "pagination": pagination})
 
 
@@ -140,6 +135,8 @@ def update_pod(call: Call) -> Response:
     if mounts := body.pop("mounts", None):
         rules.check_mounts(pod["mounts"], mounts)
         body["mounts"] = mounts
+    if "cpu" in pod and "disk" in body:
+        rules.check_disk(pod["cpu"], body["disk"])
     entry["before_edit"] = _view(entry)
     if "globalNetworking" in body:
         pod["globalNetworking"] = {"enabled": body.pop("globalNetworking")}
@@ -154,7 +151,7 @@ def _reset(call: Call, entry: Json) -> None:
     if entry["pod"]["locked"]:
         raise refusal(400, "the pod is locked")
     entry["resets"] += 1
-    _boot(call, entry, "STARTING")
+    container.boot(call, entry, "STARTING")
 
 
 def pod_action(call: Call) -> Response:
@@ -163,10 +160,11 @@ def pod_action(call: Call) -> Response:
         raise refusal(409, f"a pod that is {entry['pod']['status']} cannot {action}")
     if action == "terminate":
         return delete_pod(call)
+    entry["before_edit"] = _view(entry)
     if action == "start":
         if call.faulted(errors.NO_CAPACITY):
             raise refusal(400, "the pod's host has no free GPU")
-        _boot(call, entry, "STARTING")
+        container.boot(call, entry, "STARTING")
     else:
         _reset(call, entry)
     if action == "stop":

@@ -114,6 +114,12 @@ def check_create(body: Json) -> None:
         )
         _require(legal, "vcpuCount must be a power of two that the flavor has")
         _require("persistent" not in mounts, "a CPU pod cannot have a persistent mount")
+        check_disk(cpu, body.get("disk", 20))
+
+
+def check_disk(cpu: Json, disk: int) -> None:
+    most = cpu["vcpuCount"] * (15 if cpu["id"] == "cpu5c" else 10)
+    _require(disk <= most, f"Container Disk must be less than or equal to {most}")
 
 
 def check_mounts(current: Json, wanted: Json) -> None:

@@ -27,7 +27,7 @@ class Pod(Resource):
     ssh_command: Output[str | None]
     data_center: Output[str | None]
     cuda_version: Output[str | None]
-    host_vcpus: Output[int | None]
+    host_vcpus: Output[float | None]
     host_memory_gb: Output[float | None]
 
     def __init__(

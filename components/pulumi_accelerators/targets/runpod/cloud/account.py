@@ -7,12 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pulumi_accelerators.provider.call import Call
-from pulumi_accelerators.provider.errors import CloudError
+from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.targets.runpod.cloud.client import Client, RefusedError
-from pulumi_accelerators.targets.runpod.cloud.replies import LivePod
+from pulumi_accelerators.targets.runpod.cloud.replies import LivePod, Unreadable
 from pulumi_accelerators.targets.runpod.cloud.requests import Body
 
 _SECONDS_BETWEEN_LISTS = 5
+# RunPod may not find a pod for a while after its create.
+_ATTEMPTS_TO_FIND_A_NEW_POD = 12
 _NEVER = float("-inf")
 _CAPACITY_FIELDS = ("gpu", "cpu", "cloud", "dataCenterIds", "disk", "mounts")
 
@@ -34,11 +36,13 @@ class Account:
         self._list_lock = threading.Lock()
         self._listed_at = _NEVER
         self._pods: dict[str, LivePod] = {}
+        self._names: dict[str, str] = {}
+        """By id, also for the pods of the latest list that cannot be read."""
         self._availability: dict[str, _Availability] = {}
         self._marks_sent: set[str] = set()
 
     def pods(self, call: Call, since: float | None = None) -> dict[str, LivePod]:
-        """Every pod by id, from a list requested after `since` (default: now). Callers share the request."""
+        """The readable pods by id, from a list requested after `since` (default: now). Callers share it."""
         since = time.monotonic() if since is None else since
         if self._listed_at >= since:
             return self._pods  # There is no need to wait for a newer list that is on its way.
@@ -47,33 +51,42 @@ class Account:
                 if (early := self._listed_at + _SECONDS_BETWEEN_LISTS - time.monotonic()) > 0:
                     call.pause(early, "waiting for RunPod's list of pods")
                 began = time.monotonic()
-                self._pods = self._all_pages(call)
+                listed = self._all_pages(call)
+                self._names = {pod.id: pod.name for pod in listed if pod.id}
+                self._pods = {pod.id: pod for pod in listed if isinstance(pod, LivePod)}
                 self._listed_at = began
             return self._pods
 
-    def _all_pages(self, call: Call) -> dict[str, LivePod]:
-        found: dict[str, LivePod] = {}
-        cursor: str | None = None
+    def _all_pages(self, call: Call) -> list[LivePod | Unreadable]:
+        found: list[LivePod | Unreadable] = []
+        cursors: list[str | None] = [None]
         while True:
-            page = call.retry(lambda: self.client.page(cursor))  # noqa: B023
-            found |= {pod.id: pod for pod in page.pods if pod.status != "TERMINATED"}
+            page = call.retry(lambda: self.client.page(cursors[-1]))
+            found += [pod for pod in page.pods if isinstance(pod, Unreadable) or pod.status != "TERMINATED"]
             # A page may be short, or empty, with more to come.
             if not page.pagination.has_next_page:
                 return found
-            if page.pagination.next_cursor in (None, cursor):
+            if page.pagination.next_cursor in cursors:
                 raise CloudError("RunPod's list of pods has more pages, and no way to reach them. Try again")
-            cursor = page.pagination.next_cursor
+            cursors.append(page.pagination.next_cursor)
 
     def pod(self, call: Call, id: str) -> LivePod | None:
         """Gets a pod by id if the list lacks it, since the list may lag and omits members of clusters."""
         pod = self.pods(call).get(id) or call.retry(lambda: self.client.get(id))
         return pod if pod and pod.status != "TERMINATED" else None
 
+    def find(self, call: Call, id: str, may_be_new: bool = False) -> LivePod:
+        """Gets a pod that should exist."""
+        for _ in range(_ATTEMPTS_TO_FIND_A_NEW_POD if may_be_new else 1):
+            if pod := self.pod(call, id):
+                return pod
+        raise BrokenError("the pod no longer exists")
+
     def named(self, call: Call, matches: Callable[[str], bool]) -> list[str]:
-        """The ids of the pods whose names match."""
+        """The ids of the pods whose names match. An unreadable one counts, so that it is not doubled."""
         # Until this resource sends a create, its pods date from earlier runs, so a cached list has them.
-        pods = self.pods(call, None if call.mark in self._marks_sent else 0)
-        return [id for id, pod in pods.items() if matches(pod.name)]
+        self.pods(call, None if call.mark in self._marks_sent else 0)
+        return [id for id, name in self._names.items() if matches(name)]
 
     def create(self, call: Call, body: Body) -> LivePod:
         """Creates a pod. Of several identical creates one goes first, and "sold out" answers them all."""

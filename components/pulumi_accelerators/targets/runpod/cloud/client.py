@@ -30,6 +30,11 @@ R = TypeVar("R", bound=Reply)
 API = "https://api.runpod.io"
 _TIMEOUT_SECONDS = 60
 _MAX_CONNECTIONS = 20
+_SOLD_OUT = (
+    "no longer any instances available",
+    "no instances currently available",
+    "does not have the resources to deploy",
+)
 _ADVICE = {
     401: "Check RUNPOD_API_KEY, or the provider's runpod_api_key",
     402: "Add credit to the RunPod account",
@@ -50,7 +55,7 @@ class RefusedError(CloudError):
     @property
     def sold_out(self) -> bool:
         """Whether RunPod has no capacity. An invalid request also gets a 400, so the text decides."""
-        return self.status == 400 and "no longer any instances available" in self.detail.lower()
+        return self.status == 400 and any(wording in self.detail.lower() for wording in _SOLD_OUT)
 
 
 class _RateLimiter:
@@ -125,16 +130,14 @@ class Client:
 
     def get(self, id: str) -> LivePod | None:
         try:
-            return _read(LivePod, self._send("GET", _path(id)))
+            return self._get(LivePod, _path(id))
         except RefusedError as refusal:
             if refusal.status != 404:
                 raise
             return None
 
     def page(self, cursor: str | None) -> PodPage:
-        return _read(
-            PodPage, self._send("GET", f"/pods?cursor={quote(cursor, safe='')}" if cursor else "/pods")
-        )
+        return self._get(PodPage, f"/pods?cursor={quote(cursor, safe='')}" if cursor else "/pods")
 
     def patch(self, id: str, body: Mapping[str, JsonValue]) -> LivePod:
         return _read(LivePod, self._send("PATCH", _path(id), body))
@@ -153,10 +156,13 @@ class Client:
         return True
 
     def gpu_types(self) -> GpuTypes:
-        return _read(GpuTypes, self._send("GET", "/catalog/gpus"))
+        return self._get(GpuTypes, "/catalog/gpus")
 
     def cpu_types(self) -> CpuTypes:
-        return _read(CpuTypes, self._send("GET", "/catalog/cpus"))
+        return self._get(CpuTypes, "/catalog/cpus")
+
+    def _get(self, model: type[R], path: str) -> R:
+        return _read(model, self._send("GET", path), wrote=False)
 
     def _send(self, method: str, path: str, body: Mapping[str, JsonValue] | None = None) -> bytes:
         import httpx
@@ -180,14 +186,18 @@ def _path(id: str) -> str:
     return f"/pods/{id}"
 
 
-def _read(model: type[R], content: bytes) -> R:
+def _read(model: type[R], content: bytes, wrote: bool = True) -> R:
     try:
         return model.model_validate_json(content)
     except ValidationError as error:
         # Pydantic's own text would quote the reply, and with it the env of every pod in the account.
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "its body"
-        raise UnclearError(f"RunPod's reply cannot be read at {where}: {first['msg']}") from None
+        message = f"RunPod's reply cannot be read at {where}: {first['msg']}"
+        if wrote or first["type"] == "json_invalid":
+            raise UnclearError(message) from None
+        # Well-formed JSON of another shape would come back the same however often it is asked for.
+        raise CloudError(f"{message}. Its API may have changed: upgrade pulumi-accelerators") from None
 
 
 def _error(response: "httpx.Response") -> CloudError:

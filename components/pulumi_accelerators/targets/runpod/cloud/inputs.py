@@ -152,10 +152,12 @@ class PodOutputs(Properties):
     tcp_addresses: dict[str, str] = Field(
         {}, description="host:port for each TCP port. A reset changes them."
     )
-    ssh_command: str | None = Field(None, description="With start_ssh: how to log in.")
+    ssh_command: str | None = Field(
+        None, description="With start_ssh: how to log in. Absent while it is stopped."
+    )
     data_center: str | None = Field(None, description="Where it runs.")
     cuda_version: str | None = Field(None, description="The host's CUDA version.")
-    host_vcpus: int | None = Field(None, description="The vCPUs that it got, if RunPod says.")
+    host_vcpus: float | None = Field(None, description="The vCPUs that it got, if RunPod says.")
     host_memory_gb: float | None = Field(None, description="The RAM that it got, if RunPod says.")
 
 

@@ -1,6 +1,7 @@
 """How a pod is created, changed, read and deleted."""
 
 import textwrap
+import time
 from collections.abc import Sequence
 
 from pulumi_accelerators.intent.errors import refuse
@@ -15,6 +16,7 @@ from pulumi_accelerators.targets.runpod.cloud.account import account
 from pulumi_accelerators.targets.runpod.cloud.client import RefusedError
 from pulumi_accelerators.targets.runpod.cloud.inputs import SSH_KEYS, PodInputs, PodOutputs, losses, reviewed
 from pulumi_accelerators.targets.runpod.cloud.names import UNFINISHED_FLAG, new_name, unfinished_mark
+from pulumi_accelerators.targets.runpod.cloud.readiness import Startup, after_a_gap
 from pulumi_accelerators.targets.runpod.cloud.replies import LivePod
 from pulumi_accelerators.targets.runpod.cloud.requests import (
     Body,
@@ -24,9 +26,6 @@ from pulumi_accelerators.targets.runpod.cloud.requests import (
 )
 from pulumi_accelerators.targets.runpod.cloud.rolling import RollingUpdate, rolling_update
 from pulumi_accelerators.targets.runpod.fields import Cloud
-
-# RunPod may not find a pod for a while after its create.
-_ATTEMPTS_TO_FIND_A_NEW_POD = 12
 
 
 class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
@@ -103,11 +102,11 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
         roll = rolling_update(call, new)
         with roll.operation(call):
             roll.add(call.urn, id)
-            pod = _find(call, id, is_new=old is None)
+            pod = account(call).find(call, id, may_be_new=old is None)
             if pod.hardware.id in new.unfit_types or (old is None and not _has_size(pod, new)):
                 raise BrokenError(f"the pod is {_describe(pod)}, which is not what is asked for")
             pod = _clear_flag(call, _reconcile(call, pod, new, roll))
-            roll.finished(call, pod, should_run=new.running)
+            roll.finished(call.urn, pod)
         return _outputs(pod, new, _requested_type(call, old or new))
 
     def read(self, call: Call, id: str, known: PodInputs | None) -> Live[PodInputs, PodOutputs] | None:
@@ -115,6 +114,8 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
         if pod is None:
             return None
         inputs = _inputs(pod, known)
+        if isinstance(call.outputs, PodOutputs) and call.outputs.tcp_addresses:
+            pod = after_a_gap(call, pod)
         return Live(inputs, _outputs(pod, inputs, _requested_type(call, inputs)))
 
     def delete(self, call: Call, id: str, inputs: PodInputs) -> None:
@@ -133,7 +134,7 @@ def _has_size(pod: LivePod, inputs: PodInputs) -> bool:
 
 
 def _describe(pod: LivePod) -> str:
-    size = f"{pod.gpu.count} of" if pod.gpu else f"{pod.hardware.vcpu_count} vCPUs of"
+    size = f"{pod.gpu.count} of" if pod.gpu else f"{pod.hardware.vcpu_count or 0:g} vCPUs of"
     return f"a pod with {size} {pod.hardware.id} at ${pod.cost:.2f} an hour"
 
 
@@ -150,32 +151,30 @@ def _no_pod_message(refusals: dict[str, RefusedError]) -> str:
     return "\n".join(["RunPod made no pod:", *lines, advice])
 
 
-def _find(call: Call, id: str, is_new: bool = False) -> LivePod:
-    for _ in range(_ATTEMPTS_TO_FIND_A_NEW_POD if is_new else 1):
-        if pod := account(call).pod(call, id):
-            return pod
-    raise BrokenError("the pod no longer exists")
-
-
 def _reconcile(call: Call, pod: LivePod, new: PodInputs, roll: RollingUpdate) -> LivePod:
-    """Edits the pod, starts or stops it, and waits until it has settled."""
-    if not pod.running:
+    """Edits the pod, starts or stops it, and waits until it serves or has stopped."""
+    resets = new.running and bool(_edits(pod, new))
+    if not pod.serving:
         roll.starting(call.urn)
-    elif new.running and _edits(pod, new):
+        pod = after_a_gap(call, pod) if resets else pod
+    if resets and pod.serving:
         pod = roll.take_turn(call, pod, has_edit=lambda other: not _edits(other, new))
-    before, pod = pod, _edit(call, pod, new)
-    outdated = _container(before) if _container(before) != _container(pod) else None
+    before, began = pod, time.monotonic()
+    pod = _edit(call, pod, new)
+    outdated = before.container if before.container != pod.container else None
     # A pod that this very create made has failed if it is stopped, however early that is seen.
     has_failed = pod.stopped and pod.name == new_name(call)
-    if new.running == pod.stopped and not has_failed:
+    if acts := new.running == pod.stopped and not has_failed:
         pod = _start_or_stop(call, pod.id, new.running)
-    # The reply to an edit may still have the status from before the reset.
-    if pod.status != ("RUNNING" if new.running else "EXITED") or (outdated and new.running):
-        goal = f"the pod to {'run' if new.running else 'stop'}"
-        pod = call.wait(goal, lambda: _settled(call, before.id, new, outdated))
-    if new.running and pod.stopped:
-        call.warn("the pod has stopped: its container ended, or someone stopped it")
-    return pod
+    if new.running:
+        is_new = unfinished_mark(pod.name) is not None
+        return Startup(call, pod.id, is_new, outdated, began if outdated or acts else None).wait(pod)
+
+    def stopped() -> LivePod | None:
+        live = account(call).find(call, before.id, may_be_new=True)
+        return live if live.stopped and live.container != outdated else None
+
+    return pod if pod.status == "EXITED" else call.wait("the pod to stop", stopped)
 
 
 def _clear_flag(call: Call, pod: LivePod) -> LivePod:
@@ -193,7 +192,7 @@ def _edit(call: Call, pod: LivePod, new: PodInputs) -> LivePod:
     def attempt() -> LivePod:
         # A second PATCH would reset the pod again. So a retry first reads the pod, and not the list, which
         # may lag behind the first PATCH.
-        live = already_read.pop() if already_read else client.get(pod.id) or _find(call, pod.id)
+        live = already_read.pop() if already_read else client.get(pod.id) or account(call).find(call, pod.id)
         body = _edits(live, new)
         if body and live.locked:
             raise CloudError("the pod is locked, and this edit resets it. Unlock it in RunPod's console")
@@ -208,25 +207,10 @@ def _start_or_stop(call: Call, id: str, running: bool) -> LivePod:
         return call.retry(lambda: account(call).client.act(id, action))
     except RefusedError as refusal:
         # A retry after an unclear reply gets a 409 if the first attempt took effect.
-        if refusal.status == 409 and (pod := _find(call, id)).stopped != running:
+        if refusal.status == 409 and (pod := account(call).find(call, id)).stopped != running:
             return pod
         advice = ". A stopped pod is tied to its host: `pulumi up --replace` makes one elsewhere"
         raise CloudError(f"the pod cannot {action}. {refusal}{advice if running else ''}") from refusal
-
-
-def _settled(call: Call, id: str, wanted: PodInputs, outdated: Body | None) -> LivePod | None:
-    """The pod, once it runs or has stopped. `outdated` is its container before an edit, if there was one."""
-    pod = _find(call, id, is_new=True)
-    if _container(pod) == outdated:
-        return None  # The list lags behind the edit, so its status is out of date too.
-    if pod.status == "ERROR" and wanted.running:
-        raise BrokenError("the pod is in the state ERROR. Its logs in RunPod's console say why")
-    return pod if pod.stopped or (wanted.running and pod.running) else None
-
-
-def _container(pod: LivePod) -> Body:
-    """The fields that an edit can change, exactly as RunPod reports them."""
-    return pod.model_dump(include={"image", "args", "env", "ports", "disk", "registry", "mounts"})
 
 
 def _edits(pod: LivePod, new: PodInputs) -> Body:
@@ -268,7 +252,7 @@ def _inputs(pod: LivePod, known: PodInputs | None) -> PodInputs:
             else {
                 "compute_type": ComputeType.CPU,
                 "cpu_flavor": pod.hardware.id,
-                "vcpus": pod.hardware.vcpu_count,
+                "vcpus": round(pod.hardware.vcpu_count or 0),
             }
         )
     merged = (dict(known) if known else {}) | found
@@ -282,7 +266,7 @@ def _requested_type(call: Call, earliest: PodInputs) -> str:
 
 def _outputs(pod: LivePod, inputs: PodInputs, requested_type: str) -> PodOutputs:
     http = [port.removesuffix("/http") for port in inputs.ports if port.endswith("/http")]
-    tcp = [port for port in pod.runtime.ports if port.type == "tcp" and port.ip and port.public]
+    can_log_in = inputs.start_ssh and not pod.stopped
     return PodOutputs(
         pod_name=pod.name,
         obtained_type=pod.hardware.id,
@@ -290,8 +274,8 @@ def _outputs(pod: LivePod, inputs: PodInputs, requested_type: str) -> PodOutputs
         status=pod.status,
         hourly_cost=pod.cost,
         urls={port: f"https://{pod.id}-{port}.proxy.runpod.net" for port in http},
-        tcp_addresses={str(port.private): f"{port.ip}:{port.public}" for port in tcp},
-        ssh_command=(pod.ssh.direct.command or pod.ssh.proxy.command) if inputs.start_ssh else None,
+        tcp_addresses=pod.tcp_addresses,
+        ssh_command=(pod.ssh.direct.command or pod.ssh.proxy.command) if can_log_in else None,
         data_center=pod.data_center_id,
         cuda_version=pod.cuda_version,
         host_vcpus=pod.hardware.vcpu_count,

@@ -10,12 +10,13 @@ from pulumi_accelerators.catalog.catalog import Catalog, read_own_rows
 from pulumi_accelerators.catalog.gpus import Gpu
 from pulumi_accelerators.catalog.runpod import RunPodType
 from pulumi_accelerators.catalog.writing import write_tables
-from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.intent.model import fold, parse
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.targets.account_reading import TERMINAL_ATTEMPTS, terminal_call
 from pulumi_accelerators.targets.account_refresh import SANDBOX_BASIS, today
 from pulumi_accelerators.targets.runpod.cloud.client import Client
-from pulumi_accelerators.targets.runpod.cloud.replies import CpuType, GpuType
+from pulumi_accelerators.targets.runpod.cloud.replies import CpuType, GpuType, Unreadable
 
 Row = dict[str, Any]
 
@@ -26,30 +27,55 @@ def refresh(path: Path, sandbox: str | None) -> int:
     client = Client(sandbox)
     gpus = terminal_call(sandbox).retry(client.gpu_types, TERMINAL_ATTEMPTS).gpus
     cpus = terminal_call(sandbox).retry(client.cpu_types, TERMINAL_ATTEMPTS).cpus
-    if not gpus:
-        raise CloudError("RunPod's catalogue lists no GPUs, which cannot be right. Try again later")
 
     catalog, models = Catalog(own), dict[str, Row]()
     basis = SANDBOX_BASIS if sandbox else "RunPod's catalogue"
-    listed = {
-        gpu.id: row | _terms(gpu, basis)
-        for gpu in gpus
-        if gpu.memory > 0 and (row := _hardware(gpu, catalog, models))
-    }
-    listed |= {name: row for cpu in cpus for name, row in _cpu_rows(cpu, basis)}
+    listed: dict[str, Row] = {}
+    odd: set[str] = set()
+    for entry in (*gpus, *cpus):
+        try:
+            rows, new_models = _rows(entry, catalog, basis)
+        except (IntentError, ValueError, OverflowError):
+            odd.add(entry.id)
+        else:
+            listed, models = listed | rows, models | new_models
+    if not any("gpu" in row for row in listed.values()):
+        raise CloudError("RunPod's catalogue lists no GPUs, which cannot be right. Try again later")
     retired = {"max_count": 0, "community_max_count": 0}
     rows = own.get(RunPodType.table, {})
     # Only shipped and fetched rows are retired. A user's own row may be of a type that RunPod does not list.
     fetched = [
         name for name, row in catalog.table(RunPodType).items() if row.price and row.price.basis == basis
     ]
-    fresh = dict.fromkeys([*Catalog().table(RunPodType), *fetched], retired) | listed
+    # A type whose entry cannot be used is still sold, so its rows stay as they are.
+    known = catalog.table(RunPodType)
+    gone = [
+        name for name in (*Catalog().table(RunPodType), *fetched) if (known[name].flavor or name) not in odd
+    ]
+    fresh = dict.fromkeys(gone, retired) | listed
     merged = {
         Gpu.table: own.get(Gpu.table, {}) | models,
         RunPodType.table: rows | {name: _merged_row(rows.get(name), row) for name, row in fresh.items()},
     }
     write_tables(path, own, merged)
     return len(listed)
+
+
+def _rows(
+    entry: GpuType | CpuType | Unreadable, catalog: Catalog, basis: str
+) -> tuple[dict[str, Row], dict[str, Row]]:
+    """An entry's rows, and those of the GPU models that it adds. Raises if they are not valid."""
+    if isinstance(entry, Unreadable) or not entry.id.strip():
+        raise ValueError("the entry cannot be read")
+    rows, models = dict[str, Row](), dict[str, Row]()
+    if isinstance(entry, CpuType):
+        rows = dict(_cpu_rows(entry, basis))
+    elif entry.memory > 0 and (row := _hardware(entry, catalog, models)):
+        rows = {entry.id: row | _terms(entry, basis)}
+    for kind, table in ((RunPodType, rows), (Gpu, models)):
+        for row in table.values():
+            parse(kind, row)
+    return rows, models
 
 
 def _merged_row(old: Row | None, new: Row) -> Row:
@@ -82,8 +108,8 @@ def _terms(gpu: GpuType, basis: str) -> Row:
     return {
         "price": _price(gpu.price.secure if gpu.secure else 0, "Secure Cloud", basis),
         "community_price": _price(gpu.price.community if gpu.community else 0, "Community Cloud", basis),
-        "max_count": int(gpu.max_count.secure) if gpu.secure else 0,
-        "community_max_count": int(gpu.max_count.community) if gpu.community else 0,
+        "max_count": max(gpu.max_count.secure, 0) if gpu.secure else 0,
+        "community_max_count": max(gpu.max_count.community, 0) if gpu.community else 0,
     }
 
 

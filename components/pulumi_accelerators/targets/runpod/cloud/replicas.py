@@ -1,9 +1,11 @@
 """Finds the pods of a replica set in RunPod's list, and tracks which of them are not serving."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from pulumi_accelerators.provider.call import mark_of
 from pulumi_accelerators.targets.runpod.cloud.names import mark_in
+from pulumi_accelerators.targets.runpod.cloud.readiness import LOOKS_WITHOUT_CONTAINER
 from pulumi_accelerators.targets.runpod.cloud.replies import LivePod
 
 
@@ -21,9 +23,11 @@ class Replicas:
         self.down: set[str] = set()
         """Members that are not serving, apart from those in `resetting`."""
         self.resetting: set[str] = set()
-        """Members that have been given a turn, and do not run again yet."""
+        """Members that have been given a turn, and do not serve again yet."""
         self.starting: set[str] = set()
         """The members of `down` that this run is creating or bringing back."""
+        self._lists_without_container = Counter[str]()
+        """By pod id: in how many of the latest lists in a row it was RUNNING with no `runtime`."""
         self._ids: dict[str, str] = {}
         self._pods: dict[str, LivePod] | None = None
         self._by_mark: dict[str | None, LivePod] = {}
@@ -35,6 +39,11 @@ class Replicas:
             return (self._pods or {}).get(self._ids[urn])
         return self._by_mark.get(self._marks[urn]) if urn in self._marks else None
 
+    def is_in_doubt(self, urn: str) -> bool:
+        """True for a member whose container has only just gone missing. That may be a gap in the reports."""
+        pod = self.pod(urn)
+        return pod is not None and 0 < self._lists_without_container[pod.id] < LOOKS_WITHOUT_CONTAINER
+
     def is_findable_by_name(self, urn: str) -> bool:
         """False for a pod that was imported, or whose resource has been renamed."""
         pod = self.pod(urn)
@@ -45,8 +54,12 @@ class Replicas:
         if pods is self._pods:
             return
         self._pods = pods
-        # A pod and its replacement have the same mark. If either of them runs, the replica is serving.
-        self._by_mark = {mark_in(pod.name): pod for pod in sorted(pods.values(), key=lambda p: p.running)}
+        before = self._lists_without_container
+        self._lists_without_container = Counter(
+            {id: before[id] + 1 for id, pod in pods.items() if pod.running and not pod.serving}
+        )
+        # A pod and its replacement have the same mark. If either of them serves, the replica does.
+        self._by_mark = {mark_in(pod.name): pod for pod in sorted(pods.values(), key=lambda p: p.serving)}
         for urn in self._marks.keys() | self._ids.keys():
             self._classify(urn)
 
@@ -75,8 +88,8 @@ class Replicas:
         pod = self.pod(urn)
         if pod or urn in self._ids or urn in self.starting:
             self.found.add(urn)
-        unlisted_or_stopped = self._pods is not None and urn in self.found and not (pod and pod.running)
-        if urn not in self.resetting and (urn in self.starting or unlisted_or_stopped):
+        is_listed_as_down = self._pods is not None and urn in self.found and not (pod and pod.serving)
+        if urn not in self.resetting and (urn in self.starting or is_listed_as_down):
             self.down.add(urn)
         else:
             self.down.discard(urn)

@@ -1,8 +1,12 @@
-"""RunPod's replies. Unknown fields are ignored, since the API keeps gaining new ones."""
+"""RunPod's replies, with the types of its OpenAPI file. Unknown fields are ignored, since the API gains more.
+
+Each entry of a listing is read on its own, so that an odd one does not cost the rest.
+"""
 
 import json
 import shlex
 from contextlib import suppress
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -28,10 +32,26 @@ class ErrorReply(Reply):
     errors: tuple[str, ...] = ()
 
 
+class Unreadable(Reply):
+    """An entry of a listing that does not fit its model. Its id and name are empty unless they are text."""
+
+    id: str = ""
+    name: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_text(cls, data: object) -> object:
+        fields = data if isinstance(data, dict) else {}
+        return {key: value for key, value in fields.items() if isinstance(value, str)}
+
+
+_IN_ORDER = Field(union_mode="left_to_right")
+
+
 class Hardware(Reply):
     id: str
     count: int = 1
-    vcpu_count: int | None = None
+    vcpu_count: float | None = None
     memory: float | None = None
 
 
@@ -52,6 +72,8 @@ class OpenPort(Reply):
 
 
 class Runtime(Reply):
+    uptime: int | None = None
+    """Seconds since the container started."""
     ports: tuple[OpenPort, ...] = ()
 
 
@@ -82,7 +104,8 @@ class LivePod(Reply):
     mounts: Mounts = Mounts.model_construct()
     cost: float = 0
     locked: bool = False
-    runtime: Runtime = Runtime.model_construct()
+    runtime: Runtime | None = None
+    """None until the host reports a container, and whenever RunPod cannot reach the host."""
     ssh: Ssh = Ssh.model_construct()
 
     @property
@@ -91,7 +114,24 @@ class LivePod(Reply):
 
     @property
     def running(self) -> bool:
+        """True from when the pod has a host, which may be minutes before it has a container."""
         return self.status == "RUNNING"
+
+    @property
+    def serving(self) -> bool:
+        """Whether its container runs. A stopped pod can keep its `runtime` for a while."""
+        return self.running and self.runtime is not None
+
+    @property
+    def tcp_addresses(self) -> dict[str, str]:
+        """The public host:port of each TCP port that has one, by port number."""
+        ports = self.runtime.ports if self.runtime and self.running else ()
+        return {str(p.private): f"{p.ip}:{p.public}" for p in ports if p.type == "tcp" and p.ip and p.public}
+
+    @property
+    def container(self) -> dict[str, object]:
+        """The fields that an edit can change, exactly as RunPod reports them."""
+        return self.model_dump(include={"image", "args", "env", "ports", "disk", "registry", "mounts"})
 
     @property
     def stopped(self) -> bool:
@@ -114,13 +154,18 @@ class Pagination(Reply):
 
 
 class PodPage(Reply):
-    pods: tuple[LivePod, ...]
+    pods: tuple[Annotated[LivePod | Unreadable, _IN_ORDER], ...]
     pagination: Pagination = Pagination.model_construct()
 
 
-class ByCloud(Reply):
-    secure: float = Field(0, ge=0)
-    community: float = Field(0, ge=0)
+class PriceByCloud(Reply):
+    secure: float = 0
+    community: float = 0
+
+
+class CountByCloud(Reply):
+    secure: int = 0
+    community: int = 0
 
 
 class GpuType(Reply):
@@ -129,21 +174,21 @@ class GpuType(Reply):
     memory: int = 0
     secure: bool = False
     community: bool = False
-    price: ByCloud = ByCloud.model_construct()
-    max_count: ByCloud = ByCloud.model_construct()
+    price: PriceByCloud = PriceByCloud.model_construct()
+    max_count: CountByCloud = CountByCloud.model_construct()
 
 
 class GpuTypes(Reply):
-    gpus: tuple[GpuType, ...]
+    gpus: tuple[Annotated[GpuType | Unreadable, _IN_ORDER], ...]
 
 
 class VcpuRange(Reply):
     min: int
-    max: int = Field(le=2**20)
+    max: int
 
 
 class CpuPrice(Reply):
-    secure_per_vcpu: float = Field(0, ge=0)
+    secure_per_vcpu: float = 0
 
 
 class CpuType(Reply):
@@ -154,4 +199,4 @@ class CpuType(Reply):
 
 
 class CpuTypes(Reply):
-    cpus: tuple[CpuType, ...]
+    cpus: tuple[Annotated[CpuType | Unreadable, _IN_ORDER], ...]

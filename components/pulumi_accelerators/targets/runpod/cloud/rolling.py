@@ -51,15 +51,13 @@ class RollingUpdate:
         with self._lock:
             self._replicas.set_starting(urn)
 
-    def finished(self, call: Call, pod: LivePod, should_run: bool) -> None:
+    def finished(self, urn: str, pod: LivePod) -> None:
         """Records how a member's create or update ended, and ends its turn."""
         with self._lock:
-            if pod.running:
-                self._replicas.set_running(call.urn)
-                return
-            self._replicas.set_stopped(call.urn)
-            if should_run:
-                self._halt(f"{call.name} did not stay running in this update, so no more replicas are reset")
+            if pod.serving:
+                self._replicas.set_running(urn)
+            else:
+                self._replicas.set_stopped(urn)
 
     @contextmanager
     def operation(self, call: Call) -> Iterator[None]:
@@ -105,7 +103,7 @@ class RollingUpdate:
         """A pod that goes down while it waits needs no turn. It leaves the line, which now waits for it."""
         with self._lock:
             pod = self._replicas.pod(call.urn)
-            if pod is None or pod.running:
+            if pod is None or pod.serving or self._replicas.is_in_doubt(call.urn):
                 return None
             self._replicas.set_starting(call.urn)
             return pod
@@ -141,6 +139,8 @@ class RollingUpdate:
             # A create can also fail between its steps, as it does after an unclear reply.
             if engine_is_idle and replicas.starting.isdisjoint(self._in_progress):
                 self._halt(_FAILED.format(_names(replicas.starting)))
+            return False
+        if any(map(replicas.is_in_doubt, replicas.down)):
             return False
         if (replicas.down or len(replicas.found) < replicas.count) and not self._has_waited_for_engine:
             if not engine_is_idle:
