@@ -10,6 +10,19 @@ from pulumi_accelerators.intent.model import Count
 from pulumi_accelerators.intent.quantities import Bytes
 from pulumi_accelerators.intent.workload import Lower, Profile, Word
 
+# From the CPU types page of RunPod's documents, by the start of a flavour's name. The API does not list it.
+_DISK_GB_PER_VCPU = {"cpu3": 10, "cpu5c": 15}
+
+
+def max_disk_gb(flavor: str, vcpus: int) -> int | None:
+    """The largest container disk that RunPod gives a CPU pod. None if that is not known for the flavour."""
+    return next((gb * vcpus for start, gb in _DISK_GB_PER_VCPU.items() if flavor.startswith(start)), None)
+
+
+def safe_disk_gb(flavor: str, vcpus: int) -> int:
+    """Like `max_disk_gb`, but a flavour whose limit is not known gets the lowest that any has."""
+    return max_disk_gb(flavor, vcpus) or min(_DISK_GB_PER_VCPU.values()) * vcpus
+
 
 class RunPodType(Entry):
     """A GPU type under its exact RunPod id, priced per GPU, or one size of a CPU flavour, as `cpu3c-2-4`."""

@@ -21,6 +21,7 @@ from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
 from pulumi_accelerators.targets.allocations import sized_allocations
 from pulumi_accelerators.targets.as_planned import as_planned
+from pulumi_accelerators.targets.child_names import ChildNames, Stems
 from pulumi_accelerators.targets.plan_inputs import SentRequest, SharedBudget, StatedWorkloads
 from pulumi_accelerators.targets.plan_registration import obtain_plan
 from pulumi_accelerators.targets.requests import build_request, sizing_request
@@ -96,9 +97,13 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """The description of each output, by its attribute's name."""
     trims_as_it_grows: ClassVar[bool] = False
     """True if its service adds and removes capacity in one step. It then grows after all other components."""
+    child_stems: ClassVar[Stems | None] = None
+    """For children that are named after workloads: what follows the component's name in their names."""
 
     component_name: str
     """What the names of children start with. Pulumi then follows an aliased rename down to them."""
+    child_names: Mapping[str, str]
+    """By each of `child_stems`: the component's name and the stem, in a form that no other component has."""
     owner: str
     """Ten hex digits that tell this component from every other, and survive a rename."""
     allocations: pulumi.Output[Mapping[str, Sequence[Mapping[str, Any]]]]
@@ -124,7 +129,10 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         with without_traceback(name) if group is None else nullcontext():
             args, checked = self._checked(arguments, workloads)
             super().__init__(self.token, name, None, opts)
+            names = self._names(checked, in_group=group is not None)
             self.planned = self._plan(args, checked)
+            if names and self.planned:
+                self.child_names = names.claim(self.planned.plan, self.owner)
             if self.planned and not self._plan_is_stale:
                 self.target.pool_settings(self.planned)
                 for warning in self.target.warnings(self.planned):
@@ -178,6 +186,16 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             if w.target not in (None, self.target.name)
         )
         return args, stated.workloads
+
+    def _names(self, workloads: Mapping[str, Workload], *, in_group: bool) -> ChildNames | None:
+        if (stems := type(self).child_stems) is None:
+            return None
+        # Names can clash only if they could be divided into a component's and a workload's in a second place.
+        # In a group, every component's name ends in its target. A part of a workload has `-part` in its name.
+        divider = f"-{self.target.name}-" if in_group else "-"
+        joined = (f"{self.component_name}-{key}{'-part' * each.split}" for key, each in workloads.items())
+        may_clash = any(name.find(divider) != name.rfind(divider) for name in joined)
+        return ChildNames(self, stems, may_clash=may_clash)
 
     def _plan(self, args: A, workloads: Mapping[str, Workload]) -> Planned[A] | None:
         for warning in unused_field_warnings(workloads):

@@ -149,6 +149,11 @@ def test_a_workloads_own_options_win():
         deploy({"chat": {}}, per_workload={"chta": {}})
 
 
+def test_pods_are_stopped_by_component_or_by_workload():
+    found = pods(deploy({"a": {}, "b": {}}, running=False, per_workload={"b": {"running": True}}))
+    assert ([pod["running"] for pod in found.values()], only({})["running"]) == ([False, True], True)
+
+
 def test_wiring_may_be_outputs():
     def program():
         out = pulumi.Output.from_input

@@ -75,6 +75,27 @@ def test_edits_touch_only_the_pods_that_they_must(stack, sandbox):
     assert sandbox.existing() == []
 
 
+def test_a_dev_box_has_an_ssh_address_and_stops_and_starts(stack, sandbox):
+    def up(running):
+        stack.program(f"""
+            from pulumi_accelerators import RunPodPods
+
+            box = {{"container": {{"image": "dev:1", "ports": "22/tcp"}}}}
+            pods = RunPodPods("dev", workloads={{"box": box}}, start_ssh=True, running={running})
+            for name in pods.outputs:
+                pulumi.export(name, getattr(pods, name))
+        """)
+        stack.up()
+        outputs = stack.outputs()
+        return [outputs[name]["box"][0] for name in ("pod_ids", "ssh_commands", "tcp_addresses")]
+
+    id, *addresses = up(None)
+    assert addresses == ["ssh root@192.0.2.1 -p 10000", {"22": "192.0.2.1:10000"}]
+    assert (up(False), stack.outputs()["charged_hourly_cost"]) == ([id, "", {}], 0)
+    assert RunPod(sandbox).pods()[id]["status"] == "EXITED"
+    assert up(True) == [id, "ssh root@192.0.2.1 -p 10100", {"22": "192.0.2.1:10100"}]
+
+
 def chat_pods(sandbox):
     pods = RunPod(sandbox).pods().values()
     return sorted((pod["image"], pod["status"]) for pod in pods if "chat" in pod["name"])

@@ -1,6 +1,6 @@
 """The arguments of `RunPodPods`, which are also the `runpod` section of an intent file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
@@ -8,8 +8,17 @@ from pydantic import Field
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.model import Count, Input, Model
 from pulumi_accelerators.intent.quantities import Bytes
-from pulumi_accelerators.intent.workload import Word
-from pulumi_accelerators.targets.runpod.fields import Cloud, CudaVersion, CudaVersions, DataCenters, MountPath
+from pulumi_accelerators.intent.supply import Supply
+from pulumi_accelerators.intent.workload import ComputeType, Word, Workload
+from pulumi_accelerators.targets.runpod.fields import (
+    Cloud,
+    CudaVersion,
+    CudaVersions,
+    DataCenters,
+    MountPath,
+    whole_gb,
+)
+from pulumi_accelerators.targets.runpod.planning.disks import USUAL_CPU_DISK_GB, tenant_with
 
 PLANNING = ("cloud",)
 
@@ -25,6 +34,7 @@ class PodOptions(Model):
     allowed_cuda_versions: CudaVersions | None = Field(None, description="The host has exactly one of these.")
     registry: Input[Word] | None = Field(None, description="The id of RunPod's login to a private registry.")
     start_ssh: bool | None = Field(None, description="Gives pods the account's SSH keys.")
+    running: bool | None = Field(None, description="False stops the pods, and true starts them again.")
 
     if TYPE_CHECKING:
 
@@ -39,6 +49,7 @@ class PodOptions(Model):
             allowed_cuda_versions: Sequence[str] | None = None,
             registry: Input[str] | None = None,
             start_ssh: bool | None = None,
+            running: bool | None = None,
         ) -> None: ...
 
 
@@ -50,6 +61,11 @@ class RunPodArgs(PodOptions, PurchaseArgs):
         None, description="How many other types to try when the planned one has no capacity. All by default."
     )
     per_workload: dict[str, PodOptions] = Field({}, description="Options that differ, by workload.")
+
+    def supply_for(self, workloads: Mapping[str, Workload]) -> Supply:
+        on_cpus = (name for name, each in workloads.items() if each.compute_type is ComputeType.CPU)
+        disks = {name: whole_gb(self.options(name).disk or 0) for name in on_cpus}
+        return Supply(tenants={name: tenant_with(gb) for name, gb in disks.items() if gb > USUAL_CPU_DISK_GB})
 
     def options(self, workload: str) -> PodOptions:
         own = self.per_workload.get(workload)

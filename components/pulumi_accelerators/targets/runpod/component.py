@@ -12,7 +12,11 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
-from pulumi_accelerators.targets.runpod.planning.settings import missing_images, pod_arguments, resource_names
+from pulumi_accelerators.targets.runpod.planning.settings import (
+    missing_images,
+    pod_arguments,
+    workloads_with_pods,
+)
 from pulumi_accelerators.targets.runpod.resources import Pod
 from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
@@ -23,9 +27,12 @@ class RunPodPods(Component[RunPodArgs]):
 
     token = "accelerators:runpod:RunPodPods"
     target = TARGET
+    child_stems = staticmethod(workloads_with_pods)
     outputs: ClassVar[Mapping[str, str]] = {
         "pod_ids": "By workload: the id of each replica's pod.",
         "urls": "By workload: for each replica, the public address of each HTTP port.",
+        "tcp_addresses": "By workload: for each replica, the public host:port of each TCP port.",
+        "ssh_commands": "By workload with start_ssh: each replica's login. Empty while it is stopped.",
         "obtained_types": "By workload: the GPU type or CPU flavour that each replica runs on.",
         "hourly_cost": "USD an hour as planned. Absent if a type has no price.",
         "charged_hourly_cost": "USD an hour that RunPod charges for the pods that it gave.",
@@ -34,6 +41,8 @@ class RunPodPods(Component[RunPodArgs]):
 
     pod_ids: Output[Mapping[str, Sequence[str]]]
     urls: Output[Mapping[str, Sequence[Mapping[str, str]]]]
+    tcp_addresses: Output[Mapping[str, Sequence[Mapping[str, str]]]]
+    ssh_commands: Output[Mapping[str, Sequence[str]]]
     obtained_types: Output[Mapping[str, Sequence[str]]]
     hourly_cost: Output[float | None]
     charged_hourly_cost: Output[float]
@@ -55,6 +64,7 @@ class RunPodPods(Component[RunPodArgs]):
         allowed_cuda_versions: Sequence[str] | None = None,
         registry: Input[str] | None = None,
         start_ssh: bool | None = None,
+        running: bool | None = None,
         per_workload: Mapping[str, PodOptions | Mapping[str, Any]] | None = None,
         max_fallbacks: int | None = None,
         prices: PricesInput | None = None,
@@ -73,11 +83,11 @@ class RunPodPods(Component[RunPodArgs]):
             placed = planned.plan.placements[name].preferred
             arguments = pod_arguments(planned, name)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
-            arguments |= {"replica_set": f"{self.component_name}-{name}", "replicas": placed.replicas}
+            arguments |= {"replica_set": self.child_names.get(name), "replicas": placed.replicas}
             arguments["returned_in"] = planned.plan.rollout.returns.get(name)
             pods[name] = [
-                Pod(f"{self.component_name}-{own_name}", self.child(), **arguments)
-                for own_name in resource_names(name, placed)
+                Pod(f"{self.child_names[name]}-{number}", self.child(), **arguments)
+                for number in range(placed.replicas)
             ]
         self.pods = pods
         every = [pod for replicas in pods.values() for pod in replicas]
@@ -85,6 +95,12 @@ class RunPodPods(Component[RunPodArgs]):
         outputs = {
             "pod_ids": {name: [pod.id for pod in pods[name]] for name in pods},
             "urls": {name: [pod.urls for pod in pods[name]] for name in pods},
+            "tcp_addresses": {name: [pod.tcp_addresses for pod in pods[name]] for name in pods},
+            "ssh_commands": {
+                name: [pod.ssh_command.apply(lambda command: command or "") for pod in pods[name]]
+                for name in pods
+                if planned.args.options(name).start_ssh
+            },
             "obtained_types": {name: [pod.obtained_type for pod in pods[name]] for name in pods},
             "charged_hourly_cost": costs.apply(lambda each: self._charged(planned, each)),
         }

@@ -22,6 +22,11 @@ def whole_gb(size: float) -> int:
     return math.ceil(size / GB)
 
 
+def version_key(version: str | None) -> tuple[int, ...]:
+    """Orders CUDA versions, with 12.11 above 12.2 and None below all."""
+    return tuple(int(part) for part in (version or "0").split(".") if part.isdecimal())
+
+
 def _quoted(text: str) -> str:
     """Quotes a value whole or not at all, since a secret that is cut short cannot be scrubbed."""
     return repr(text) if len(text) <= 40 else "this"

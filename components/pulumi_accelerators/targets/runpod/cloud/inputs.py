@@ -21,6 +21,7 @@ from pulumi_accelerators.targets.runpod.fields import (
     Image,
     MountPath,
     Ports,
+    version_key,
 )
 
 SSH_KEYS = "PUBLIC_KEY"
@@ -196,8 +197,8 @@ def _still_met(old: PodInputs, new: PodInputs, outputs: PodOutputs | None) -> It
         yield "data_centers"
 
     cudas = {outputs.cuda_version} if outputs and outputs.cuda_version else set(old.allowed_cuda_versions)
-    oldest = min(map(_version_key, cudas), default=_version_key(old.min_cuda_version))
-    if oldest >= _version_key(new.min_cuda_version):
+    oldest = min(map(version_key, cudas), default=version_key(old.min_cuda_version))
+    if oldest >= version_key(new.min_cuda_version):
         yield "min_cuda_version"
     if not new.allowed_cuda_versions or (cudas and cudas <= set(new.allowed_cuda_versions)):
         yield "allowed_cuda_versions"
@@ -206,10 +207,6 @@ def _still_met(old: PodInputs, new: PodInputs, outputs: PodOutputs | None) -> It
     for field, total in (("min_vcpus_per_gpu", vcpus), ("min_memory_gb_per_gpu", memory)):
         if max(getattr(old, field) or 0, (total or 0) / old.gpu_count) >= (getattr(new, field) or 0):
             yield field
-
-
-def _version_key(version: str | None) -> tuple[int, ...]:
-    return tuple(int(part) for part in (version or "0").split(".") if part.isdecimal())
 
 
 def losses(old: PodInputs, new: PodInputs | None, changes: Sequence[PropertyChange]) -> list[Change]:

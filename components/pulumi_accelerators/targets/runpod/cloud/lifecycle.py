@@ -3,6 +3,7 @@
 import textwrap
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.model import parse
@@ -14,6 +15,14 @@ from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.targets.runpod.cloud.account import account
 from pulumi_accelerators.targets.runpod.cloud.client import RefusedError
+from pulumi_accelerators.targets.runpod.cloud.hosts import (
+    cuda_warnings,
+    disk_problems,
+    disk_warnings,
+    has_room_for_disk,
+    needed_cuda,
+    outgrown,
+)
 from pulumi_accelerators.targets.runpod.cloud.inputs import SSH_KEYS, PodInputs, PodOutputs, losses, reviewed
 from pulumi_accelerators.targets.runpod.cloud.names import UNFINISHED_FLAG, new_name, unfinished_mark
 from pulumi_accelerators.targets.runpod.cloud.readiness import Startup, after_a_gap
@@ -52,13 +61,31 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
         if not call.unknown:
             refuse(limit_problems(inputs))
 
+    def complete(self, call: Call, old: PodInputs | None, new: PodInputs) -> PodInputs:
+        """These checks are not in `check`, since they must not block a deployed pod that stays as it is."""
+
+        def edited(*fields: str) -> bool:
+            return old is None or any(getattr(old, field) != getattr(new, field) for field in fields)
+
+        if edited("disk_gb", "cpu_flavor", "vcpus", "compute_type"):
+            refuse(disk_problems(new))
+            for warning in disk_warnings(new):
+                call.warn(warning)
+        for warning in cuda_warnings(new) if edited("image", "allowed_cuda_versions") else ():
+            call.warn(warning)
+        return new
+
     def review(
         self, call: Call, old: PodInputs, new: PodInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
         if call.id:
             rolling_update(call, new).add(call.urn, call.id)
         outputs = call.outputs if isinstance(call.outputs, PodOutputs) else None
-        return reviewed(old, new, outputs, changes)
+        reasons = dict(outgrown(old, new, outputs)) if outputs else {}
+        for reason in reasons.values():
+            call.warn(f"{reason}, so it takes a new pod")
+        found = reviewed(old, new, outputs, changes)
+        return [replace(each, replaces=True) if each.path[0] in reasons else each for each in found]
 
     def disruptions(
         self, old: PodInputs, new: PodInputs | None, changes: Sequence[PropertyChange]
@@ -79,7 +106,7 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
     def _create(self, call: Call, inputs: PodInputs) -> str:
         name = new_name(call)
         refusals: dict[str, RefusedError] = {}
-        for type_id in inputs.candidates:
+        for type_id in (each for each in inputs.candidates if has_room_for_disk(inputs, each)):
             try:
                 pod = account(call).create(call, create_body(inputs, name, type_id))
             except RefusedError as refusal:
@@ -96,7 +123,7 @@ class PodLifecycle(Lifecycle[PodInputs, PodOutputs]):
             if refusals:
                 call.warn(f"{inputs.wanted_type} was not to be had, so this is {_describe(pod)}")
             return pod.id
-        raise CloudError(_no_pod_message(refusals))
+        raise CloudError(_no_pod_message(refusals, needed_cuda(inputs, inputs.wanted_type)))
 
     def update(self, call: Call, id: str, old: PodInputs | None, new: PodInputs) -> PodOutputs:
         roll = rolling_update(call, new)
@@ -138,7 +165,7 @@ def _describe(pod: LivePod) -> str:
     return f"a pod with {size} {pod.hardware.id} at ${pod.cost:.2f} an hour"
 
 
-def _no_pod_message(refusals: dict[str, RefusedError]) -> str:
+def _no_pod_message(refusals: dict[str, RefusedError], cuda: str | None) -> str:
     by_reason: dict[str, list[str]] = {}
     for type_id, refusal in refusals.items():
         by_reason.setdefault(str(refusal), []).append(type_id)
@@ -148,7 +175,8 @@ def _no_pod_message(refusals: dict[str, RefusedError]) -> str:
         if any(refusal.sold_out for refusal in refusals.values())
         else "None of these is about capacity, so the request itself has to change"
     )
-    return "\n".join(["RunPod made no pod:", *lines, advice])
+    hosts = f" for an image whose tag names CUDA {cuda}" if cuda else ""
+    return "\n".join([f"RunPod made no pod{hosts}:", *lines, advice])
 
 
 def _reconcile(call: Call, pod: LivePod, new: PodInputs, roll: RollingUpdate) -> LivePod:

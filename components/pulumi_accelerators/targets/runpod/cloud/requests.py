@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.targets.runpod.cloud.hosts import cuda_constraint
 from pulumi_accelerators.targets.runpod.cloud.inputs import PodInputs
 
 Body = dict[str, JsonValue]
@@ -34,11 +35,12 @@ def container_body(pod: PodInputs) -> Body:
 
 def create_body(pod: PodInputs, name: str, type_id: str) -> Body:
     """The body of a create. RunPod has no `computeType`, so it holds either `gpu` or `cpu`."""
+    lowest_cuda, allowed_cudas = cuda_constraint(pod, type_id)
     gpu: Body = {
         "id": type_id,
         "count": pod.gpu_count,
-        "minCudaVersion": pod.min_cuda_version,
-        "allowedCudaVersions": list(pod.allowed_cuda_versions),
+        "minCudaVersion": lowest_cuda,
+        "allowedCudaVersions": list(allowed_cudas),
         "minVcpuCountPerGpu": pod.min_vcpus_per_gpu,
         "minRamPerGpu": pod.min_memory_gb_per_gpu,
     }

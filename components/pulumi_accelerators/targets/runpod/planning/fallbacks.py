@@ -11,7 +11,9 @@ from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.plan.sizing import Sizing
 from pulumi_accelerators.planner.fit import fits, is_obsolete
 from pulumi_accelerators.targets.runpod.args import RunPodArgs
+from pulumi_accelerators.targets.runpod.fields import whole_gb
 from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
+from pulumi_accelerators.targets.runpod.planning.disks import holds
 from pulumi_accelerators.targets.runpod.planning.offers import RunPodMarket
 from pulumi_accelerators.targets.target import Planned
 
@@ -37,6 +39,8 @@ def fallbacks(
         others, unfit[name] = _alternatives(
             planned.workloads[name], planned.plan.sizings.get(name), offer, catalog
         )
+        disk_gb = whole_gb(planned.args.options(name).disk or 0)
+        others = [other for other in others if holds(other, disk_gb)]
         candidates[name] = others[: planned.args.max_fallbacks]
     if spare_budget is not None:
         replicas = {name: placed.replicas for name, placed in planned.plan.placements.items()}
@@ -57,8 +61,7 @@ def _alternatives(
     comparable = [
         offer
         for offer in RunPodMarket(RunPodDetails.of(chosen).cloud, catalog).offers([workload])
-        if offer.shape.machine != chosen.shape.machine
-        and (offer.shape.gpu_count, offer.shape.details) == (chosen.shape.gpu_count, chosen.shape.details)
+        if offer.shape.machine != chosen.shape.machine and _size(offer) == _size(chosen)
     ]
 
     def meets(stated: Workload, offer: Offer) -> bool:
@@ -76,6 +79,10 @@ def _alternatives(
     lenient = _with_variants_of_named_types(workload, catalog)
     unfit = {offer.shape.machine for offer in comparable if not meets(lenient, offer)}
     return sorted(fit, key=lambda offer: (offer.terms.price is None, _usd(offer))), tuple(sorted(unfit))
+
+
+def _size(offer: Offer) -> tuple[int, int | None]:
+    return offer.shape.gpu_count, RunPodDetails.of(offer).vcpus
 
 
 def _with_variants_of_named_types(workload: Workload, catalog: Catalog) -> Workload:

@@ -8,14 +8,16 @@ from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.entry import Price
-from pulumi_accelerators.catalog.runpod import RunPodType
+from pulumi_accelerators.catalog.runpod import RunPodType, safe_disk_gb
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices
 from pulumi_accelerators.intent.supply import Supply
 from pulumi_accelerators.intent.workload import Capacity, ComputeType, Workload
 from pulumi_accelerators.plan.offer import UNLIMITED, Offer, Shape, Slot, Terms
+from pulumi_accelerators.planner.fit import fits
 from pulumi_accelerators.planner.market import Market
 from pulumi_accelerators.targets.runpod.fields import Cloud
 from pulumi_accelerators.targets.runpod.planning.details import RunPodDetails
+from pulumi_accelerators.targets.runpod.planning.disks import disk_gb_of, holds
 
 _USUAL_MAX_GPUS = 8
 
@@ -73,6 +75,19 @@ class RunPodMarket(Market):
             found += [self._gpu_offer(name, row, row.gpu, count) for count in counts]
         return sorted(found, key=_size_key)
 
+    def offers_to(self, tenant: str | None, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        offers = self.offers(workloads)
+        if tenant is None:
+            return offers
+        for workload in workloads:
+            fitting = [offer for offer in offers if fits(workload, offer, offer.shape.slots[0], self.catalog)]
+            if fitting and not any(self.suits(tenant, offer) for offer in fitting):
+                raise IntentError([_no_size_has(disk_gb_of(tenant), fitting, workload.pin.machine)])
+        return [offer.for_tenant(tenant) for offer in offers if self.suits(tenant, offer)]
+
+    def suits(self, tenant: str | None, offer: Offer) -> bool:
+        return holds(offer, disk_gb_of(tenant))
+
     def price(self, offer: Offer) -> Price | None:
         row = self.types.get(offer.shape.name)
         return self._price(offer.shape.name, row, offer.shape.gpu_count or 1) if row else offer.terms.price
@@ -104,7 +119,7 @@ class RunPodMarket(Market):
             name=name,
             machine=flavor,
             slots=(Slot(count=1, millicpus=vcpus * 1000, memory=memory),),
-            details=RunPodDetails(cloud=self.cloud, vcpus=vcpus),
+            details=RunPodDetails(cloud=self.cloud, vcpus=vcpus, max_disk_gb=safe_disk_gb(flavor, vcpus)),
             exclusive=True,
         )
         return Offer(shape, Terms(price=self._price(name, row, 1)))
@@ -137,6 +152,16 @@ class RunPodMarket(Market):
             details=RunPodDetails(cloud=self.cloud),
         )
         return Offer(shape, Terms(price=self._price(name, row, count)))
+
+
+def _no_size_has(disk_gb: int, fitting: Sequence[Offer], pin: str | None) -> Problem:
+    most, name = max((RunPodDetails.of(offer).max_disk_gb or 0, offer.shape.name) for offer in fitting)
+    allowed = f"pin.machine {pin} allows" if pin else "meet its workload"
+    return Problem(
+        ("disk",),
+        f"is {disk_gb}GB, and a CPU pod's disk is limited by its vCPUs. Of the sizes that {allowed}, {name} "
+        f"has the most, which is {most}GB. Lower disk, or put the data on a network_volume",
+    )
 
 
 def _size_key(offer: Offer) -> tuple[int, int, int, int, str]:

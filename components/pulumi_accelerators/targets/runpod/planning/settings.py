@@ -7,7 +7,7 @@ from typing import Any
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.intent.quantities import about
 from pulumi_accelerators.intent.workload import ComputeType, Container, Workload
-from pulumi_accelerators.plan.model import Allocation
+from pulumi_accelerators.plan.model import Allocation, Plan
 from pulumi_accelerators.plan.sizing import Sizing
 from pulumi_accelerators.targets.command_warnings import command_warnings
 from pulumi_accelerators.targets.runpod.args import CUDA_OPTIONS, RunPodArgs
@@ -25,6 +25,10 @@ def resource_names(workload: str, allocation: Allocation) -> list[str]:
     The names leave out the pool, so that a move to another pool shows as a replacement with its cause.
     """
     return [f"{workload}-{replica}" for replica in range(allocation.replicas)]
+
+
+def workloads_with_pods(plan: Plan) -> list[str]:
+    return [name for name, placement in plan.placements.items() if placement.replicas]
 
 
 def pod_arguments(planned: Planned[RunPodArgs], name: str) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def pod_arguments(planned: Planned[RunPodArgs], name: str) -> dict[str, Any]:
         }
     else:
         hardware = {"cpu_flavor": offer.shape.machine, "vcpus": RunPodDetails.of(offer).vcpus}
-    shared = ("network_volume", "volume_path", "data_centers", "registry", "start_ssh")
+    shared = ("network_volume", "volume_path", "data_centers", "registry", "start_ssh", "running")
     arguments = {
         "compute_type": workload.compute_type.value,
         "cloud": RunPodDetails.of(offer).cloud.value,
