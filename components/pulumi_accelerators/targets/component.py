@@ -1,7 +1,7 @@
 """What every component does: it checks its arguments, gets its plan, and takes part in a rollout."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic
@@ -21,7 +21,7 @@ from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
 from pulumi_accelerators.targets.allocations import sized_allocations
 from pulumi_accelerators.targets.as_planned import as_planned
-from pulumi_accelerators.targets.child_names import ChildNames, Stems
+from pulumi_accelerators.targets.child_names import ChildNames
 from pulumi_accelerators.targets.plan_inputs import SentRequest, SharedBudget, StatedWorkloads
 from pulumi_accelerators.targets.plan_registration import obtain_plan
 from pulumi_accelerators.targets.requests import build_request, sizing_request
@@ -97,8 +97,6 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """The description of each output, by its attribute's name."""
     trims_as_it_grows: ClassVar[bool] = False
     """True if its service adds and removes capacity in one step. It then grows after all other components."""
-    child_stems: ClassVar[Stems | None] = None
-    """For children that are named after workloads: what follows the component's name in their names."""
 
     component_name: str
     """What the names of children start with. Pulumi then follows an aliased rename down to them."""
@@ -157,6 +155,11 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         """The running pools that the arguments name. `provider.resource.look_up` reads one."""
         return {}
 
+    @staticmethod
+    def child_stems(plan: Plan) -> Collection[str]:
+        """For children that are named after workloads: what follows the component's name in their names."""
+        return ()
+
     def child(self, **options: Any) -> pulumi.ResourceOptions:
         """Options for a child."""
         inherited = child_options(self, self._options)
@@ -188,14 +191,14 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         return args, stated.workloads
 
     def _names(self, workloads: Mapping[str, Workload], *, in_group: bool) -> ChildNames | None:
-        if (stems := type(self).child_stems) is None:
+        if self.child_stems is Component.child_stems:
             return None
         # Names can clash only if they could be divided into a component's and a workload's in a second place.
         # In a group, every component's name ends in its target. A part of a workload has `-part` in its name.
         divider = f"-{self.target.name}-" if in_group else "-"
         joined = (f"{self.component_name}-{key}{'-part' * each.split}" for key, each in workloads.items())
         may_clash = any(name.find(divider) != name.rfind(divider) for name in joined)
-        return ChildNames(self, stems, may_clash=may_clash)
+        return ChildNames(self, self.child_stems, may_clash=may_clash)
 
     def _plan(self, args: A, workloads: Mapping[str, Workload]) -> Planned[A] | None:
         for warning in unused_field_warnings(workloads):
