@@ -5,7 +5,7 @@ import json
 import pulumi
 import pytest
 
-from pulumi_accelerators import Fleet, RunPodPods, testing
+from pulumi_accelerators import Fleet, RunPodPods, SageMakerEndpoints, testing
 from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
 
 WORKLOAD = {"container": {"image": "serve:1"}}
@@ -49,6 +49,17 @@ def test_the_pods_of_two_fleets_are_told_apart_and_roll_apart(tmp_path):
     pods = testing.run(program).of_type(POD)
     assert len({pod.name for pod in pods}) == 2
     assert [f"{pod.inputs['replicaSet']}-0" for pod in pods] == [pod.name for pod in pods]
+
+
+def test_inference_components_are_told_apart():
+    def program():
+        role = "arn:aws:iam::123456789012:role/serving"
+        workload = {"container": {"image": "123456789012.dkr.ecr.us-east-1.amazonaws.com/serve:1"}}
+        for name, key in (("ml", "eu-chat"), ("ml-eu", "chat")):
+            SageMakerEndpoints(name, region="us-east-1", role_arn=role, workloads={key: workload})
+
+    children = [(each.type, each.name) for each in testing.run(program).resources]
+    assert len(set(children)) == len(children)
 
 
 def write(stack, *components):

@@ -16,7 +16,7 @@ from pulumi_accelerators.intent.supply import (
     Tenant,
     settings_digest,
 )
-from pulumi_accelerators.intent.workload import Word
+from pulumi_accelerators.intent.workload import Word, Workload
 
 
 class Args(Model):
@@ -47,6 +47,10 @@ class PurchaseArgs(Args):
 
     def supply(self) -> Supply:
         return Supply()
+
+    def supply_for(self, workloads: Mapping[str, Workload]) -> Supply:
+        """For a target whose tenants depend on the workloads too."""
+        return self.supply()
 
 
 class WorkloadSettings(Model):

@@ -17,10 +17,10 @@ def by_tenant(request: Request, names: Iterable[str]) -> list[list[str]]:
 
 def on_sale(request: Request, names: Sequence[str]) -> Sequence[Offer]:
     """The offers for workloads of one tenant."""
-    offers = request.market.offers(request.as_stated(names))
+    tenant, found = request.demands[names[0]].need.tenant if names else None, []
+    offers = request.market.offers_to(tenant, request.as_stated(names))
     if request.market.region is None or not names:
         return offers
-    tenant, found = request.demands[names[0]].need.tenant, []
     spellings = {spelling for name in names for spelling in request.demands[name].need.accelerators}
     named_gpus = {gpu for spelling in spellings for gpu in request.catalog.gpus_called(spelling)}
     rated = (ratings for name in names if (ratings := request.demands[name].ratings))

@@ -189,6 +189,7 @@ class ExistingPools:
             demand = replace(demand, ratings=replace(demand.ratings, chosen=chosen))
         return (len(position) == 1 or request.allows_chain(name)) and all(
             (id in self.adopted or self.offers[id].shape.tenant == demand.need.tenant)
+            and request.market.suits(demand.need.tenant, self.offers[id])
             and self._meets(demand, self.offers[id], partition)
             for id, partition in position
         )

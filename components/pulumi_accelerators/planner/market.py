@@ -52,6 +52,14 @@ class Market(ABC):
     def warnings(self, workload: Workload, offer: Offer, slot: Slot) -> Sequence[Problem]:
         """What the user should know of this allocation, such as a need that is met by something stronger."""
 
+    def offers_to(self, tenant: str | None, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        """Those of `offers` that suit the tenant to which the workloads belong."""
+        return self.offers(workloads)
+
+    def suits(self, tenant: str | None, offer: Offer) -> bool:
+        """Whether a machine can have the settings that set the tenant apart."""
+        return True
+
     def may_spread(self, workload: Workload) -> bool:
         """Whether the workload's replicas can serve from several pools at once."""
         return False

@@ -23,6 +23,8 @@ class PreviewedComponent:
     """The same, but each adopted pool starts at the size that it really has."""
     saving: float | None
     """USD an hour that `replan` would save after this update."""
+    owner: str | None = None
+    """It follows the component's name in the names of children that would clash with another's."""
 
     @property
     def name(self) -> str:
@@ -30,7 +32,8 @@ class PreviewedComponent:
 
     def served_by(self, step: Step) -> tuple[str | None, tuple[str, ...]]:
         """The pool that a child resource belongs to, and the workloads that may be running on it."""
-        pool, workloads = self._children.get(step.name, (None, {}))
+        usual_name = step.name.replace(f"{self.name}-{self.owner}-", f"{self.name}-", 1)
+        pool, workloads = self._children.get(usual_name, (None, {}))
         return pool, tuple(workloads)
 
     @cached_property
@@ -68,6 +71,5 @@ def _read(step: Step, changing: bool) -> PreviewedComponent:
             [Problem((), f"the plan of {step.name} cannot be read: {error.problems[0]}")]
         ) from None
     target = str(step.state.inputs.get("target"))
-    return PreviewedComponent(
-        step.state.parent or step.urn, target, planned, diff, new.saving if new else None
-    )
+    saving, owner = new.saving if new else None, step.state.inputs.get("owner")
+    return PreviewedComponent(step.state.parent or step.urn, target, planned, diff, saving, owner)

@@ -18,7 +18,7 @@ def build_request(purchasing: Purchasing, args: PurchaseArgs, workloads: Mapping
 
     The pools to adopt are left out, since only a cloud can describe them.
     """
-    supply, rows = args.supply(), read_own_rows(Path(args.catalog)) if args.catalog else {}
+    supply, rows = args.supply_for(workloads), read_own_rows(Path(args.catalog)) if args.catalog else {}
     catalog = Catalog(only_region(rows, supply.region), args.prices)
     refuse(catalog.price_problems())
     refuse(

@@ -59,11 +59,17 @@ def _fallback_of(in_use: Mapping[str, Any] | None) -> dict[str, str] | None:
     return {"machine": machine, "capacity": Capacity.ON_DEMAND.value} if machine else None
 
 
+def _component_names(plan: Plan) -> list[str]:
+    retained = (each for pool in plan.pools.values() for each in pool.retained.items())
+    return [component_name(name, allocation) for name, allocation in (*plan.allocations(), *retained)]
+
+
 class SageMakerEndpoints(Component[SageMakerArgs]):
     """Packs models onto the cheapest SageMaker instances and GPU layouts that meet their needs."""
 
     token = "accelerators:sagemaker:SageMakerEndpoints"
     target = TARGET
+    child_stems = staticmethod(_component_names)
     outputs: ClassVar[Mapping[str, str]] = {
         "hourly_cost": "USD an hour at replicas. Absent if an instance type has no price.",
         "endpoints": "By workload: the EndpointName and InferenceComponentName for invoke_endpoint.",
@@ -227,7 +233,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             if frozen
             else planned.args.for_workload(name)
         )
-        child = f"{self.component_name}-{component_name(name, allocation)}"
+        child = self.child_names[component_name(name, allocation)]
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
         slot, sizing = planned.plan.slot(allocation), planned.plan.sizings.get(name)
