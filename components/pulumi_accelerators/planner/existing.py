@@ -190,6 +190,7 @@ class ExistingPools:
         is_one_offer = all(self.offers[id].hardware == first.hardware for id, _ in position)
         return (is_one_offer or request.allows_chain(name)) and all(
             (id in self.adopted or self.offers[id].shape.tenant == demand.need.tenant)
+            and request.market.suits(demand.need.tenant, self.offers[id])
             and self._meets(demand, self.offers[id], partition)
             for id, partition in position
         )
