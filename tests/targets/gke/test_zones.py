@@ -4,6 +4,7 @@ import pytest
 
 from pulumi_accelerators.provider.operations import FailedError
 from pulumi_accelerators.sandbox.gke import OPERATION_FAILS
+from pulumi_accelerators.targets.gke.cloud.inputs import OWNER_LABEL
 from tests.support.driver import Driver
 from tests.targets.gke.test_node_pool import L4, TOKEN
 
@@ -101,6 +102,17 @@ def test_a_replacement_starts_with_the_nodes_that_the_autoscaler_added(pool, gke
     pool.up(scaled)
     gke.resize(pool.id, 1)
     assert (pool.up(scaled | {"zones": [A, B]}), sizes(gke, pool)) == ("replace", [2, 1])
+
+
+@pytest.mark.parametrize(("owner", "nodes"), [("first", 3), ("second", 1)])
+def test_a_new_pool_takes_over_no_nodes_of_a_renamed_component_whose_urn_it_has(gke, sandbox, owner, nodes):
+    def created(owner):
+        pool = Driver(TOKEN, sandbox)
+        pool.up(SPREAD | {"nodeCount": 1, "maxNodeCount": 9, "labels": {OWNER_LABEL: owner}})
+        return pool.id
+
+    gke.resize(created("first"), 1)
+    assert gke.nodes(created(owner)) == nodes
 
 
 @pytest.mark.parametrize(("nodes", "left"), [(4, [1, 1, 2]), (0, [0, 0, 0])])

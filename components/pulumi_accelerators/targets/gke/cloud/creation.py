@@ -6,6 +6,7 @@ from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.targets.gke.cloud.inputs import (
     FALLBACK_LABEL,
     MARK_LABEL,
+    OWNER_LABEL,
     UNFINISHED_LABEL,
     PoolInputs,
 )
@@ -46,7 +47,15 @@ def resource_id(pool: "gke.NodePool", cluster: str) -> str:
     return pool_path(pool.config.labels.get(FALLBACK_LABEL) or pool.name, cluster)
 
 
-def replaced_pools(call: Call, client: "Client", cluster: str) -> set[str]:
-    """Under `--replace` the engine does not say what is being replaced, but that pool has our mark."""
-    marked = (pool for pool in client.pools(cluster) if pool.config.labels.get(MARK_LABEL) == call.mark)
-    return {*map(pool_path, call.replaced_ids), *(resource_id(pool, cluster) for pool in marked)}
+def replaced_pools(call: Call, client: "Client", inputs: PoolInputs) -> set[str]:
+    """Under `--replace` the engine does not say what is being replaced, but that pool has our mark.
+
+    So have the pools of a renamed component whose name ours has taken. Their owner tells them apart.
+    """
+    ours = (call.mark, inputs.labels.get(OWNER_LABEL))
+    marked = (
+        pool
+        for pool in client.pools(inputs.cluster)
+        if (pool.config.labels.get(MARK_LABEL), pool.config.labels.get(OWNER_LABEL)) == ours
+    )
+    return {*map(pool_path, call.replaced_ids), *(resource_id(pool, inputs.cluster) for pool in marked)}

@@ -90,7 +90,7 @@ class FallbackUpdate:
             return Fraction(0)
         if self._old:
             return self._pools.autoscaled_nodes(self._former)
-        replaced = replaced_pools(self._call, self._client, self._new.cluster) - {self._id}
+        replaced = replaced_pools(self._call, self._client, self._new) - {self._id}
         others = (Siblings(self._call, self._client, id, self._new) for id in replaced)
         return max((each.autoscaled_nodes() for each in others), default=Fraction(0))
 

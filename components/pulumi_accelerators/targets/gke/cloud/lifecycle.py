@@ -222,7 +222,7 @@ def _first_nodes(call: Call, client: "Client", inputs: PoolInputs, own: str) -> 
     """An autoscaled pool starts with the nodes of the one that it replaces, whose Pods it must take."""
     if inputs.max_node_count is None or inputs.flex_start:
         return inputs.node_count
-    replaced = replaced_pools(call, client, inputs.cluster) - {own}
+    replaced = replaced_pools(call, client, inputs) - {own}
     live = max((running_nodes(call, client, id, inputs) for id in replaced), default=0)
     return min(max(live, inputs.node_count), inputs.max_node_count)
 

@@ -9,7 +9,7 @@ import pulumi
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, ReservationsInput
-from pulumi_accelerators.intent.workload import Workload, unused_field_warnings
+from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.planner.planner import make_plan
 from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.component import without_traceback
@@ -21,6 +21,7 @@ from pulumi_accelerators.targets.models import with_hub_models
 from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
 from pulumi_accelerators.targets.requests import build_request
 from pulumi_accelerators.targets.target import Planned
+from pulumi_accelerators.targets.unused_fields import unused_fields
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,6 @@ def _plan(args: GkeArgs, workloads: Mapping[str, Workload | Mapping[str, Any]]) 
     request = with_hub_models(build_request(PURCHASING, args, stated.workloads))
     outcome = make_plan(request)
     planned = as_planned(TARGET, args, request.workloads, outcome.plan)
-    for warning in (*unused_field_warnings(stated.workloads), *outcome.warnings, *TARGET.warnings(planned)):
+    for warning in (*unused_fields(TARGET, stated.workloads), *outcome.warnings, *TARGET.warnings(planned)):
         pulumi.log.warn(str(warning))
     return planned

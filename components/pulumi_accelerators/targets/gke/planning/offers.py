@@ -231,8 +231,6 @@ class GkeMarket(RegionalMarket):
             )
         if offer.terms.capacity is Capacity.FLEX_START and (workload.replicas or workload.load):
             found["capacity"] = "flex-start nodes are not held ready: they start once Pods wait for them"
-        if workload.queue:
-            found["queue"] = "is for YARN, and is not used on GKE"
         return [Problem((field,), message) for field, message in found.items()]
 
     def offer(
