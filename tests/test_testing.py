@@ -66,3 +66,14 @@ def test_warnings_are_collected_and_a_programs_own_error_is_not_called_a_refusal
     assert "gpu_memory" in warning
     with pytest.raises(ZeroDivisionError):
         testing.run(lambda: 1 / 0)
+
+
+def test_an_output_that_an_earlier_run_left_pending_does_not_reach_the_next():
+    loop = asyncio.new_event_loop()
+    left = loop.create_future()
+    loop.close()
+    pulumi.runtime.settings.SETTINGS.outputs.add(left)
+    try:
+        assert testing.run(lambda: "done").result == "done"
+    finally:
+        pulumi.runtime.settings.SETTINGS.outputs.discard(left)

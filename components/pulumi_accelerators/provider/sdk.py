@@ -67,13 +67,13 @@ async def run_to_end(program: Callable[[], object], warn: Callable[[str], None])
                 warn(request.message)
 
     settings.SETTINGS.engine = Engine()
+    # The SDK's own set of pending Outputs is global, and may hold some of a run whose event loop has closed.
+    settings.SETTINGS.outputs = set()
     results = []
     try:
         await run_pulumi_func(lambda: results.append(pulumi.Output.from_input(program())))
     except Exception:
-        # Every Output that waited for the failed one now holds the same exception. Each would be logged, and
-        # the SDK keeps them in a global set, where the next run would wait for them on a closed event loop.
+        # Every Output that waited for the failed one now holds the same exception, and each would be logged.
         asyncio.get_running_loop().set_exception_handler(lambda *_: None)
-        settings.SETTINGS.outputs.clear()
         raise
     return await results[0].future()
