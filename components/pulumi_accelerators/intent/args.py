@@ -128,7 +128,8 @@ class LimitArgs(PurchaseArgs):
         }
         apart |= {"own_pool": name} if own.own_pool else {}
         key = f"{', '.join(apart)} ({settings_digest(apart, owner=name)})"
-        return Tenant.model_construct(key=key, zones=apart.get("zones", ())) if apart else None
+        planned_with = {field: apart[field] for field in Tenant.model_fields.keys() & apart.keys()}
+        return Tenant.model_construct(key=key, **planned_with) if apart else None
 
 
 def _is_same(one: object, other: object) -> bool:

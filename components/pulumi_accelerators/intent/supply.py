@@ -86,6 +86,7 @@ class Tenant(Model):
     key: str
     """Workloads share a pool only if this is equal. It names the settings, and holds a digest of them."""
     zones: Many[str] = ()
+    disk_type: str | None = None
 
 
 class Supply(Model):
@@ -96,6 +97,8 @@ class Supply(Model):
     zone: str | None = None
     """The only zone, where the component names no `zones`."""
     zones: Many[str] = ()
+    disk_type: str | None = None
+    """The boot disk that machines should have, where the component or a tenant states one."""
     quota: dict[Word, Quota] = {}  # noqa: RUF012
     reservations: dict[Word, Reservation] = {}  # noqa: RUF012
     max_fallbacks: Fallbacks = 0
@@ -103,6 +106,10 @@ class Supply(Model):
     """By workload."""
     builds: dict[str, str] = {}  # noqa: RUF012
     """By workload, and under `*` for the rest: a digest of the settings whose change replaces its pools."""
+
+    def with_any_disk(self) -> "Supply":
+        tenants = {name: each.model_copy(update={"disk_type": None}) for name, each in self.tenants.items()}
+        return self.model_copy(update={"disk_type": None, "tenants": tenants})
 
 
 def settings_digest(settings: Mapping[str, object], *, owner: str = "") -> str:

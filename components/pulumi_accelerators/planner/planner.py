@@ -38,6 +38,16 @@ class Outcome:
 
 def make_plan(request: Request, previous: Plan | None = None) -> Outcome:
     """The plan is the same for any order of workloads, and planning again from it changes nothing."""
+    try:
+        return _plan(request, previous)
+    except IntentError:
+        if (any_disk := request.supply.with_any_disk()) == request.supply:
+            raise
+        # If this plan can be made, the boot disk was the obstacle, and the target's rules go on to say so.
+        return _plan(replace(request, supply=any_disk), previous)
+
+
+def _plan(request: Request, previous: Plan | None) -> Outcome:
     if isinstance(request.market, NoMarket):
         from pulumi_accelerators.planner.sizing_only import size_only
 

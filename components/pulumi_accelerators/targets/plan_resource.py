@@ -120,7 +120,7 @@ def _only_upgraded(old: PlanInputs, new: PlanInputs) -> bool:
     """
     was, now = old.plan or {}, new.plan or {}
     is_upgrade = was.get("format") != now.get("format") or (old.supply is None and new.supply is not None)
-    no_new_argument = (new.supply or {}).keys() <= {"region", "zone", "builds"}
+    no_new_argument = (new.supply or {}).keys() <= {"region", "zone", "disk_type", "builds"}
     return is_upgrade and no_new_argument and was.get("revision") == now.get("revision")
 
 

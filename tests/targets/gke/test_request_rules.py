@@ -167,6 +167,25 @@ def test_a_component_a_fresh_plan_and_an_export_refuse_alike(section, message):
             use(planned(workloads, **section))
 
 
+@pytest.mark.parametrize("own", [False, True])
+def test_the_planner_chooses_only_machines_and_fallbacks_that_have_the_boot_disk(own):
+    def machines(**disk):
+        section = {"per_workload": {"job": disk}} if own and disk else disk
+        made = planned({"job": {"gpu_memory": "30GB", "isolation": "none"}}, max_fallbacks=4, **section)
+        TARGET.pool_settings(made)
+        [pool] = made.plan.pools.values()
+        return [each.offer.shape.machine[:2] for each in (pool, *pool.fallbacks)]
+
+    assert machines()[0] == "g4"
+    with_disk = machines(disk_type="pd-ssd")
+    assert (with_disk[0], len(with_disk), "g4" in with_disk) == ("a2", 5, False)
+
+
+def test_a_need_that_only_machines_without_the_boot_disk_meet_is_refused_for_the_disk():
+    with pytest.raises(testing.RefusedError, match="a3-ultragpu-8g cannot boot from pd-ssd"):
+        testing.run(component({"job": {"gpu_memory": "140GB", "capacity": "spot"}}, disk_type="pd-ssd"))
+
+
 def test_a_stricter_rule_does_not_block_a_deployed_component(monkeypatch):
     def run(previous=None, **more):
         workloads = {"job": {"pin": {"machine": "g2-standard-4"}, **more}}

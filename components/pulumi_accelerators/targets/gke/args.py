@@ -198,6 +198,7 @@ class GkeArgs(LimitArgs):
                     "region": self.region,
                     "zone": self._only_zone,
                     "zones": self.zones or (),
+                    "disk_type": self.disk_type,
                 }
             )
         )

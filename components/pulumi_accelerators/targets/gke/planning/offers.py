@@ -138,6 +138,17 @@ class GkeMarket(RegionalMarket):
             offers += self._group_offers(provisioning, on_gpus, _Requirements(group, self._catalog))
         return list(dict.fromkeys(offers))
 
+    def offers_to(self, tenant: str | None, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        offers = self.offers(workloads)
+        if not (disk := self._own_disk_types.get(tenant) or self._supply.disk_type):
+            return offers
+        booting = {name for name, machine in self._machines.items() if disk in _boot_disks(machine)}
+        return [offer for offer in offers if offer.shape.name in booting] or offers
+
+    @functools.cached_property
+    def _own_disk_types(self) -> dict[str | None, str | None]:
+        return {tenant.key: tenant.disk_type for tenant in self._supply.tenants.values()}
+
     def _group_offers(
         self, provisioning: Provisioning, on_gpus: bool, requirements: _Requirements
     ) -> Iterator[Offer]:
@@ -364,6 +375,10 @@ def _sharing_options(
 
 def _distinct(counts: np.ndarray) -> list[int]:
     return [int(count) for count in np.flatnonzero(np.bincount(counts))]
+
+
+def _boot_disks(machine: GkeMachine) -> tuple[str, ...]:
+    return (machine.boot_disk, *(machine.boot_disks or shipped.boot_disks(machine.machine_type)))
 
 
 def _details(machine: GkeMachine, gpu_direct: bool) -> GkeDetails:
