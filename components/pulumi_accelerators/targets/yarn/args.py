@@ -1,6 +1,5 @@
 """The arguments of `YarnQueues`, which are also the `yarn` section of an intent file."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -18,6 +17,7 @@ from pulumi_accelerators.targets.yarn.fields import (
     ResourceName,
     Url,
     Value,
+    version_numbers,
 )
 from pulumi_accelerators.targets.yarn.planning.amounts import GPU, NONE, Amounts
 
@@ -102,7 +102,7 @@ class YarnArgs(Args):
 
     @cached_property
     def version(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"[0-9]+", self.hadoop_version)[:3]))
+        return version_numbers(self.hadoop_version)
 
     @property
     def counts_gpus(self) -> bool:
@@ -120,6 +120,11 @@ class YarnArgs(Args):
     @cached_property
     def has_gpus(self) -> bool:
         return any(size.gpus for size in self.partitions.values())
+
+    @property
+    def counted_gpu(self) -> str | None:
+        """The name of the GPU resource type, if capacities are to name it."""
+        return self.gpu_resource if self.has_gpus and self.counts_gpus else None
 
     @cached_property
     def master(self) -> Amounts:

@@ -47,7 +47,7 @@ class YarnQueues(Component[YarnArgs]):
         name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        workloads: Mapping[str, Workload | Mapping[str, Any]] | None = None,
         hadoop_version: str,
         cluster: Sizes,
         labels: Mapping[str, Sizes] | None = None,
@@ -66,7 +66,7 @@ class YarnQueues(Component[YarnArgs]):
         ca_certificate: Input[str] | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in YarnArgs.model_fields}
-        super().__init__(name, opts, workloads=workloads, **arguments)
+        super().__init__(name, opts, workloads={} if workloads is None else workloads, **arguments)
 
     def grow(self, planned: Planned[YarnArgs], after: Sequence[pulumi.Resource]) -> Growth:
         args, compiled = planned.args, compile_queues(planned)

@@ -3,6 +3,7 @@
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
+from xml.sax.saxutils import escape
 
 from pydantic import AfterValidator
 
@@ -46,6 +47,15 @@ def _value(text: str) -> str:
     if bad := _NOT_IN_XML.search(text):
         raise ValueError(f"holds the character {bad[0]!r}, which Hadoop's XML cannot carry. Remove it")
     return text
+
+
+def version_numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"[0-9]+", text)[:3]))
+
+
+def xml_text(value: str) -> str:
+    # An XML parser reads a bare carriage return as a line feed.
+    return escape(value, {"\r": "&#13;"})
 
 
 def addresses(url: str) -> list[str]:

@@ -6,15 +6,21 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
-from xml.sax.saxutils import escape
 
 from pydantic import ValidationError
 
 from pulumi_accelerators.provider.errors import CloudError, TransientError, UnclearError
 from pulumi_accelerators.targets.yarn.cloud.inputs import Connection
-from pulumi_accelerators.targets.yarn.cloud.replies import Configuration, Reply, RunningQueue, Scheduler
+from pulumi_accelerators.targets.yarn.cloud.replies import (
+    Configuration,
+    Info,
+    Reply,
+    RunningQueue,
+    Scheduler,
+    as_json,
+)
 from pulumi_accelerators.targets.yarn.cloud.writes import Writes
-from pulumi_accelerators.targets.yarn.fields import addresses
+from pulumi_accelerators.targets.yarn.fields import addresses, version_numbers, xml_text
 
 if TYPE_CHECKING:
     import httpx
@@ -24,6 +30,7 @@ R = TypeVar("R", bound=Reply)
 _API = "/ws/v1/cluster/"
 _REPLY_TIMEOUT_SECONDS = 120
 _MAX_REDIRECTS = 3
+_NO_ACTIVE = ("This is standby RM", "Can not find any active RM", "There is no active RM")
 _NOT_MUTABLE = (
     "this ResourceManager's queues cannot be changed through its API, because it does not run the "
     "CapacityScheduler on a mutable store. Set yarn.scheduler.configuration.store.class to leveldb, zk or fs "
@@ -53,6 +60,9 @@ class Client:
     def running(self) -> dict[str, RunningQueue]:
         """The queues that the scheduler is running, with their effective capacities, by path."""
         return _parse(Scheduler, self._send("GET", "scheduler")).by_path()
+
+    def version(self) -> tuple[int, ...]:
+        return version_numbers(_parse(Info, self._send("GET", "info")).version)
 
     def validate(self, writes: Writes) -> None:
         """Asks for a dry run. A release that lacks this call checks at the write, and rolls back."""
@@ -98,9 +108,7 @@ class Client:
                 raise UnclearError(f"{address} answered {reply.status_code}: {_error_text(reply)}")
             if not reply.has_redirect_location:
                 # A standby that knows of no active ResourceManager answers 307 with no Location, or 200.
-                if reply.is_redirect or reply.text.startswith(
-                    ("Can not find any active RM", "This is standby RM")
-                ):
+                if reply.is_redirect or reply.text.startswith(_NO_ACTIVE):
                     break
                 return reply
             active, is_api, _ = str(reply.url.join(reply.headers["Location"])).partition(_API)
@@ -123,11 +131,13 @@ class Client:
         status, gist = reply.status_code, _error_text(reply)
         if status == 400 and re.search("only supported by|MutableConf", gist):
             return CloudError(_NOT_MUTABLE)
-        if status == 400:
+        # Hadoop answers 400 when its policy for changes to queues turns the user down.
+        is_denied = status in (401, 403) or "is not admin of all modified queues" in gist
+        if status == 400 and not is_denied:
             return RefusedError(f"the ResourceManager refuses the change: {gist}")
         if status == 401 and "negotiate" in reply.headers.get("WWW-Authenticate", "").lower():
             advice = "Run kinit as a YARN admin" if self._connection.kerberos else "Set kerberos: true"
-        elif status in (401, 403):
+        elif is_denied:
             advice = f"{'Run kinit as' if self._connection.kerberos else 'Set user to'} one of yarn.admin.acl"
         else:
             advice = "Check that url is its web address, usually on port 8088 or 8090"
@@ -146,7 +156,8 @@ def connect(connection: Connection, sandbox: str | None) -> Iterator[Client]:
         ) from None
     with httpx.Client(
         params={"user.name": connection.user} if connection.user else None,
-        headers={"Accept": "application/json", "Content-Type": "application/xml"},
+        # Hadoop's filter against cross-site requests asks only that its header is there.
+        headers={"Accept": "application/json", "Content-Type": "application/xml", "X-XSRF-HEADER": "1"},
         auth=_spnego() if connection.kerberos else None,
         verify=tls or True,
         timeout=httpx.Timeout(_REPLY_TIMEOUT_SECONDS, connect=10),
@@ -177,8 +188,10 @@ def _body(writes: Writes) -> bytes:
     The API's `remove-queue` is avoided because it treats the dots of a path as wildcards: removing root.a.b
     would also delete the keys of root.a-b.
     """
-    values = {name: "" if text is None else f"<value>{escape(text)}</value>" for name, text in writes.items()}
-    entries = "".join(f"<entry><key>{escape(name)}</key>{value}</entry>" for name, value in values.items())
+    values = {
+        name: "" if text is None else f"<value>{xml_text(text)}</value>" for name, text in writes.items()
+    }
+    entries = "".join(f"<entry><key>{xml_text(name)}</key>{value}</entry>" for name, value in values.items())
     return f"<sched-conf><global-updates>{entries}</global-updates></sched-conf>".encode()
 
 
@@ -191,7 +204,7 @@ def _error_text(reply: "httpx.Response") -> str:
 
 def _parse(model: type[R], reply: "httpx.Response") -> R:
     try:
-        return model.model_validate_json(reply.content)
+        return model.model_validate_json(as_json(reply.text))
     except ValidationError:
         raise CloudError(
             f"{reply.url.copy_with(query=None)} does not answer as a ResourceManager does. Check url"

@@ -1,30 +1,37 @@
 """Previews, updates, reads and deletes a `QueueTree` on a ResourceManager."""
 
+import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl
 
-from pulumi_accelerators.provider.call import Call, mark_of
+from pydantic import Field
+
+from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import CloudError, TransientError
-from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
-from pulumi_accelerators.provider.properties import validate
+from pulumi_accelerators.provider.lifecycle import Live, Record
+from pulumi_accelerators.provider.properties import Properties, validate
 from pulumi_accelerators.rollout.change import Change, Effect
 from pulumi_accelerators.targets.yarn.cloud import readback
 from pulumi_accelerators.targets.yarn.cloud.client import connect
 from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
-from pulumi_accelerators.targets.yarn.cloud.updating import converge
-from pulumi_accelerators.targets.yarn.cloud.writes import MARK_PREFIX, StoredConfig
+from pulumi_accelerators.targets.yarn.cloud.updating import converge, is_imported
+from pulumi_accelerators.targets.yarn.cloud.writes import MARK_PREFIX, StoredConfig, held_tree, with_writes
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, read_amounts
 from pulumi_accelerators.targets.yarn.planning.describe import abbreviated
 
 
-class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
+class TreeOutputs(Properties):
+    holder: str | None = Field(None, description="The mark by which the ResourceManager knows this resource.")
+
+
+class QueueTreeLifecycle(Record[TreeInputs, TreeOutputs]):
     """Some of the queues of YARN's CapacityScheduler. Other people's queues are left alone."""
 
     token = "accelerators:yarn:QueueTree"
     inputs = TreeInputs
-    outputs = Nothing
+    outputs = TreeOutputs
     timeout = 1800
 
     def complete(self, call: Call, old: TreeInputs | None, new: TreeInputs) -> TreeInputs:
@@ -35,11 +42,33 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
         if new.url and not call.offline:
             with connect(new, call.sandbox) as client:
                 try:
-                    store = StoredConfig(client.configuration(), mark_of(call.mark))
-                    store.check_compatible(new, deployed=old.queues if old and old.url else ())
+                    keys, running, version = client.configuration(), client.running(), client.version()
                 except TransientError as error:
                     call.warn(f"the queues were not checked against the ResourceManager: {error}")
+                    return new
+            store = StoredConfig(keys, held_tree(keys, call.mark, old or new) or _new_id(call))
+            deployed = old if old and old.url else TreeInputs()
+            store.check_compatible(new, deployed.queues)
+            after = with_writes(keys, store.unchecked_update_to(new).writes)
+            for warning in readback.effects_on_others(keys, after, running, version, new.own | deployed.own):
+                call.warn(warning)
         return new
+
+    def review(
+        self, call: Call, old: TreeInputs, new: TreeInputs, changes: Sequence[PropertyChange]
+    ) -> Sequence[PropertyChange]:
+        """A rename by alias is an update, which tells the ResourceManager that the former name is free."""
+        recorded = isinstance(call.outputs, TreeOutputs) and call.outputs.holder
+        if new.url and call.id and not is_imported(call.id) and (recorded or call.id) != call.mark:
+            return [*changes, PropertyChange(("holder",))]
+        return changes
+
+    def start(self, call: Call, inputs: TreeInputs) -> str:
+        if inputs.url:
+            with connect(inputs, call.sandbox) as client:
+                if id := held_tree(client.configuration(), call.mark, inputs):
+                    return id
+        return _new_id(call)
 
     def disruptions(
         self, old: TreeInputs, new: TreeInputs | None, changes: Sequence[PropertyChange]
@@ -48,13 +77,14 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
             return ()
         return list(_disruptions(old, new or TreeInputs()))
 
-    def update(self, call: Call, id: str, old: TreeInputs | None, new: TreeInputs) -> Nothing:
+    def update(self, call: Call, id: str, old: TreeInputs | None, new: TreeInputs) -> TreeOutputs:
+        holder = None if is_imported(id) else call.mark
         if old and old.url and old.url != new.url:
             call.warn("url has changed. If the earlier one is another cluster, its queues stay there")
         if new.url:
             with connect(new, call.sandbox) as client:
                 wanted, warnings = readback.keep_maximum_allocations(new, call.retry(client.running))
-                converge(call, client, id, old, wanted)
+                converge(call, client, id, old, wanted, holder)
                 running = call.retry(client.running)
             if dropped := readback.dropped_resources(new, running):
                 raise CloudError(
@@ -64,16 +94,17 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
                 )
             for warning in (*warnings, *readback.ineffective_settings(new, running)):
                 call.warn(warning)
-        return Nothing()
+        return TreeOutputs(holder=holder)
 
-    def read(self, call: Call, id: str, known: TreeInputs | None) -> Live[TreeInputs, Nothing] | None:
+    def read(self, call: Call, id: str, known: TreeInputs | None) -> Live[TreeInputs, TreeOutputs] | None:
         if known is None:
             return _imported(call, id)
+        outputs = call.outputs if isinstance(call.outputs, TreeOutputs) else TreeOutputs()
         if not known.url:
-            return Live(known, Nothing())
+            return Live(known, outputs)
         with connect(known, call.sandbox) as client:
             keys = call.retry(client.configuration)
-        store, mapped = StoredConfig(keys, mark_of(id)), k.split_list(keys.get(k.MAPPINGS))
+        store, mapped = StoredConfig(keys, id), k.split_list(keys.get(k.MAPPINGS))
         found = {
             "queues": {
                 p: _stored_keys(store, p, own) for p, own in known.queues.items() if p in store.queues
@@ -81,12 +112,17 @@ class QueueTreeLifecycle(Record[TreeInputs, Nothing]):
             "settings": {name: keys[name] for name in known.settings if name in keys},
             "mappings": tuple(each for each in mapped if each in known.mappings),
         }
-        return Live(known.model_copy(update=found), Nothing())
+        return Live(known.model_copy(update=found), outputs)
 
     def delete(self, call: Call, id: str, inputs: TreeInputs) -> None:
         if inputs.url:
             with connect(inputs, call.sandbox) as client:
                 converge(call, client, id, inputs, TreeInputs())
+
+
+def _new_id(call: Call) -> str:
+    """The URN alone will not do, since a resource that was renamed keeps the id that it had."""
+    return f"{call.mark}-{call.suffix}"
 
 
 def _stored_keys(store: StoredConfig, path: str, known: k.Keys) -> dict[str, str]:
@@ -100,7 +136,7 @@ def _stored_keys(store: StoredConfig, path: str, known: k.Keys) -> dict[str, str
     return found
 
 
-def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
+def _imported(call: Call, id: str) -> Live[TreeInputs, TreeOutputs] | None:
     """Reads the queues named by an import id, `URL?user=NAME#root.ml,root.etl`.
 
     An id with no paths names every queue but `default`.
@@ -120,12 +156,12 @@ def _imported(call: Call, id: str) -> Live[TreeInputs, Nothing] | None:
         path: {
             name: value
             for name, value in own.items()
-            if name != "queues" and not name.startswith(MARK_PREFIX)
+            if name != "queues" and not name.startswith(MARK_PREFIX) and re.fullmatch("[!-~]+", name)
         }
         for path, own in stored.items()
         if not subtrees.isdisjoint(k.lineage(path))
     }
-    return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), Nothing())
+    return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), TreeOutputs())
 
 
 def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[Change]:

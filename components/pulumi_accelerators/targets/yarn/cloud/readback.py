@@ -1,11 +1,20 @@
 """Compares the keys that were sent with the queues that the scheduler is running."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
 from pulumi_accelerators.targets.yarn.cloud.replies import Resource, RunningQueue
 from pulumi_accelerators.targets.yarn.planning import keys as k
-from pulumi_accelerators.targets.yarn.planning.amounts import is_absolute, number, pairs
+from pulumi_accelerators.targets.yarn.planning.amounts import (
+    GPU,
+    Amounts,
+    gpu_resource_in,
+    is_absolute,
+    number,
+    pairs,
+)
+from pulumi_accelerators.targets.yarn.planning.limits import Cluster, effective_limits
+from pulumi_accelerators.targets.yarn.planning.side_effects import sentence, side_effects
 
 Running = Mapping[str, RunningQueue]
 
@@ -48,6 +57,27 @@ def ineffective_settings(wanted: TreeInputs, running: Running) -> Iterator[str]:
         yield (
             "preemption is off, so room that a queue borrowed is not taken back. Set "
             "yarn.resourcemanager.scheduler.monitor.enable in yarn-site.xml, or preemption: false here"
+        )
+
+
+def effects_on_others(
+    stored: k.Keys, after: k.Keys, running: Running, version: tuple[int, ...], ours: Set[str]
+) -> Iterator[str]:
+    """A warning for each queue outside `ours` whose limits or access the step from `stored` changes.
+
+    The ResourceManager may have queues and keys that the base lacks, and nodes of another size than stated.
+    """
+    gpu = gpu_resource_in(*(after.get(k.key(path, k.CAPACITY)) for path in sorted(ours))) or GPU
+    sizes = {"": Amounts()} | {
+        each.partition_name: Amounts(size.memory, size.v_cores, size.amounts().get(gpu, 0))
+        for each in running[k.ROOT].partitions
+        if (size := each.effective_min_resource)
+    }
+    old, new = (effective_limits(keys, Cluster(sizes, gpu, version)) for keys in (stored, after))
+    for path, effects in side_effects(old, new, ours).items():
+        yield (
+            f"on the ResourceManager, {sentence(path, effects)}. If that is not meant, pass its present "
+            "configuration as base, and check cluster"
         )
 
 

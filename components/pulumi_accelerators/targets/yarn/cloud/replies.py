@@ -1,5 +1,6 @@
 """Models of the ResourceManager's replies, with only the fields that this package reads."""
 
+import re
 from typing import Annotated, TypeVar
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
@@ -13,6 +14,14 @@ T = TypeVar("T")
 OneOrMany = Annotated[list[T], BeforeValidator(listed)]
 
 
+_STRING_OR_NOT_FINITE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|-?INF|NaN')
+
+
+def as_json(text: str) -> str:
+    """Hadoop writes a share of nothing as a bare INF or NaN, which JSON does not have. They become null."""
+    return _STRING_OR_NOT_FINITE.sub(lambda match: match[1] or "null", text)
+
+
 class Reply(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=to_camel, defer_build=True)
 
@@ -24,6 +33,10 @@ class _Property(Reply):
 
 class Configuration(Reply):
     property: OneOrMany[_Property]
+
+
+class Info(Reply):
+    version: str = Field(validation_alias=AliasPath("clusterInfo", "resourceManagerVersion"))
 
 
 class _Amount(Reply):

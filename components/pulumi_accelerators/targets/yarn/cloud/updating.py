@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 
-from pulumi_accelerators.provider.call import Call, mark_of
+from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import StoppedError
 from pulumi_accelerators.targets.yarn.cloud.client import Client, RefusedError
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
@@ -27,11 +27,17 @@ _TRANSITION_ERRORS = re.compile("cannot be deleted|Can ?not convert|can not be d
 """Hadoop's messages about the step from one configuration to the next, as opposed to the result."""
 
 
-def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted: TreeInputs) -> None:
+def is_imported(id: str) -> bool:
+    return "://" in id
+
+
+def converge(
+    call: Call, client: Client, id: str, old: TreeInputs | None, wanted: TreeInputs, holder: str | None = None
+) -> None:
     restarts: Writes = {}
 
     def read_stored() -> StoredConfig:
-        return StoredConfig(client.configuration(), mark_of(id), imported=old if "://" in id else None)
+        return StoredConfig(client.configuration(), id, old if is_imported(id) else None, holder)
 
     def open_queues() -> bool:
         """Returns whether any queue must drain."""
@@ -43,7 +49,7 @@ def converge(call: Call, client: Client, id: str, old: TreeInputs | None, wanted
         if wanted.queues:
             interim = interim_tree(store, wanted, set(update.draining))
             try:
-                _apply(call, client, store, store.update_to_interim(interim))
+                _apply(call, client, store, store.unchecked_update_to(interim))
             except RefusedError as refusal:
                 call.warn(
                     f"the new queues cannot stand beside {abbreviated(update.draining)}, so they accept "

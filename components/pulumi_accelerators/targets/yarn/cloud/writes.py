@@ -5,10 +5,12 @@ resumed without the stack's state, and a queue without the mark belongs to someo
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
+from pulumi_accelerators.provider.call import mark_of
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.targets.yarn.cloud.inputs import TreeInputs
 from pulumi_accelerators.targets.yarn.planning import keys as k
@@ -31,6 +33,10 @@ class Mark(BaseModel):
     """The earlier value of each key that the tree has set, which is restored when the tree drops the key."""
     mappings: list[str] = []
     """The entries that the tree has added to `queue-mappings`."""
+    id: str | None = None
+    """In the mark on the scheduler's own keys: the id of the tree, from which its marks take their name."""
+    holder: str | None = None
+    """Beside `id`: the ownership mark of the resource that holds the tree. A rename by alias changes it."""
 
 
 @dataclass
@@ -56,10 +62,12 @@ def with_writes(keys: k.Keys, writes: Mapping[str, str | None]) -> dict[str, str
 
 
 class StoredConfig:
-    """A ResourceManager's stored keys, with the marks of the tree whose ownership mark is `owner`."""
+    """A ResourceManager's stored keys, with the marks of the tree `id`. Its writes record `holder`."""
 
-    def __init__(self, keys: k.Keys, owner: str, imported: TreeInputs | None = None) -> None:
-        self.keys, self.owner = keys, owner
+    def __init__(
+        self, keys: k.Keys, id: str, imported: TreeInputs | None = None, holder: str | None = None
+    ) -> None:
+        self.keys, self.id, self.owner, self.holder = keys, id, mark_of(id), holder
         self.queues, self.children = k.by_queue(keys), k.tree(keys)
         self.marks = {
             path: _decode_mark(self._mark_key(path), keys)
@@ -103,9 +111,9 @@ class StoredConfig:
             )
         return update
 
-    def update_to_interim(self, interim: TreeInputs) -> TreeUpdate:
-        """Skips `check_compatible`, because an interim tree is derived from a tree that has passed it."""
-        return self._update(interim, keep_amounts=False)
+    def unchecked_update_to(self, wanted: TreeInputs) -> TreeUpdate:
+        """Skips `check_compatible`, for a tree that has passed it or is derived from one that has."""
+        return self._update(wanted, keep_amounts=False)
 
     def _name_clashes(self, wanted: TreeInputs, ours: set[str]) -> Iterator[str]:
         for path in sorted((wanted.own & self.queues.keys()) - ours):
@@ -128,8 +136,11 @@ class StoredConfig:
             k.key(path, name): value for path, keys in wanted.queues.items() for name, value in keys.items()
         }
         after = {**self.keys, **wanted.settings, **flat, **k.child_lists(self.keys, sorted(wanted.own))}
-        for path in sorted(set(_shares_beside_amounts(after)) - wanted.queues.keys() - ours):
+        # A mix that the scheduler already runs with is not this tree's doing.
+        mixed = set(_shares_beside_amounts(after)) - set(_shares_beside_amounts(self.keys))
+        for path in sorted(mixed - wanted.queues.keys() - ours):
             yield f"{path} has a percentage or weight, and cannot be beside amounts. {advice}, and convert"
+        known = {*ours, *(ancestor for path in wanted.queues for ancestor in k.lineage(path))}
         for parent, keys in wanted.queues.items():
             acl = keys.get(k.SUBMIT)
             if (
@@ -139,7 +150,7 @@ class StoredConfig:
                 and acl == k.NOBODY
             ):
                 for path in self.children[parent]:
-                    if not (path in wanted.queues or path in ours or k.SUBMIT in self.queues[path]):
+                    if not (path in known or k.SUBMIT in self.queues[path]):
                         yield f"closing {parent} would lock everyone out of {path}. {advice}"
 
     def _update(self, wanted: TreeInputs, keep_amounts: bool) -> TreeUpdate:
@@ -174,6 +185,7 @@ class StoredConfig:
                     }
             if not path:
                 writes |= self._mappings(wanted, old, mark)
+                mark.id, mark.holder = self.holder and self.id, self.holder
             writes[self._mark_key(path)] = _encode_mark(mark)
         update.writes = {key: value for key, value in writes.items() if self.keys.get(key) != value}
         update.deletes_capacities = any(
@@ -231,6 +243,25 @@ class StoredConfig:
         return {k.MAPPINGS: ",".join(dict.fromkeys([*wanted.mappings, *others])) or None}
 
 
+def held_tree(keys: k.Keys, holder: str, wanted: TreeInputs) -> str | None:
+    """The id of the tree that an interrupted create or a forced replacement of this resource carries on."""
+    ids = []
+    for key, value in keys.items():
+        if key.startswith(k.PREFIX + MARK_PREFIX):
+            with suppress(ValidationError):
+                mark = Mark.model_validate_json(value)
+                ids += [mark.id] if mark.id and mark.holder == holder else []
+    # The first release recorded no holder, and took the ownership mark for the id.
+    for id in (*ids, holder):
+        marks = StoredConfig(keys, id).marks
+        created = {path for path, mark in marks.items() if mark.created}
+        is_held = marks and marks.get(k.NO_QUEUE, Mark()).holder in (None, holder)
+        # A tree with wholly other queues may be one whose rename has not reached the ResourceManager yet.
+        if is_held and (not created or created & wanted.own):
+            return id
+    return None
+
+
 def _encode_mark(mark: Mark) -> str | None:
     # Hadoop expands ${...} in values, so the dollar sign is written as a JSON escape.
     return None if mark == Mark() else mark.model_dump_json(exclude_defaults=True).replace("$", "\\u0024")
@@ -255,4 +286,4 @@ def _shares_beside_amounts(keys: k.Keys) -> Iterator[str]:
         if len(shares) < len(children) or (
             parent != k.ROOT and is_absolute(keys.get(k.key(parent, k.CAPACITY)))
         ):
-            yield from shares
+            yield from (path for path in shares if not k.is_zero(keys.get(k.key(path, k.CAPACITY))))

@@ -1,12 +1,12 @@
 """Queue ACLs, and the mappings that give users and groups a default queue."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.targets.yarn.args import People, YarnArgs
 from pulumi_accelerators.targets.yarn.planning import keys as k
-from pulumi_accelerators.targets.yarn.planning.base import Base
 from pulumi_accelerators.targets.yarn.planning.demand import Queue
+from pulumi_accelerators.targets.yarn.planning.limits import EVERYONE, principals
 
 
 def _acl(people: People) -> str:
@@ -15,12 +15,11 @@ def _acl(people: People) -> str:
 
 
 def is_open(path: str, acl: str | None) -> bool:
-    """Whether an ACL admits everyone. With no ACL, root does and any other queue does not."""
-    return path == k.ROOT if acl is None else "*" in acl.replace(",", " ").split()
+    return EVERYONE in principals(path, acl)
 
 
-def write_acls(queues: Mapping[str, Queue], base: Base) -> Iterator[Problem]:
-    """Adds the ACL keys to `queues`, and yields warnings.
+def write_acls(queues: Mapping[str, Queue]) -> None:
+    """Adds the ACL keys to `queues`.
 
     Hadoop admits anyone whom the queue or any of its ancestors admits, and root admits everyone by default.
     So every ancestor of a guarded queue is closed, and the other children of those ancestors are opened.
@@ -35,17 +34,15 @@ def write_acls(queues: Mapping[str, Queue], base: Base) -> Iterator[Problem]:
             parent, own = k.parent(path), queue.base_value(name)
             if is_open(path, own) or (parent in was_open and parent not in stated):
                 was_open.add(path)
+            loses_access = parent in closed and parent in was_open and parent not in stated
             if path in stated:
                 queue.keys[name] = _acl(stated[path])
             elif path in closed:
                 if is_open(path, own):
                     queue.keys[name] = k.NOBODY
-            elif parent in closed and parent in was_open and parent not in stated and not is_open(path, own):
-                if own is not None:
-                    message = f"{name} of {path} did nothing while {parent} was open to all. Now it counts"
-                    yield base.problem(k.key(path, name), message)
-                elif name == k.SUBMIT or queue.base is not None:
-                    queue.keys[name] = "*"
+            elif own is None and loses_access and (name == k.SUBMIT or queue.base is not None):
+                # A queue with an ACL of its own keeps that, which did nothing below an open parent.
+                queue.keys[name] = "*"
 
 
 def mappings(args: YarnArgs, queues: Mapping[str, Queue], problems: list[Problem]) -> list[str]:

@@ -97,6 +97,14 @@ def number(amount: str) -> int | None:
     return int(match[1]) * _BYTES[match[2]] // MIB if match and match[2] in _BYTES else None
 
 
+def decimal(value: str | None) -> float | None:
+    """A plain number as Java reads it, or None for anything else."""
+    match = re.fullmatch(
+        r"\s*([-+]?([0-9]{1,19}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?)[fFdD]?\s*", value or ""
+    )
+    return float(match[1]) if match else None
+
+
 def gpu_resource_in(*values: str | None) -> str | None:
     """The first custom resource type that these capacities name. Such a name has a `/`."""
     return next((name for value in values for name, _ in pairs(value or "") if "/" in name), None)

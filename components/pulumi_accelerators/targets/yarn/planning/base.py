@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,7 +47,14 @@ def default_base() -> Base:
     return Base({k.key(k.ROOT, "queues"): "default", k.key(k.DEFAULT, k.CAPACITY): "100"})
 
 
+def _shown(key: str) -> str:
+    """A key up to its first character that no key has, since what follows may be a value that slipped in."""
+    return re.sub(r"(?s)[^\w./-].*", "…", key)
+
+
 class _Reader(ContentHandler):
+    """Its errors quote nothing from the file: a stray `<` turns part of a password into an element's name."""
+
     def __init__(self, path: str) -> None:
         super().__init__()
         self.base = Base({}, path)
@@ -54,6 +62,7 @@ class _Reader(ContentHandler):
         self.parser.setContentHandler(self)
         self.open_elements: list[str] = []
         self.children: dict[str, list[str]] = {}
+        self.final: set[str] = set()
         self.line = 0
 
     def refusal(self, message: str) -> IntentError:
@@ -61,18 +70,18 @@ class _Reader(ContentHandler):
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:  # noqa: N802
         if not self.open_elements and name != "configuration":
-            raise self.refusal(f"starts with <{name[:80]}>, and Hadoop's files start with <configuration>")
+            raise self.refusal("starts with another element, and Hadoop's files start with <configuration>")
         if name.rpartition(":")[2] == "include":
             raise self.refusal("includes another file, which is not followed. Copy its properties in")
         if len(self.open_elements) >= MAX_DEPTH:
             raise self.refusal(f"is nested more than {MAX_DEPTH} deep")
         if name == "property":
-            self.children = {part: [attrs[part]] for part in ("name", "value") if part in attrs}
+            self.children = {part: [attrs[part]] for part in ("name", "value", "final") if part in attrs}
             self.line = self.parser.getLineNumber() or 0
         elif self.open_elements[-1:] == ["property"]:
             self.children[name] = []
         elif self.open_elements[-1:] == ["configuration"] and name != "configuration":
-            raise self.refusal(f"has <{name[:80]}> where Hadoop reads only <property>. Correct or remove it")
+            raise self.refusal("has another element where Hadoop reads only <property>. Correct or remove it")
         self.open_elements.append(name)
 
     def characters(self, content: str) -> None:
@@ -89,8 +98,13 @@ class _Reader(ContentHandler):
         if not value:
             return
         if key in self.base.keys:
-            message = f"{key} is set again on line {self.line}, and Hadoop uses only the later value"
+            used = "earlier value, which is final" if key in self.final else "later value"
+            message = f"{_shown(key)} is set again on line {self.line}, and Hadoop uses only the {used}"
             self.base.repeats.append(self.base.problem(key, message))
+        if key in self.final:
+            return
+        if "".join(self.children.get("final", ())) == "true":
+            self.final.add(key)
         self.base.keys[key], self.base.lines[key] = value, self.line
 
 
@@ -117,8 +131,8 @@ def read_base(path: str) -> Base:
         raise refusal(message, f":{error.getLineNumber()}") from None
     except DefusedXmlException:
         raise refusal("has a <!DOCTYPE>, which is not read. Remove it, and write its entities out") from None
-    except (LookupError, ValueError) as error:
-        raise refusal(f"declares an encoding that cannot be read ({error}). Save it as UTF-8") from None
+    except (LookupError, ValueError):
+        raise refusal("declares an encoding that cannot be read. Save it as UTF-8") from None
     if not k.tree(reader.base.keys)[k.ROOT]:
         raise refusal(f"has no {k.key(k.ROOT, 'queues')}, so it is not a capacity-scheduler.xml")
     return reader.base
@@ -131,8 +145,8 @@ def ignored_settings(base: Base, gpu: str) -> Iterator[Problem]:
     spelling_checks = 0
     for key, value in base.keys.items():
         path, name = k.split(key, paths)
-        if any(map(str.isspace, key)):
-            yield base.problem(key, f"{key!r} has a space or line break in it, so Hadoop ignores it")
+        if re.search(r"[\s=]", key):
+            yield base.problem(key, f"{_shown(key)} has a space or line break, or =, so Hadoop ignores it")
         elif not path:
             rest = key.removeprefix(k.PREFIX)
             if "." in rest and f"{k.ROOT}.{rest.partition('.')[0]}" in paths:

@@ -40,6 +40,13 @@ class Queue:
     def base_value(self, name: str) -> str | None:
         return (self.base or {}).get(name)
 
+    def subtree(self) -> list["Queue"]:
+        """The queue and all queues below it."""
+        found = [self]
+        for queue in found:
+            found += queue.children
+        return found
+
     @property
     def applications(self) -> int:
         stated = self.options.applications

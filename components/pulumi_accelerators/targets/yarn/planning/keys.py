@@ -15,6 +15,8 @@ ALLOCATION = "maximum-allocation"
 USER_LIMIT_FACTOR = "user-limit-factor"
 MAX_APPLICATIONS = "maximum-applications"
 LABELS = "accessible-node-labels"
+DEFAULT_LABEL = "default-node-label-expression"
+ORDERING_POLICY = "ordering-policy"
 SUBMIT = "acl_submit_applications"
 ADMINISTER = "acl_administer_queue"
 NOBODY = " "
@@ -65,6 +67,26 @@ def capacity_label(name: str, of: str = CAPACITY) -> str | None:
 def is_capacity(name: str) -> bool:
     """Whether a queue's key is a guarantee or a ceiling, on any partition."""
     return bool(_CAPACITY_KEY.fullmatch(name))
+
+
+def labels_in(own: Keys) -> list[str]:
+    """The labels that a queue's own keys name. Hadoop gives it a capacity on each, of 0 if none is set."""
+    return list(dict.fromkeys(name.split(".")[1] for name in own if name.startswith(f"{LABELS}.")))
+
+
+def is_on_label(own: Keys, label: str) -> bool:
+    return not label or label in labels_in(own)
+
+
+def is_zero(capacity: str | None) -> bool:
+    """Whether a capacity is 0%, which Hadoop allows beside any other kind. A missing key means the same."""
+    return capacity is None or bool(re.fullmatch(r"0+(\.0*)?", capacity.strip()))
+
+
+def creates_queues(own: Keys) -> bool:
+    """Whether Hadoop creates queues below this one as applications arrive."""
+    names = ("auto-create-child-queue.enabled", "auto-queue-creation-v2.enabled")
+    return any(own.get(name, "").strip().lower() == "true" for name in names)
 
 
 def parent(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.targets.target import Planned, PoolSettings
@@ -11,12 +11,19 @@ from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.access import mappings, write_acls
 from pulumi_accelerators.targets.yarn.planning.amounts import NONE, Amounts
 from pulumi_accelerators.targets.yarn.planning.base import Base, default_base, ignored_settings, read_base
+from pulumi_accelerators.targets.yarn.planning.coexistence import (
+    application_limits,
+    changes_to_the_base,
+    keep_closed,
+    obstacles,
+)
 from pulumi_accelerators.targets.yarn.planning.demand import Queue, approximations, queue_tree, unmet_needs
 from pulumi_accelerators.targets.yarn.planning.describe import summary
+from pulumi_accelerators.targets.yarn.planning.limits import Cluster, Limits, effective_limits
+from pulumi_accelerators.targets.yarn.planning.side_effects import differing
 from pulumi_accelerators.targets.yarn.planning.sizing import PartitionSizer
-
-DEFAULT_MAX_ALLOCATION = Amounts(8192, 4)
-"""The largest container that Hadoop allows unless yarn-site.xml says otherwise."""
+from pulumi_accelerators.targets.yarn.planning.validation import ceilings_out_of_order, faults
+from pulumi_accelerators.targets.yarn.planning.yarn_site import DEFAULT_MAX_ALLOCATION, cluster_wide_changes
 
 MIN_APPLICATIONS = 100
 """The `maximum-applications` of a queue whose guarantee would earn it fewer."""
@@ -62,6 +69,10 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     settings = {name if name.startswith("yarn.") else k.PREFIX + name: v for name, v in args.settings.items()}
     refuse(_argument_problems(args, settings))
     warnings = list(ignored_settings(base, args.gpu_resource))
+    cluster = cluster_of(args)
+    before = effective_limits(base.keys, cluster)
+    base_faults = list(ceilings_out_of_order(base.keys, args.gpu_resource))
+    leaves_legacy_mode = k.allows_mixed_modes(settings) and not k.allows_mixed_modes(base.keys)
     base.keys |= settings
     tree = queue_tree(args, planned.workloads, base)
     problems = [problem for queue in tree.values() for problem in unmet_needs(args, queue)]
@@ -75,12 +86,15 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     for queue in tree.values():
         _write_labels(queue)
         if not queue.children and queue.label in queue.ceiling and k.CAPACITY in queue.keys:
-            _write_limits(args, queue, base)
+            _write_limits(args, queue, base, before.get(queue.path))
+        if queue.children and queue.base_value(k.ORDERING_POLICY) and before[queue.path].is_leaf:
+            # A leaf's policy on a parent stops the scheduler from loading. This is a parent's default.
+            queue.keys[k.ORDERING_POLICY] = "utilization"
         if queue.base is None:
             # The state is always written, because deleting the key does not restart a stopped queue.
             queue.keys["state"] = "RUNNING"
         warnings += approximations(queue)
-    warnings += write_acls(tree, base)
+    write_acls(tree)
     for queue in tree.values():
         problems += _write_user_settings(queue)
     mapped = mappings(args, tree, problems)
@@ -88,7 +102,37 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
         message = "has its mapping rules as JSON, so Hadoop would ignore default_for. Add rules there instead"
         problems.append(base.problem(f"{k.PREFIX}mapping-rule-format", message))
     refuse(problems)
-    return CompiledQueues(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, warnings)
+    compiled = CompiledQueues(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, ())
+    if base.path:
+        keep_closed(args, tree, before, effective_limits(compiled.merged, cluster))
+    theirs = {path: limits for path, limits in before.items() if not tree[path].sized_by_intent}
+    for path, count in application_limits(compiled.merged, theirs, cluster, leaves_legacy_mode).items():
+        tree[path].keys[k.MAX_APPLICATIONS] = count
+
+    merged = compiled.merged
+    after = effective_limits(merged, cluster)
+    for key, message in dict.fromkeys([*base_faults, *faults(merged, after, cluster)]):
+        warnings.append(_at_its_source(compiled, key, message))
+    warnings += obstacles(args, tree, merged, after)
+    if base.path:
+        warnings += changes_to_the_base(tree, base, before, after)
+        warnings += cluster_wide_changes(args, tree, base, before)
+    return replace(compiled, warnings=warnings)
+
+
+def cluster_of(args: YarnArgs) -> Cluster:
+    return Cluster(args.partitions, args.gpu_resource, args.version)
+
+
+def _at_its_source(compiled: CompiledQueues, key: str, message: str) -> Problem:
+    """A warning about a key, placed in the intent if that sets the key, and otherwise in the base."""
+    path, name = k.split(key, compiled.tree)
+    queue = compiled.tree.get(path)
+    if queue and name in queue.options.settings:
+        return Problem((*queue.place, "settings", name), message)
+    if queue and queue.base is None:
+        return Problem(queue.place, message)
+    return compiled.base.problem(key, message) if compiled.base.path else Problem(("settings",), message)
 
 
 def _argument_problems(args: YarnArgs, settings: k.Keys) -> Iterator[Problem]:
@@ -110,26 +154,36 @@ def _argument_problems(args: YarnArgs, settings: k.Keys) -> Iterator[Problem]:
 
 
 def _write_labels(queue: Queue) -> None:
-    labels = [label for label in queue.guarantee if label and k.on_label(label, k.CAPACITY) in queue.keys]
+    """Lets a queue use the labels on which the intent puts it, or a queue below it."""
+    used = {each.label for each in queue.subtree() if each.sized_by_intent}
+    labels = [label for label in queue.guarantee if label and label in used]
     if queue.path == k.ROOT or not labels:
         return
-    allowed = k.split_list(queue.base_value(k.LABELS))
-    if queue.base is None or (allowed and "*" not in allowed):
+    allowed = k.split_list(stated := queue.base_value(k.LABELS))
+    if queue.base is None or (stated and "*" not in allowed):
         queue.keys[k.LABELS] = ",".join(dict.fromkeys([*allowed, *labels]))
     if queue.label and queue.sized_by_intent and not queue.children:
-        queue.keys["default-node-label-expression"] = queue.label
+        queue.keys[k.DEFAULT_LABEL] = queue.label
 
 
-def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
-    """Raises a leaf's user and application limits, whose defaults would stop it short of its ceiling."""
+def _write_limits(args: YarnArgs, queue: Queue, base: Base, before: Limits | None) -> None:
+    """Raises a leaf's user and application limits, whose defaults would stop it short of its ceiling.
+
+    A queue of the base gets them only to keep what it had `before`.
+    """
     guarantee, ceiling = queue.guarantee[queue.label], queue.ceiling[queue.label]
+    kept = None if queue.sized_by_intent else before
     keys = {}
-    if queue.sized_by_intent or queue.path == k.DEFAULT:
+    if not kept or (queue.path == k.DEFAULT and _one_user_can_fill(kept)):
         keys[k.USER_LIMIT_FACTOR] = _user_limit_factor(args, guarantee, ceiling)
     # The cluster's 10,000 applications are shared out by guarantee, so a small queue would get none.
     share = queue.guarantee.get("", NONE).memory / args.partitions[""].memory
     if share * 10_000 < MIN_APPLICATIONS and k.GLOBAL_MAX_APPLICATIONS not in base.keys:
-        keys[k.MAX_APPLICATIONS] = str(max(MIN_APPLICATIONS, queue.applications))
+        most = max(MIN_APPLICATIONS, queue.applications)
+        if kept and queue.options.applications is None:
+            most = min(most, kept.applications or 0)
+        if most:
+            keys[k.MAX_APPLICATIONS] = str(most)
     if queue.sized_by_intent:
         masters = args.master.times(queue.applications)
         needed = max(masters.memory / max(guarantee.memory, 1), masters.cpus / max(guarantee.cpus, 1))
@@ -144,6 +198,12 @@ def _write_limits(args: YarnArgs, queue: Queue, base: Base) -> None:
             keys[k.ALLOCATION] = f"memory-mb={largest.memory},vcores={largest.cpus},{args.gpu_resource}=0"
     needed_by_intent = (k.USER_LIMIT_FACTOR, k.ALLOCATION) if queue.sized_by_intent else ()
     queue.keys |= {n: v for n, v in keys.items() if n in needed_by_intent or queue.base_value(n) is None}
+
+
+def _one_user_can_fill(limits: Limits) -> bool:
+    return bool(limits.guarantee[""].memory) and not differing(
+        limits.user_limit.get("", NONE), limits.ceiling[""]
+    )
 
 
 def _user_limit_factor(args: YarnArgs, guarantee: Amounts, ceiling: Amounts) -> str:
