@@ -152,18 +152,59 @@ def test_a_mistake_that_hadoop_passes_over_gets_a_warning_with_its_line(tmp_path
     assert Path(warning.source).name in ("base.xml:3", "base.xml:4")
 
 
-def test_an_acl_that_begins_to_count_gets_a_warning(tmp_path):
-    base = base_file(tmp_path, ABSOLUTE | {"root.eng.acl_submit_applications": "eve"})
-    made = compiled(VISION, base=base, queues={"vision": {"submit": {"users": "ann"}}})
-    assert made.merged[f"{P}root.eng.acl_submit_applications"] == "eve"
-    assert "did nothing while root was open to all" in str(made.warnings[0])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "<hunter2/>",
+        "<configuration><hunter2/></configuration>",
+        '<?xml version="1.0" encoding="hunter2"?><configuration/>',
+        XML.replace("<value> </value>", "<value>a&hunter2;</value>"),
+        XML.replace("<value> </value>", "<value>a<hunter2</value>"),
+        XML.replace(f"{P}root.acl_submit_applications", "password=hunter2"),
+        XML.replace(f"{P}root.acl_submit_applications", "password\nhunter2"),
+        XML.replace('value="100"', 'value="hunter2"'),
+        XML.replace("acl_submit_applications</name><value> ", "state</name><value>hunter2"),
+    ],
+    ids=range(9),
+)
+def test_a_mistake_in_a_file_is_given_by_its_place_and_not_quoted(tmp_path, content):
+    (tmp_path / "base.xml").write_text(content, encoding="utf-8")
+    try:
+        problems = compiled(VISION, base=str(tmp_path / "base.xml")).warnings
+    except IntentError as error:
+        problems = error.problems
+    assert "base.xml" in problems[0].source
+    assert "hunter2" not in str(problems)
+
+
+def test_a_final_value_is_not_replaced_by_a_later_one(tmp_path):
+    again = f'<property name="{P}root.default.capacity" value="5"/></configuration>'
+    text = XML.replace('value="100"', 'value="100" final="true"').replace("</configuration>", again)
+    (tmp_path / "base.xml").write_text(text, encoding="utf-8")
+    assert read_base(str(tmp_path / "base.xml")).keys[f"{P}root.default.capacity"] == "100"
 
 
 @pytest.mark.parametrize(
     ("name", "messages"),
     [
-        ("ambari-bigtop-percent", ["Did you mean acl_administer_queue", f"Write {P}root.default.minimum"]),
-        ("submarine-absolute-gpu", ["user-limit-factor is set again", *["skips 'gpu'"] * 4]),
+        (
+            "ambari-bigtop-percent",
+            [
+                "Did you mean acl_administer_queue",
+                f"Write {P}root.default.minimum",
+                "root.default changes: one user's limit",
+                "resource-calculator becomes",
+            ],
+        ),
+        (
+            "submarine-absolute-gpu",
+            [
+                "user-limit-factor is set again",
+                *["skips 'gpu'"] * 4,
+                "root.default changes",
+                "can now be killed",
+            ],
+        ),
         ("submarine-mini-percent", []),
     ],
 )

@@ -28,6 +28,12 @@ def keys_in(xml):
     return {each.findtext("name"): each.findtext("value") for each in ElementTree.fromstring(xml)}
 
 
+def without_core(configuration):
+    """The keys of EMR's capacity-scheduler classification, but those for the label that EMR itself adds."""
+    assert configuration["Classification"] == "capacity-scheduler"
+    return {name: value for name, value in configuration["Properties"].items() if ".CORE." not in name}
+
+
 def test_every_form_holds_the_same_keys():
     options = {"ml": QueueOptions(submit={"groups": ["ml"]})}
     outputs = deploy(queues=options, settings={"note": NOTE}).result
@@ -41,10 +47,9 @@ def test_every_form_holds_the_same_keys():
         "yarn.acl.enable": "true",
     }
     site = outputs["yarn_site"] | outputs["resource_types"]
-    assert outputs["emr_configurations"] == [
-        {"Classification": "capacity-scheduler", "Properties": keys},
-        {"Classification": "yarn-site", "Properties": site},
-    ]
+    scheduler, yarn_site = outputs["emr_configurations"]
+    assert without_core(scheduler) == keys
+    assert yarn_site == {"Classification": "yarn-site", "Properties": site}
     assert outputs["dataproc_properties"] == {
         **{f"capacity-scheduler:{name}": value for name, value in keys.items()},
         **{f"yarn:{name}": value for name, value in site.items()},
@@ -77,6 +82,12 @@ def test_the_queues_are_inputs_with_or_without_a_url():
     assert set(without.inputs["queues"]) == {"root.default", "root.ml", "root.ml.vision", "root.prep"}
 
 
+def test_queues_with_a_guarantee_need_no_workloads():
+    options = {"ml": QueueOptions(guarantee={"gpus": 8, "cpus": 32, "memory": "128GiB"})}
+    [tree] = testing.run(lambda: YarnQueues("yarn", queues=options, **SECTION).spark).of_type(TREE)
+    assert tree.inputs["queues"]["root.ml"]["capacity"] == "[memory=131072,vcores=32,yarn.io/gpu=8]"
+
+
 def test_an_intent_that_does_not_fit_fails_the_preview():
     with pytest.raises(testing.RefusedError, match="cluster has 8 GPUs"):
         deploy(cluster=NODE | {"gpus": 8})
@@ -94,7 +105,7 @@ def test_the_command_line_plans_and_renders_with_a_base_beside_the_file(tmp_path
 
     keys = keys_in(run("render", "--format", "capacity-scheduler"))
     assert keys[f"{P}node-locality-delay"] == "7"
-    assert json.loads(run("render", "--format", "emr"))[0]["Properties"] == keys
+    assert without_core(json.loads(run("render", "--format", "emr"))[0]) == keys
     assert (
         json.loads(run("render", "--format", "dataproc"))[f"capacity-scheduler:{P}root.queues"]
         == "default,ml"

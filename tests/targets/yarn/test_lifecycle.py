@@ -11,6 +11,7 @@ from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.targets.yarn.cloud.client import Client
 from pulumi_accelerators.targets.yarn.cloud.inputs import Connection, TreeInputs
 from pulumi_accelerators.targets.yarn.cloud.lifecycle import QueueTreeLifecycle
+from pulumi_accelerators.targets.yarn.cloud.replies import Scheduler, as_json
 from tests.support.yarn import tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import free_address
 from tests.targets.yarn.proxy import Fault, proxy
@@ -64,11 +65,20 @@ def test_a_server_that_is_down_is_a_warning_at_preview_and_an_error_in_time():
         (Fault(None, 404, "<html><title>Not here</title></html>"), "404: Not here. Check that url"),
         (Fault(None, 401, headers={"WWW-Authenticate": "Negotiate"}), "Set kerberos: true"),
         (Fault(None, 302, headers={"Location": "/login"}), "/login, which is not followed"),
+        (Fault(None, 400, "User is not admin of all modified queues."), "Set user to one of yarn.admin.acl"),
     ],
 )
 def test_a_reply_from_something_else_says_what_to_check(fault, message):
     with proxy(None, fault) as server, pytest.raises(FailedError, match=message):
         tree_driver().check(tree_inputs(server.url, TWO))
+
+
+def test_a_share_that_is_not_finite_is_read_and_text_is_left_alone():
+    queue = r'{"queueName":"a\"INF","capacity":INF,"maxCapacity":NaN,"usedCapacity":-INF}'
+    text = '{"scheduler":{"schedulerInfo":{"queueName":"root","queues":{"queue":QUEUE}}}}'.replace(
+        "QUEUE", queue
+    )
+    assert list(Scheduler.model_validate_json(as_json(text)).by_path()) == ["root", 'root.a"INF']
 
 
 def test_the_sandbox_refuses_an_address_that_is_not_loopback():

@@ -8,8 +8,21 @@ from typer.testing import CliRunner
 
 from pulumi_accelerators.cli.main import app
 from pulumi_accelerators.provider.operations import FailedError
-from tests.support.yarn import P, refusal, tree_driver, tree_inputs
-from tests.targets.yarn.hadoop.servers import NODE, RM_PORTS, SEED, VERSION, capacity, free_address, hadoop
+from pulumi_accelerators.targets.yarn.exports.files import emr_configurations
+from tests.support.yarn import P, compiled, refusal, tree_driver, tree_inputs
+from tests.targets.yarn.hadoop.servers import (
+    EMR_KEYS,
+    NODE,
+    RM_PORTS,
+    SEED,
+    VERSION,
+    capacity,
+    free_address,
+    hadoop,
+    labelled_node,
+    site_xml,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +51,29 @@ def test_a_server_starts_from_a_rendered_file_and_says_that_its_store_is_not_mut
         assert not cluster.submit("vision", "eve")
         with pytest.raises(FailedError, match=r"Set yarn\.scheduler\.configuration\.store\.class"):
             tree_driver().check(tree_inputs(cluster.url, workloads))
+
+
+@pytest.mark.parametrize(
+    ("version", "settings"), [(VERSION, {}), (VERSION, {"legacy-queue-mode.enabled": "false"}), ("3.3.6", {})]
+)
+def test_the_emr_export_loads_over_emrs_own_keys_and_has_room_on_core(tmp_path, version, settings):
+    workloads = {"vision": {"replicas": 8, "memory": "16GiB", "queue": "ml.vision"}}
+    made = compiled(workloads, hadoop_version=version, settings=settings)
+    scheduler, site = (each["Properties"] for each in emr_configurations(made))
+    site |= {"yarn.node-labels.enabled": "true", "yarn.node-labels.fs-store.root-dir": tmp_path.as_uri()}
+    with hadoop(
+        tmp_path, version=version, scheduler_xml=site_xml(EMR_KEYS | scheduler), yarn_site=site
+    ) as cluster:
+        assert capacity(cluster.queues()["root.ml.vision"], "effectiveMin") == (8 * 16384, 8, 8)
+        assert cluster.submit("vision")
+        assert cluster.submit("default")
+        # With no nodes on CORE, Hadoop 3.3.6 writes shares of INF, which the client must read.
+        tree_driver().check(tree_inputs(cluster.url, workloads, hadoop_version=version, settings=settings))
+        with labelled_node(cluster, "CORE"):
+            for path in ("root.ml.vision", "root.default"):
+                wait_until(
+                    lambda p=path: capacity(cluster.queues()[p], "effectiveMin", "CORE")[0] >= 16384, path, 30
+                )
 
 
 def test_hadoop_3_3_0_drops_gpus_and_keeps_memory_and_vcores(tmp_path):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from pulumi_accelerators.provider.call import mark_of
 from pulumi_accelerators.provider.operations import FailedError
 from tests.support.programs import program
 from tests.support.yarn import P, base_file, compiled, tree_driver, tree_inputs
@@ -67,6 +68,7 @@ FAULTS = {
     "dropped-after": Fault("PUT", passed_on=True),
     "no-active": Fault("PUT", 307, headers={"Refresh": "1; url={path}"}),
     "no-active-200": Fault("PUT", 200, "Can not find any active RM. Will retry in next 5 seconds."),
+    "no-active-at-all": Fault("GET", 200, "There is no active RM right now."),
     "unconfirmed": Fault("PUT", 200, "<html>Please sign in</html>"),
     "401": Fault("PUT", 401),
     "5xx-on-validate": Fault("POST", 502),
@@ -261,6 +263,80 @@ def test_a_forced_replacement_keeps_the_queues(cluster, driver):
     assert gpus(cluster) == {"ml": 4, "ml.vision": 4, "etl": 2}
 
 
+def renamed(driver, name):
+    """What an alias does: the same entry in state, under another URN."""
+    other = tree_driver(name)
+    other.id, other.inputs, other.state = driver.id, driver.inputs, driver.state
+    return other
+
+
+def as_the_first_release_left_it(cluster, driver):
+    """Its id was the mark of its URN, and it recorded no holder."""
+    old, new = mark_of(driver.id), mark_of(mark_of(driver.urn))
+    marks = {key: value for key, value in cluster.stored().items() if key.endswith(old)}
+    earlier = {key.replace(old, new): re.sub(r',"id":.*"', "", value) for key, value in marks.items()}
+    cluster.change(dict.fromkeys(marks) | earlier)
+    driver.id = mark_of(driver.urn)
+    del driver.state["holder"]
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_a_new_tree_under_a_renamed_ones_name_leaves_its_queues_alone(cluster, is_upgraded):
+    inputs, first = tree_inputs(cluster.url, FIRST), tree_driver("ml")
+    first.up(inputs)
+    if is_upgraded:
+        as_the_first_release_left_it(cluster, first)
+        assert first.up(inputs) == "same"
+        first.up(inputs, replace=True)
+    legacy, new = renamed(first, "legacy"), tree_driver("ml")
+    legacy.up(inputs)
+    settled(legacy, inputs)
+
+    with pytest.raises(FailedError, match="belongs to another stack or component"):
+        new.up(tree_inputs(cluster.url, SECOND))
+    new.up(tree_inputs(cluster.url, {"chat": {}}))
+    assert gpus(cluster) == {"ml": 4, "ml.vision": 4, "etl": 2, "chat": 1}
+    new.destroy()
+    assert legacy.up(inputs, replace=True) == "replace"
+    assert gpus(cluster) == {"ml": 4, "ml.vision": 4, "etl": 2}
+    legacy.destroy()
+    assert cluster.stored() == SEED
+
+
+def test_a_new_tree_is_kept_apart_from_one_whose_rename_is_not_applied_yet(cluster):
+    tree_driver("ml").up(tree_inputs(cluster.url, FIRST))
+    tree_driver("ml").up(tree_inputs(cluster.url, {"chat": {}}))
+    assert gpus(cluster) == {"ml": 4, "ml.vision": 4, "etl": 2, "chat": 1}
+
+
+def test_a_create_that_never_reached_state_is_carried_on_with(cluster, driver):
+    tree_driver().up(tree_inputs(cluster.url, FIRST))
+    driver.up(tree_inputs(cluster.url, SECOND))
+    driver.destroy()
+    assert cluster.stored() == SEED
+
+
+def test_odd_queues_of_others_stop_nothing(cluster, driver):
+    odd = {
+        "root.queues": "default,2024,true,été,users",
+        "root.default.capacity": "[memory=8192,vcores=8]",
+        "root.2024.capacity": "0",
+        "root.été.capacity": "[memory=1Gi,vcores=1]",
+        "root.été.accelerators-note": "not ours",
+        "root.été.some key": "1",
+        "root.users.capacity": "[memory=8192,vcores=8]",
+        "root.users.auto-create-child-queue.enabled": "true",
+        "root.users.leaf-queue-template.capacity": "[memory=1024,vcores=1]",
+    }
+    cluster.change({P + name: value for name, value in odd.items()})
+    before = cluster.stored()
+    driver.up(inputs := tree_inputs(cluster.url, FIRST))
+    settled(driver, inputs)
+    driver.destroy()
+    assert cluster.stored() == before
+    assert "root.été" in tree_driver().import_(f"{cluster.url}?user={ADMIN}")["queues"]
+
+
 def test_queues_from_the_rendered_file_are_carried_on_with(cluster, driver):
     driver.up(tree_inputs(None, FIRST))
     cluster.change(compiled(FIRST).merged)
@@ -296,7 +372,7 @@ def test_a_cluster_smaller_than_stated_gets_a_warning(cluster, driver):
 
 
 def test_markup_in_a_value_stays_text(cluster, driver):
-    note = '<a> & </value> "é" ${user.name}'
+    note = '<a> & </value> "é" \r ${user.name}'
     inputs = tree_inputs(cluster.url, FIRST, settings={"note": note})
     driver.up(inputs)
     assert cluster.stored()[f"{P}note"] == note

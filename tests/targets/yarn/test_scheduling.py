@@ -60,11 +60,7 @@ def test_a_queue_gets_its_guarantee_back_from_a_borrower(cluster):
 def test_a_labelled_queue_runs_on_its_nodes(cluster):
     [node] = cluster.get("nodes")["nodes"]["node"]
 
-    def label_node(*names):
-        body = {"nodeToLabels": [{"nodeId": node["id"], "labels": names}]}
-        cluster.ask("POST", "replace-node-to-labels", json=body).raise_for_status()
-
-    label_node("fast")
+    cluster.label_node(node["id"], "fast")
     try:
         deploy(
             cluster,
@@ -83,7 +79,7 @@ def test_a_labelled_queue_runs_on_its_nodes(cluster):
         with cluster.greedy("train:50:2048:1:1"):
             wait_until(lambda: held() == 10, "the ceiling", seconds=60)
     finally:
-        label_node()
+        cluster.label_node(node["id"])
 
 
 def test_acls_admit_only_those_named_and_mappings_place_their_applications(cluster):

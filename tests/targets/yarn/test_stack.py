@@ -85,3 +85,20 @@ def test_the_life_of_a_tree(stack, cluster):
     stack.destroy()
     assert cluster.stored() == SEED
     assert effective() == {"root.default": (1048576, 256, 64)}
+
+
+def test_a_component_renamed_by_alias_keeps_its_queues_from_a_new_one_of_its_old_name(stack, cluster):
+    def up(*components):
+        section = f"hadoop_version={VERSION!r}, cluster={NODE!r}, url={cluster.url!r}, user={ADMIN!r}"
+        lines = (f"YarnQueues({each}, {section})" for each in components)
+        stack.program("\n".join(["from pulumi_accelerators import YarnQueues", *lines]))
+        stack.up()
+        return cluster.queues().keys() - {"root", "root.default"}
+
+    vision = "queues={'vision': {'guarantee': {'gpus': 4}}}"
+    up(f"'ml', {vision}")
+    up(f"'legacy', pulumi.ResourceOptions(aliases=[pulumi.Alias(name='ml')]), {vision}")
+    assert up(f"'legacy', {vision}", "'ml', workloads={'chat': {}}") == {"root.vision", "root.chat"}
+    assert up(f"'legacy', {vision}") == {"root.vision"}
+    stack.destroy()
+    assert cluster.stored() == SEED

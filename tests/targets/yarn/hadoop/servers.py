@@ -2,14 +2,17 @@
 
 import contextlib
 import functools
+import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 import httpx
@@ -20,13 +23,22 @@ VERSION = "3.4.2"
 ADMIN = "admin"
 GPU = "yarn.io/gpu"
 NODE = {"gpus": 64, "cpus": 256, "memory": "1TiB"}
-SEED = {
+LABELLED_NODE = {"gpus": 16, "cpus": 64, "memory": "256GiB"}
+CALCULATOR = {
     "yarn.scheduler.capacity.resource-calculator": (
         "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
-    ),
+    )
+}
+SEED = CALCULATOR | {
     "yarn.scheduler.capacity.root.queues": "default",
     "yarn.scheduler.capacity.root.default.capacity": "100",
 }
+EMR_KEYS = {
+    f"yarn.scheduler.capacity.{path}.accessible-node-labels{name}": value
+    for path in ("root", "root.default")
+    for name, value in (("", "*"), (".CORE.capacity", "100"))
+}
+"""What EMR's guide says that it sets, before a cluster's configurations are laid over it."""
 
 _JAVA = [
     "java",
@@ -83,6 +95,12 @@ def classpath(version):
         return jars.read_text()
 
 
+@functools.cache
+def _tls():
+    """Without one to share, httpx loads the authorities for each request."""
+    return ssl.create_default_context()
+
+
 @dataclass(frozen=True)
 class Cluster:
     url: str
@@ -97,11 +115,12 @@ class Cluster:
             headers={"Accept": "application/json"} | request.pop("headers", {}),
             timeout=120,
             trust_env=False,
+            verify=_tls(),
             **request,
         )
 
     def get(self, path):
-        return self.ask("GET", path).raise_for_status().json()
+        return json.loads(self.ask("GET", path).raise_for_status().text.replace('":INF', '":Infinity'))
 
     def stored(self):
         return {each["name"]: each["value"] for each in self.get("scheduler-conf")["property"]}
@@ -159,6 +178,20 @@ class Cluster:
         self.change({f"yarn.scheduler.capacity.{path}.state": "STOPPED" for path in extra})
         self.change(dict.fromkeys(self.stored()) | seed)
 
+    def load(self, keys):
+        """Gives new queues of these keys alone, as a restart would."""
+        prefix = "yarn.scheduler.capacity.root."
+        between = {f"{prefix}queues": "between", f"{prefix}between.capacity": "100"}
+        # A queue that stays would keep its state and its largest container, so all of them go first.
+        for wanted in (between, keys):
+            paths = [path for path in self.queues() if path != "root"]
+            self.change({f"yarn.scheduler.capacity.{path}.state": "STOPPED" for path in paths})
+            self.change(dict.fromkeys(self.stored()) | CALCULATOR | wanted)
+
+    def label_node(self, node, *labels):
+        body = {"nodeToLabels": [{"nodeId": node, "labels": labels}]}
+        self.ask("POST", "replace-node-to-labels", json=body).raise_for_status()
+
     @contextlib.contextmanager
     def greedy(self, *asks):
         """One user's applications, each as queue:containers:MiB:vcores:GPUs."""
@@ -191,8 +224,8 @@ def amounts(resource):
 
 def capacity(queue, kind, label=""):
     """`kind` is one of effectiveMin, effectiveMax, configuredMin and configuredMax."""
-    partitions = queue["capacities"]["queueCapacitiesByPartition"]
-    return amounts(next(each for each in partitions if each["partitionName"] == label)[f"{kind}Resource"])
+    partitions = {each["partitionName"]: each for each in queue["capacities"]["queueCapacitiesByPartition"]}
+    return amounts(partitions[label][f"{kind}Resource"]) if label in partitions else (0, 0, 0)
 
 
 @contextlib.contextmanager
@@ -265,3 +298,32 @@ def hadoop(folder, *, version=VERSION, scheduler_xml=None, yarn_site=None, core_
         if node:
             running.enter_context(daemon(cluster, f"{server}.nodemanager.NodeManager", has_node))
         yield cluster
+
+
+@contextlib.contextmanager
+def labelled_node(cluster, label):
+    """Runs one more NodeManager, the size of `LABELLED_NODE`, with a new label."""
+    folder = cluster.folder / label
+    folder.mkdir()
+    properties = ElementTree.parse(cluster.folder / "yarn-site.xml").getroot()
+    site = {each.findtext("name"): each.findtext("value") for each in properties}
+    site |= {name: value for name, value in _yarn_site(folder).items() if ".nodemanager." in name} | {
+        "yarn.nodemanager.resource.memory-mb": 256 * 1024,
+        "yarn.nodemanager.resource.cpu-vcores": LABELLED_NODE["cpus"],
+        f"yarn.nodemanager.resource-type.{GPU}": LABELLED_NODE["gpus"],
+    }
+    (folder / "yarn-site.xml").write_text(site_xml(site))
+    for name in ("core-site.xml", "log4j.properties"):
+        shutil.copy(cluster.folder / name, folder)
+    port = site["yarn.nodemanager.address"].rpartition(":")[2]
+
+    def node_ids():
+        return [
+            each["id"] for each in cluster.get("nodes")["nodes"]["node"] if each["id"].endswith(f":{port}")
+        ]
+
+    main = "org.apache.hadoop.yarn.server.nodemanager.NodeManager"
+    with daemon(Cluster(cluster.url, folder, cluster.version), main, node_ids):
+        cluster.ask("POST", "add-node-labels", json={"nodeLabelInfo": [{"name": label}]}).raise_for_status()
+        cluster.label_node(node_ids()[0], label)
+        yield
