@@ -5,6 +5,7 @@ import pytest
 from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.targets.yarn.planning.amounts import read_amounts
 from pulumi_accelerators.targets.yarn.planning.base import MAX_BYTES, read_base
+from pulumi_accelerators.targets.yarn.planning.keys import DOMINANT
 from tests.support.programs import outside_file
 from tests.support.yarn import P, base_file, compiled, refusal
 
@@ -146,7 +147,8 @@ def test_a_rendered_file_as_the_base_gives_the_same_file(tmp_path):
     ],
 )
 def test_a_mistake_that_hadoop_passes_over_gets_a_warning_with_its_line(tmp_path, keys, message):
-    assert compiled(VISION, base=base_file(tmp_path, STOCK)).warnings == []
+    faultless = STOCK | {"resource-calculator": DOMINANT}
+    assert compiled(VISION, base=base_file(tmp_path, faultless)).warnings == []
     warning = compiled(VISION, base=base_file(tmp_path, STOCK | keys)).warnings[0]
     assert message in warning.message
     assert Path(warning.source).name in ("base.xml:3", "base.xml:4")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pulumi_accelerators.targets.yarn.exports import files
+from pulumi_accelerators.targets.yarn.planning.keys import DOMINANT
 from tests.support.yarn import P, base_file, compiled
 
 VISION = {"vision": {"replicas": 24}}
@@ -96,7 +97,7 @@ def test_a_large_workload_says_that_the_exports_cap_every_queues_containers(on):
     made = on(STOCK, large)
     assert "set yarn.scheduler.maximum-allocation-mb to 16384" in said(made)
     assert "containers of every queue, also of root.default" in said(made)
-    stated = on(STOCK, large, maximum_allocation={"memory": "200GiB"})
+    stated = on(STOCK | {"resource-calculator": DOMINANT}, large, maximum_allocation={"memory": "200GiB"})
     assert stated.warnings == []
     assert files.yarn_site(stated)["yarn.scheduler.maximum-allocation-mb"] == "204800"
 
@@ -160,6 +161,7 @@ def test_a_warning_about_the_whole_cluster_or_a_new_queue_has_a_remedy(on, keys,
 def test_another_calculator_in_the_base_gets_a_warning(on):
     keys = STOCK | {"resource-calculator": "org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator"}
     assert "base.xml:4: base: resource-calculator becomes the dominant one" in said(on(keys))
+    assert "resource-calculator becomes the dominant one" in said(on(STOCK))
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,31 @@ def test_queues_with_a_guarantee_need_no_workloads():
     assert tree.inputs["queues"]["root.ml"]["capacity"] == "[memory=131072,vcores=32,yarn.io/gpu=8]"
 
 
+def test_a_file_with_only_queues_is_planned_rendered_and_deployed(tmp_path):
+    intent = tmp_path / "intent.json"
+    queues = {"ml": {"guarantee": {"gpus": 8, "cpus": 32, "memory": "128GiB"}}}
+    intent.write_text(json.dumps({"yarn": SECTION | {"queues": queues}}))
+    capacity = "[memory=131072,vcores=32,yarn.io/gpu=8]"
+
+    planned = CliRunner().invoke(app, ["plan", str(intent)])
+    assert (planned.exit_code, "root.ml" in planned.stdout) == (0, True)
+    rendered = CliRunner().invoke(app, ["render", str(intent), "--format", "capacity-scheduler"])
+    assert keys_in(rendered.stdout)[f"{P}root.ml.capacity"] == capacity
+    [tree] = testing.run(lambda: Fleet.from_file("all", intent).outputs).of_type(TREE)
+    assert tree.inputs["queues"]["root.ml"]["capacity"] == capacity
+
+
+def test_a_file_with_neither_workloads_nor_queues_is_refused(tmp_path):
+    (tmp_path / "intent.json").write_text(json.dumps({"yarn": SECTION}))
+    refused = CliRunner().invoke(app, ["plan", str(tmp_path / "intent.json")])
+    assert "workloads: is required" in str(refused.exception)
+
+
+def test_a_component_with_neither_workloads_nor_queues_is_refused():
+    with pytest.raises(testing.RefusedError, match="workloads: is required"):
+        testing.run(lambda: YarnQueues("yarn", **SECTION).spark)
+
+
 def test_an_intent_that_does_not_fit_fails_the_preview():
     with pytest.raises(testing.RefusedError, match="cluster has 8 GPUs"):
         deploy(cluster=NODE | {"gpus": 8})

@@ -82,6 +82,7 @@ class YarnArgs(Args):
     """The cluster, its queues, and how to reach its ResourceManager."""
 
     paths: ClassVar[tuple[str, ...]] = ("base",)
+    without_workloads: ClassVar[tuple[str, ...]] = ("queues",)
 
     hadoop_version: HadoopVersion = Field(description="The cluster's version of Hadoop, such as 3.4.2.")
     cluster: Resources = Field(description="What the nodes with no label offer to YARN, in all.")

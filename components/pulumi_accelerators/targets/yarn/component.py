@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import pulumi
 from pulumi import Input, Output
 
+from pulumi_accelerators.intent.errors import Problem, refuse
 from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth, without_traceback
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
 from pulumi_accelerators.targets.yarn.exports import files
@@ -66,6 +67,9 @@ class YarnQueues(Component[YarnArgs]):
         ca_certificate: Input[str] | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in YarnArgs.model_fields}
+        if workloads is None and not queues:
+            with without_traceback(name):
+                refuse([Problem(("workloads",), "is required, unless queues states some queues")])
         super().__init__(name, opts, workloads={} if workloads is None else workloads, **arguments)
 
     def grow(self, planned: Planned[YarnArgs], after: Sequence[pulumi.Resource]) -> Growth:

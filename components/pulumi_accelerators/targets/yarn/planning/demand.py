@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pulumi_accelerators.intent.errors import Place, Problem, choices, refuse
 from pulumi_accelerators.intent.quantities import MIB
-from pulumi_accelerators.intent.workload import Capacity, ComputeType, Workload
+from pulumi_accelerators.intent.workload import ComputeType, Workload
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
 from pulumi_accelerators.targets.yarn.fields import queue_path
 from pulumi_accelerators.targets.yarn.planning import keys as k
@@ -197,10 +197,3 @@ def approximations(queue: Queue) -> Iterator[Problem]:
             yield Problem(
                 place, "YARN does not know GPUs' models or memory. See that the queue's nodes will do"
             )
-        stated = {
-            "capacity": workload.capacities != (Capacity.ON_DEMAND,),
-            "reservation": workload.reservation,
-            "container": workload.container,
-        }
-        if unused := [each for each, value in stated.items() if value]:
-            yield Problem(place, f"a queue buys and runs nothing, so these are not used: {', '.join(unused)}")

@@ -29,6 +29,10 @@ class Cluster:
     gpu: str
     version: tuple[int, ...]
 
+    def mixes_modes(self, keys: k.Keys) -> bool:
+        """Whether the scheduler runs outside legacy mode, which releases before 3.4 cannot."""
+        return k.allows_mixed_modes(keys) and self.version >= (3, 4, 0)
+
 
 @dataclass
 class Limits:
@@ -80,7 +84,7 @@ def effective_limits(keys: k.Keys, cluster: Cluster) -> dict[str, Limits]:
         is_leaf = not (children[path] or k.creates_queues(own))
         found[path] = _inherited(path, own, found.get(k.parent(path)), is_leaf, names[k.leaf_name(path)] == 1)
 
-    mixed_modes = k.allows_mixed_modes(keys) and cluster.version >= (3, 4, 0)
+    mixed_modes = cluster.mixes_modes(keys)
     for label, size in cluster.partitions.items():
         exact: dict[str, tuple[_Exact, _Exact]] = {k.ROOT: (size, size)}
         for parent, below in children.items():

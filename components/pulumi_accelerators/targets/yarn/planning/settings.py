@@ -22,7 +22,7 @@ from pulumi_accelerators.targets.yarn.planning.describe import summary
 from pulumi_accelerators.targets.yarn.planning.limits import Cluster, Limits, effective_limits
 from pulumi_accelerators.targets.yarn.planning.side_effects import differing
 from pulumi_accelerators.targets.yarn.planning.sizing import PartitionSizer
-from pulumi_accelerators.targets.yarn.planning.validation import ceilings_out_of_order, faults
+from pulumi_accelerators.targets.yarn.planning.validation import faults, overruled_ceilings
 from pulumi_accelerators.targets.yarn.planning.yarn_site import DEFAULT_MAX_ALLOCATION, cluster_wide_changes
 
 MIN_APPLICATIONS = 100
@@ -71,9 +71,10 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     warnings = list(ignored_settings(base, args.gpu_resource))
     cluster = cluster_of(args)
     before = effective_limits(base.keys, cluster)
-    base_faults = list(ceilings_out_of_order(base.keys, args.gpu_resource))
     leaves_legacy_mode = k.allows_mixed_modes(settings) and not k.allows_mixed_modes(base.keys)
     base.keys |= settings
+    # Compiling rewrites some of the base's ceilings, after which their faults cannot be seen.
+    base_faults = list(overruled_ceilings(base.keys, cluster))
     tree = queue_tree(args, planned.workloads, base)
     problems = [problem for queue in tree.values() for problem in unmet_needs(args, queue)]
     refused = bool(problems)

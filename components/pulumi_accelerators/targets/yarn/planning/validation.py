@@ -26,7 +26,7 @@ _SUM_TOLERANCE = 0.05
 
 def faults(keys: k.Keys, limits: Mapping[str, Limits], cluster: Cluster) -> Iterator[Finding]:
     queues, children = k.by_queue(keys), k.tree(keys)
-    is_legacy = not (k.allows_mixed_modes(keys) and cluster.version >= (3, 4, 0))
+    is_legacy = not cluster.mixes_modes(keys)
     for path, own in queues.items():
         found = [
             *_values(own, limits[path].is_leaf),
@@ -35,7 +35,7 @@ def faults(keys: k.Keys, limits: Mapping[str, Limits], cluster: Cluster) -> Iter
             *(_sums(own, [queues[child] for child in children[path]], path, cluster) if is_legacy else ()),
         ]
         yield from ((k.key(path, name), f"{name} of {path} {text}") for name, text in found)
-    yield from ceilings_out_of_order(keys, cluster.gpu)
+    yield from overruled_ceilings(keys, cluster)
     if keys.get(f"{k.PREFIX}mapping-rule-format", "").strip() != "json":
         yield from _mappings(keys, queues, limits)
 
@@ -91,13 +91,10 @@ def _inheritance(path: str, queues: Mapping[str, k.Keys], limits: Mapping[str, L
 def _modes(own: k.Keys) -> Iterator[Finding]:
     absolute = is_absolute(own.get(k.CAPACITY))
     for label in ("", *k.labels_in(own)):
-        name, ceiling = k.on_label(label, k.CAPACITY), k.on_label(label, k.CEILING)
+        name = k.on_label(label, k.CAPACITY)
         if is_absolute(own.get(name)) != absolute:
             kind = "amounts" if absolute else "a share"
             yield name, f"is not {kind}, as its capacity is, {_REFUSED}. Correct it, or add {label} to labels"
-        elif ignores_ceiling(own, label) and decimal(own.get(ceiling, "100")) not in (100, -1):
-            kind = "amounts" if absolute else "a percentage"
-            yield ceiling, f"is ignored by Hadoop. Write it as {kind}, like the queue's capacity"
 
 
 def _sums(own: k.Keys, children: Sequence[k.Keys], path: str, cluster: Cluster) -> Iterator[Finding]:
@@ -115,7 +112,24 @@ def _sums(own: k.Keys, children: Sequence[k.Keys], path: str, cluster: Cluster) 
                 yield name, f"{text}. Hadoop refuses that, or scales them down. Raise it"
 
 
-def ceilings_out_of_order(keys: k.Keys, gpu: str) -> Iterator[Finding]:
+def overruled_ceilings(keys: k.Keys, cluster: Cluster) -> Iterator[Finding]:
+    """The ceilings that do not hold as they are written."""
+    yield from _ceilings_out_of_order(keys, cluster.gpu)
+    if not cluster.mixes_modes(keys):
+        yield from _ignored_ceilings(keys)
+
+
+def _ignored_ceilings(keys: k.Keys) -> Iterator[Finding]:
+    for path, own in k.by_queue(keys).items():
+        for label in ("", *k.labels_in(own)) if path != k.ROOT else ():
+            name = k.on_label(label, k.CEILING)
+            if ignores_ceiling(own, label) and decimal(own.get(name, "100")) not in (100, -1):
+                kind = "a percentage" if is_absolute(own[name]) else "amounts"
+                advice = f"Write it as {kind}, like the queue's capacity"
+                yield k.key(path, name), f"{name} of {path} is ignored by Hadoop. {advice}"
+
+
+def _ceilings_out_of_order(keys: k.Keys, gpu: str) -> Iterator[Finding]:
     """Absolute ceilings that are below the queue's guarantee, or above the ceiling of an ancestor.
 
     Hadoop compares only the dominant share, so it passes some of these, and the lower ceiling then holds.

@@ -108,8 +108,7 @@ def cluster_wide_changes(
             "now be killed while their queue is over its guarantee. State true or false"
         )
         yield Problem(("preemption",), message)
-    calculator = base.keys.get(k.CALCULATOR)
-    if (calculator or len(theirs) > 1) and (calculator or "").strip() != k.DOMINANT:
+    if base.keys.get(k.CALCULATOR, "").strip() != k.DOMINANT:
         message = (
             f"resource-calculator becomes the dominant one, so vcores begin to count against the limits of "
             f"{names}. See that the nodes offer enough, and then set it in the base"
