@@ -207,3 +207,10 @@ def test_the_order_of_the_input_changes_nothing():
     assert list(compiled(dict(reversed(workloads.items())), **backwards).merged.items()) == list(
         forwards.items()
     )
+
+
+def test_before_hadoop_3_4_default_is_kept_off_a_label_only_once_a_queue_uses_it():
+    args = {"hadoop_version": "3.3.6", "labels": FAST}
+    assert compiled({"a": {}}, **args).merged == compiled({"a": {}}, hadoop_version="3.3.6").merged
+    default = compiled({"a": {}}, queues={"a": {"label": "fast"}}, **args).queues["root.default"]
+    assert read_amounts(default["accessible-node-labels.fast.maximum-capacity"]) == (1, 0, 0)

@@ -59,7 +59,7 @@ def _mirrored(parent: Queue) -> dict[str, tuple[Amounts, Amounts]]:
 
     The size of CORE is not known. Where it is smaller, Hadoop scales the guarantees down in proportion.
     """
-    found = {}
+    found: dict[str, tuple[Amounts, Amounts]] = {}
     for queue in parent.children:
         if not queue.sized_by_intent and "*" not in (queue.base_value(k.LABELS) or "*"):
             # The base keeps this queue, and all below it, off CORE.

@@ -140,7 +140,8 @@ class PartitionSizer:
     def _would_gain(self, queue: Queue, parent: Queue) -> bool:
         """Whether a queue needs keys to stay off this label. Before 3.4, it gets its parent's labels."""
         had_it = is_absolute(queue.base_value(k.CAPACITY)) and self._is_on_partition(parent)
-        return self.needs_memory and not had_it
+        parent_has_it = self._is_on_partition(parent) or self.guarantee_key in parent.keys
+        return self.needs_memory and parent_has_it and not had_it
 
     def _can_stay_closed(self, queue: Queue) -> bool:
         """Whether a queue has 0% and a ceiling of 0%, which Hadoop allows beside amounts, below root."""
