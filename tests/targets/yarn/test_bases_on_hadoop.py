@@ -28,15 +28,26 @@ def prefixed(keys):
     return {P + name: value for name, value in keys.items()}
 
 
-@pytest.mark.parametrize("way", [{"convert": True}, {"settings": NOT_LEGACY}], ids=["convert", "not-legacy"])
-def test_a_closed_queue_is_granted_no_container(cluster, tmp_path, way):
+def test_a_closed_queue_is_granted_no_container(cluster, tmp_path):
     cluster.change(prefixed(CLOSED))
     before, driver = cluster.stored(), tree_driver()
-    driver.up(tree_inputs(cluster.url, VISION, base=base_file(tmp_path, CLOSED), **way))
+    driver.up(tree_inputs(cluster.url, VISION, base=base_file(tmp_path, CLOSED), convert=True))
     with cluster.greedy(*(f"{name}:2:1024:1:1" for name in ("default", "old", "web", "vision"))):
         settle_at(cluster, {"root.default": 0, "root.eng.old": 0, "root.eng.web": 2, "root.vision": 2})
-    if "convert" in way:
-        assert capacity(cluster.queues()["root.default"], "effectiveMax") == (0, 0, 0)
+    assert capacity(cluster.queues()["root.default"], "effectiveMax") == (0, 0, 0)
+    driver.destroy()
+    assert cluster.stored() == before
+
+
+def test_outside_legacy_mode_a_closed_queue_admits_no_application_that_would_hold_up_others(
+    cluster, tmp_path
+):
+    cluster.change(prefixed(CLOSED))
+    before, driver = cluster.stored(), tree_driver()
+    driver.up(tree_inputs(cluster.url, VISION, base=base_file(tmp_path, CLOSED), settings=NOT_LEGACY))
+    assert [cluster.submit(name) for name in ("default", "old")] == [None, None]
+    with cluster.greedy("web:2:1024:1:1", "vision:2:1024:1:1"):
+        settle_at(cluster, {"root.eng.web": 2, "root.vision": 2})
     driver.destroy()
     assert cluster.stored() == before
 

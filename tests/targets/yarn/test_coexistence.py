@@ -62,6 +62,18 @@ def test_default_gets_no_higher_limit_than_the_base_gave_it(on):
     assert empty["capacity"] == "[memory=0,vcores=0,yarn.io/gpu=0]"
 
 
+def test_outside_legacy_mode_a_closed_queue_admits_no_applications_or_gets_a_warning(on):
+    closed = {"capacity": "0", "maximum-capacity": "0", "maximum-applications": "5"}
+    keys = SHARES | {"root.eng.capacity": "100"} | {f"root.default.{n}": v for n, v in closed.items()}
+    args = {"convert": False, "settings": {"legacy-queue-mode.enabled": "false"}}
+    made = on(keys, **args)
+    assert made.queues["root.default"]["maximum-applications"] == "0"
+    assert "root.default changes: its applications, from about 5 to 0" in said(made)
+    stated = on(keys, queues={"default": {"settings": {"maximum-applications": 9}}}, **args)
+    assert stated.queues["root.default"]["maximum-applications"] == "9"
+    assert "can hold up other queues" in said(stated)
+
+
 def test_a_ceiling_does_not_follow_a_parent_that_grows_for_the_intent(on):
     keys = NESTED | {"root.eng.maximum-capacity": "75", "root.eng.web.maximum-capacity": "100"}
     queues = on(keys, {"a": {"max_replicas": 64, "queue": "eng.a"}}).queues

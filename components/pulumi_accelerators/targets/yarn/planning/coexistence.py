@@ -38,6 +38,33 @@ def keep_closed(args: YarnArgs, tree: Tree, before: ByQueue, after: ByQueue) -> 
                 queue.keys[k.on_label(label, k.CEILING)] = _CLOSED.as_capacity(args.counted_gpu)
 
 
+def refuse_applications_when_closed(tree: Tree, base: Base, before: ByQueue) -> Iterator[Problem]:
+    """Keeps applications out of the leaves that `keep_closed` has closed outside legacy mode.
+
+    There the ceiling is small only in memory. The scheduler then offers each node to a waiting application,
+    takes the offer back, and never gets to the queues that come after it. Yields a warning for each leaf that
+    must go on admitting applications, because it is open on another partition or its options say so.
+    """
+    for path, old in before.items():
+        queue = tree[path]
+        closed = [
+            name
+            for label, ceiling in old.ceiling.items()
+            if not ceiling.memory and (name := k.on_label(label, k.CEILING)) in queue.keys
+        ]
+        if not (closed and old.applications) or queue.sized_by_intent or queue.options.ceiling:
+            continue
+        if len(closed) == len(old.ceiling) and k.MAX_APPLICATIONS not in queue.options.settings:
+            queue.keys[k.MAX_APPLICATIONS] = "0"
+        else:
+            message = (
+                f"{closed[0]} of {path} cannot be 0 outside legacy mode, so it is 1MiB. An application that "
+                "waits for those nodes there can hold up other queues. Use convert: true in legacy mode, or "
+                "see that none asks for them"
+            )
+            yield base.problem(k.key(path, closed[0]), message)
+
+
 def application_limits(
     keys: k.Keys, before: ByQueue, cluster: Cluster, leaves_legacy_mode: bool
 ) -> dict[str, str]:

@@ -16,6 +16,7 @@ from pulumi_accelerators.targets.yarn.planning.coexistence import (
     changes_to_the_base,
     keep_closed,
     obstacles,
+    refuse_applications_when_closed,
 )
 from pulumi_accelerators.targets.yarn.planning.demand import Queue, approximations, queue_tree, unmet_needs
 from pulumi_accelerators.targets.yarn.planning.describe import summary
@@ -106,6 +107,8 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     compiled = CompiledQueues(args, base, tree, {k.CALCULATOR: k.DOMINANT} | settings, mapped, ())
     if base.path:
         keep_closed(args, tree, before, effective_limits(compiled.merged, cluster))
+        if cluster.mixes_modes(base.keys):
+            warnings += refuse_applications_when_closed(tree, base, before)
     theirs = {path: limits for path, limits in before.items() if not tree[path].sized_by_intent}
     for path, count in application_limits(compiled.merged, theirs, cluster, leaves_legacy_mode).items():
         tree[path].keys[k.MAX_APPLICATIONS] = count
