@@ -1,6 +1,5 @@
 """The arguments of `YarnQueues`, which are also the `yarn` section of an intent file."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -18,6 +17,7 @@ from pulumi_accelerators.targets.yarn.fields import (
     ResourceName,
     Url,
     Value,
+    version_numbers,
 )
 from pulumi_accelerators.targets.yarn.planning.amounts import GPU, NONE, Amounts
 
@@ -82,6 +82,7 @@ class YarnArgs(Args):
     """The cluster, its queues, and how to reach its ResourceManager."""
 
     paths: ClassVar[tuple[str, ...]] = ("base",)
+    without_workloads: ClassVar[tuple[str, ...]] = ("queues",)
 
     hadoop_version: HadoopVersion = Field(description="The cluster's version of Hadoop, such as 3.4.2.")
     cluster: Resources = Field(description="What the nodes with no label offer to YARN, in all.")
@@ -102,7 +103,7 @@ class YarnArgs(Args):
 
     @cached_property
     def version(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"[0-9]+", self.hadoop_version)[:3]))
+        return version_numbers(self.hadoop_version)
 
     @property
     def counts_gpus(self) -> bool:
@@ -120,6 +121,11 @@ class YarnArgs(Args):
     @cached_property
     def has_gpus(self) -> bool:
         return any(size.gpus for size in self.partitions.values())
+
+    @property
+    def counted_gpu(self) -> str | None:
+        """The name of the GPU resource type, if capacities are to name it."""
+        return self.gpu_resource if self.has_gpus and self.counts_gpus else None
 
     @cached_property
     def master(self) -> Amounts:
