@@ -14,7 +14,7 @@ from tests.support.planning import Deployment, fresh
 L4 = "g2-standard-4"
 ON_L4 = {"accelerators": "l4"}
 ON_DEMAND_AND_SPOT = {"web": ON_L4, "batch": ON_L4 | {"capacity": "spot"}}
-NO_GPUS = {"gke": "africa-south1", "sagemaker": "af-south-1"}
+NO_GPUS = {"gke": "africa-south1", "sagemaker": "ca-west-1"}
 
 
 def table(target):
@@ -64,7 +64,7 @@ def plan(tmp_path):
 
 @pytest.mark.parametrize(
     ("target", "usual", "region"),
-    [("gke", "us-central1", "europe-west6"), ("sagemaker", "us-east-1", "ap-southeast-1")],
+    [("gke", "us-central1", "europe-west6"), ("sagemaker", "us-east-1", "eu-central-2")],
 )
 def test_the_planner_passes_over_a_cheaper_machine_that_the_region_does_not_sell(target, usual, region):
     workloads = {"w": {"gpu_memory": "10GB"}}

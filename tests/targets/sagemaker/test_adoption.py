@@ -54,7 +54,7 @@ def test_the_offer_is_the_running_hardware_with_its_partial_layout_and_its_ami()
         ({"a": SMALL, "b": SMALL}, {"components": ["x", "y"]}, "component x, y. List a workload for each"),
         ({"chat": Workload(gpu_memory="40GB")}, {}, r"does not meet the intent of chat \(on 1g.24gb\)"),
         ({"chat": SMALL}, {"kms_key": "alias/k"}, "has a kms_key, which it would lose"),
-        ({"chat": SMALL}, {"instance_type": "ml.g4dn.xlarge"}, "not in the catalog"),
+        ({"chat": SMALL}, {"instance_type": "ml.p3.2xlarge"}, "not in the catalog"),
         ({"chat": SMALL}, {"instance_type": "ml.p5.4xlarge"}, "catalog's h100 has no profile 1g.24gb"),
     ],
 )

@@ -160,7 +160,7 @@ class TestChoices:
         )
 
     def test_the_hosts_allowance_can_be_changed(self):
-        workloads = {"w": {"memory": "8GiB"}}
+        workloads = {"w": {"memory": "8GiB", "accelerators": "l4"}}
         assert only_pool(workloads).offer.shape.machine == "ml.g6.2xlarge"
         assert only_pool(workloads, host_allowance={"memory": "4GiB"}).offer.shape.machine == "ml.g6.xlarge"
 
@@ -294,6 +294,6 @@ class TestSettings:
         assert found["workloads"]["w"]["CreateInferenceComponent"]["RuntimeConfig"] == {"CopyCount": 1}
 
     def test_what_sagemaker_will_not_use_or_cannot_reach_gets_a_warning(self):
-        container = {"image": "python:3.12", "ports": [8000], "env": {f"V{n}": n for n in range(17)}}
+        container = {"image": "torch:2-cu118", "ports": [8000], "env": {f"V{n}": n for n in range(17)}}
         fields = [warning.field for warning in TARGET.warnings(planned({"w": {"container": container}}))]
         assert fields == [f"workloads.w.container.{field}" for field in ("ports", "image", "env")]
