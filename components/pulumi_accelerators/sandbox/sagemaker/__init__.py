@@ -15,8 +15,10 @@ from collections.abc import Sequence
 from pulumi_accelerators.sandbox.faults import Failure
 from pulumi_accelerators.sandbox.sagemaker import components, configs, endpoints, listing, scaling, supply
 from pulumi_accelerators.sandbox.sagemaker.region import (
+    ACCOUNT,
     BUSY,
     CRASH,
+    DENIED,
     DROPS_LAYOUT,
     NEW_ROLE,
     NO_CAPACITY,
@@ -35,6 +37,7 @@ from pulumi_accelerators.sandbox.wire import Json, Request, Response
 __all__ = [
     "BUSY",
     "CRASH",
+    "DENIED",
     "DROPS_LAYOUT",
     "NEW_ROLE",
     "NO_CAPACITY",
@@ -63,6 +66,21 @@ def _target(request: Request) -> tuple[str | None, str]:
     return _SERVICES.get(prefix), operation
 
 
+def _refuse_role(body: Json) -> None:
+    """SageMaker has other words for it when the role is first used to look at model data."""
+    container = body.get("PrimaryContainer") or body.get("Specification", {}).get("Container", {})
+    prefix = container.get("ModelDataSource", {}).get("S3DataSource", {}).get("S3Uri")
+    role = body.get("ExecutionRoleArn", f"arn:aws:iam::{ACCOUNT}:role/endpoint")
+    if data := container.get("ModelDataUrl") or container.get("ArtifactUrl") or prefix:
+        raise ApiError(
+            f'Could not access model data at {data}. Please ensure that the role "{role}" exists and that '
+            'its trust relationship policy allows the action "sts:AssumeRole" for the service principal '
+            '"sagemaker.amazonaws.com".'
+        )
+    if "ExecutionRoleArn" in body:
+        raise ApiError(f"Could not assume role {role}.")
+
+
 def _answer(call: Call) -> Json:
     service, operation = _target(call.request)
     scope = re.search(r"Credential=[^/]+/\d+/([^/]+)/", call.request.headers.get("authorization", ""))
@@ -84,15 +102,19 @@ def _answer(call: Call) -> Json:
         )
     if call.faulted(QUOTES):
         raise ApiError(f"Value '{call.request.body.decode()}' failed to satisfy constraint.")
-    if call.faulted(NEW_ROLE) and "ExecutionRoleArn" in body:
-        raise ApiError(f"Could not assume role {body['ExecutionRoleArn']}.")
+    if call.faulted(DENIED):
+        raise ApiError(f"User is not authorized to perform: {service}:{operation}", "AccessDeniedException")
+    if call.faulted(NEW_ROLE):
+        _refuse_role(body)
     if call.faulted(BUSY):
         raise ApiError("Cannot update in-progress endpoint.")
     return _HANDLERS[service][operation](region, body)
 
 
 class _SageMakerService:
-    faults = frozenset({BUSY, CRASH, DROPS_LAYOUT, NEW_ROLE, NO_CAPACITY, QUOTA, QUOTES, ROLLBACK, STALE})
+    faults = frozenset(
+        {BUSY, CRASH, DENIED, DROPS_LAYOUT, NEW_ROLE, NO_CAPACITY, QUOTA, QUOTES, ROLLBACK, STALE}
+    )
 
     def claim(self, request: Request) -> str | None:
         service, operation = _target(request)

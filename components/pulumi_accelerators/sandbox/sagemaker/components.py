@@ -6,7 +6,7 @@ that includes both old and new copies.
 
 import math
 
-from pulumi_accelerators.sandbox.sagemaker import endpoints, hardware
+from pulumi_accelerators.sandbox.sagemaker import containers, endpoints, hardware
 from pulumi_accelerators.sandbox.sagemaker.region import CRASH, ROLLBACK, ApiError, Handlers, Region
 from pulumi_accelerators.sandbox.wire import Json
 
@@ -25,6 +25,7 @@ def _check_specification(region: Region, endpoint: Json, specification: Json) ->
         raise ApiError("A specification needs ComputeResourceRequirements, and a ModelName or a Container.")
     if "ModelName" in specification:
         region.find("model", specification["ModelName"])
+    containers.check_region(region, specification.get("Container", {}))
     requirements, layout = specification[_REQUIREMENTS], hardware.partitions(endpoint["variant"])
     if (layout or _PARTITION in requirements) and requirements.get(_PARTITION) not in layout:
         raise ApiError(f"{_PARTITION} must be one of the types in the endpoint's partition layout: {layout}.")
@@ -68,8 +69,10 @@ def _create(region: Region, request: Json) -> Json:
     fields = {"endpoint": endpoint["name"], "variant": request["VariantName"], "specification": specification}
     fields["specifications"] = request.get("Specifications")
     arn = region.add(_KIND, name, request, **fields, desired=copies, current=0, held=held)
-    if region.call.faulted(CRASH):
-        region.start(region.find(_KIND, name), "Creating", status="Failed", reason=_UNHEALTHY, held=[])
+    starts = containers.can_start(region, endpoint["variant"], specification)
+    if region.call.faulted(CRASH) or not starts:
+        reason = _UNHEALTHY if starts else containers.CANNOT_START
+        region.start(region.find(_KIND, name), "Creating", status="Failed", reason=reason, held=[])
     else:
         region.start(region.find(_KIND, name), "Creating", current=copies)
     return {"InferenceComponentArn": arn}
@@ -112,7 +115,9 @@ def _update(region: Region, request: Json) -> Json:
     new = [specification[_REQUIREMENTS]]
     extra = new * (_batch_size(request, copies) + max(0, copies - component["desired"]))
     endpoints.check_room(region, endpoint, extra)
-    if region.call.faulted(ROLLBACK) or region.call.faulted(CRASH):
+    if not containers.can_start(region, endpoint["variant"], specification):
+        region.start(component, "Updating", reason=containers.CANNOT_START, held=component["held"])
+    elif region.call.faulted(ROLLBACK) or region.call.faulted(CRASH):
         rollback_copies = new * _batch_size(request, copies, "RollbackMaximumBatchSize")
         recovers = region.call.faulted(ROLLBACK) and endpoints.has_room(region, endpoint, rollback_copies)
         status = "InService" if recovers else "Failed"

@@ -1,6 +1,6 @@
 """Models and endpoint configs, which are immutable, and are created and deleted at once."""
 
-from pulumi_accelerators.sandbox.sagemaker import hardware
+from pulumi_accelerators.sandbox.sagemaker import containers, hardware
 from pulumi_accelerators.sandbox.sagemaker.region import DROPS_LAYOUT, ApiError, Handlers, Region
 from pulumi_accelerators.sandbox.wire import Json
 
@@ -11,6 +11,7 @@ def _settings(request: Json) -> Json:
 
 def _create_model(region: Region, request: Json) -> Json:
     container = request.get("PrimaryContainer", {})
+    containers.check_region(region, container)
     if "ModelDataUrl" in container and "ModelDataSource" in container:
         raise ApiError("Specify ModelDataUrl or ModelDataSource, not both.")
     if container.get("ImageConfig", {}).get("RepositoryAccessMode") == "Vpc" and "VpcConfig" not in request:

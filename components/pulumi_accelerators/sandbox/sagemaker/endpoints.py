@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pulumi_accelerators.sandbox.sagemaker import hardware, supply
+from pulumi_accelerators.sandbox.sagemaker import containers, hardware, supply
 from pulumi_accelerators.sandbox.sagemaker.region import (
     CRASH,
     DROPS_LAYOUT,
@@ -146,6 +146,10 @@ def _update(region: Region, request: Json) -> Json:
         raise ApiError("The retained instance count is outside the range of ManagedInstanceScaling.")
     _check_fit(endpoint, _instances_needed(region, endpoint, variant) <= maximum)
     supply.check_quota(region, variant, instances)
+    running = [each["specification"] for each in region.components_on(endpoint["name"]) if each["current"]]
+    if not all(containers.can_start(region, variant, each) for each in running):
+        region.start(endpoint, "Updating", status="RollingBack", reason=containers.CANNOT_START)
+        return {"EndpointArn": region.arn("endpoint", endpoint["name"])}
     fleet, config = supply.provision(region, variant, instances), request["EndpointConfigName"]
     return _begin_update(region, endpoint, config=config, variant=variant, instances=instances, fleet=fleet)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
+from pulumi_accelerators.catalog.sagemaker import Driver, SageMakerInstance
 from pulumi_accelerators.sandbox.sagemaker.region import ApiError
 from pulumi_accelerators.sandbox.wire import Json
 
@@ -27,6 +27,12 @@ def instance_types(variant: Json) -> list[str]:
     """The variant's instance type, or those of its instance pools in order of priority."""
     pools = sorted(variant.get("InstancePools", ()), key=lambda pool: pool["Priority"])
     return [pool["InstanceType"] for pool in pools] or [variant.get("InstanceType", "")]
+
+
+def drivers(variant: Json) -> list[Driver]:
+    """The driver on each of the variant's instance types, where it is known."""
+    found = (_row(name).driver(variant.get("InferenceAmiVersion")) for name in instance_types(variant))
+    return [driver for driver in found if driver]
 
 
 def check_pools(variant: Json) -> None:
