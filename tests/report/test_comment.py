@@ -330,3 +330,15 @@ def test_an_operation_that_a_later_cli_brings_is_not_called_no_change(preview):
     result = report(json.dumps(renamed).encode())
     assert "to migrate" in result.out
     assert "No changes" not in result.out
+
+
+def test_a_new_fleet_is_in_the_comment_with_the_quota_that_it_needs(sandbox, tmp_path):
+    chat = {"max_replicas": 6, "accelerators": "l4", "container": {"image": IMAGE}}
+    intent = {"workloads": {"chat": chat}, "sagemaker": SAGEMAKER}
+    deployed = Deployed(Stack(tmp_path, sandbox), intent)
+    need = 'the quota "ml.g6.xlarge for endpoint usage" must allow up to 12 instances'
+    for edit in ({"workloads": {"chat": {"max_replicas": 12}}}, {"sagemaker": {"kms_key": "alias/new"}}):
+        deployed.edit(**edit)
+        said = report(deployed.preview("--show-sames")).out
+        assert "moves to a new fleet" in said
+        assert need in said

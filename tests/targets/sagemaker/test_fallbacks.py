@@ -11,7 +11,7 @@ from pulumi_accelerators.targets.intent_file import read_intent
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import Choice
 from pulumi_accelerators.targets.sagemaker.cloud.requests import config_for_choices
 from tests.support.driver import Driver
-from tests.targets.sagemaker.aws import NEW_IMAGE, ROLE
+from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 from tests.targets.sagemaker.served import Served
 
 L4, A10G, L40S, FOUR_L4 = "ml.g6.xlarge", "ml.g5.xlarge", "ml.g6e.xlarge", "ml.g6.12xlarge"
@@ -19,8 +19,9 @@ G7E, LARGER_G7E, P4D = "ml.g7e.2xlarge", "ml.g7e.4xlarge", "ml.p4d.24xlarge"
 
 
 def whole(replicas=1, **fields):
-    """On L4, and then on A10G and L40S, each of which holds one copy."""
-    return {"chat": {"gpu_memory": "20GB", "replicas": replicas, **fields}}
+    """On L4, and then on A10G and L40S, each of which holds one copy. Its image fits all their drivers."""
+    container = {"image": f"{IMAGE}-cu118"}
+    return {"chat": {"gpu_memory": "20GB", "replicas": replicas, "container": container, **fields}}
 
 
 def sliced(replicas=24, **fields):

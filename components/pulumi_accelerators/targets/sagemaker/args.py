@@ -9,8 +9,9 @@ from pydantic import AfterValidator, Field
 from pulumi_accelerators.intent.args import LimitArgs, WorkloadSettings
 from pulumi_accelerators.intent.model import Count, Input, Many, Model, Text
 from pulumi_accelerators.intent.quantities import GIB, Bytes, Cpus
-from pulumi_accelerators.intent.supply import Supply
-from pulumi_accelerators.intent.workload import Lower, Word
+from pulumi_accelerators.intent.supply import Runtime, Supply, settings_digest
+from pulumi_accelerators.intent.workload import Lower, Word, Workload
+from pulumi_accelerators.targets.sagemaker.planning.drivers import runtime_of
 
 OWN_TAGS = "accelerators:"
 """The prefix of the tags that this package keeps its records in."""
@@ -151,7 +152,9 @@ class SageMakerArgs(Planning, LimitArgs):
     vpc: Vpc | None = Field(None, description="The network that the models' containers join.")
     kms_key: Input[KmsKey] | None = Field(None, description="Encrypts the instances' storage volumes.")
     tags: Input[Tags] = Field({}, description="Put on everything that is created.")
-    ami: Ami | None = Field(None, description="The InferenceAmiVersion of every endpoint.")
+    ami: Ami | None = Field(
+        None, description="The InferenceAmiVersion of every endpoint. By default, one for each image's CUDA."
+    )
     startup_timeout: Seconds | None = Field(
         None, description="Seconds for a copy to download its model, and as many to pass its health check."
     )
@@ -168,6 +171,15 @@ class SageMakerArgs(Planning, LimitArgs):
 
     def supply(self) -> Supply:
         return super().supply().model_copy(update={"region": self.region})
+
+    def runtimes(self, workloads: Mapping[str, Workload]) -> dict[str, Runtime]:
+        """With an `ami` of the user's, the image has no say."""
+        found = {}
+        for name, workload in workloads.items():
+            image, ami = workload.container and workload.container.image, self.for_workload(name).ami
+            source = settings_digest({"image": image, "ami": ami})
+            found[name] = Runtime(needs=None if ami else runtime_of(workload), source=source)
+        return found
 
     @property
     def retains_departed(self) -> bool:

@@ -15,6 +15,7 @@ from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
 from pulumi_accelerators.targets.sagemaker import resources
 from pulumi_accelerators.targets.sagemaker.args import EndpointOptions, HostAllowance, SageMakerArgs, Vpc
+from pulumi_accelerators.targets.sagemaker.child_names import ChildNames
 from pulumi_accelerators.targets.sagemaker.cloud.importing import Importer
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import Home
 from pulumi_accelerators.targets.sagemaker.planning.adoption import (
@@ -132,7 +133,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
 
     def grow(self, planned: Planned[SageMakerArgs], after: Sequence[pulumi.Resource]) -> Growth:
         plan = planned.plan
-        self._residents = plan.residents()
+        self._residents, self._names = plan.residents(), ChildNames(self, self.owner)
         self._deployed = {id: _Deployed(self._endpoint(planned, id, pool)) for id, pool in plan.pools.items()}
         superseded: dict[str, list[dict[str, Output[str]]]] = {}
         for id, pool in sorted(plan.pools.items()):
@@ -227,7 +228,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             if frozen
             else planned.args.for_workload(name)
         )
-        child = f"{self.component_name}-{component_name(name, allocation)}"
+        child = self._names.claim(f"{self.component_name}-{component_name(name, allocation)}")
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
         slot, sizing = planned.plan.slot(allocation), planned.plan.sizings.get(name)

@@ -25,12 +25,15 @@ def partition_of(component: Json) -> str | None:
 
 
 def _slots_taken(component: Json) -> int:
+    if "BaseInferenceComponentName" in component.get("Specification", {}):
+        # An adapter runs inside the copies of its base component.
+        return 0
     counts = component.get("RuntimeConfig", {})
     desired: int = counts.get("DesiredCopyCount", 0)
     current: int = counts.get("CurrentCopyCount", 0)
-    if component["InferenceComponentStatus"] == "Failed":
+    if component.get("InferenceComponentStatus") == "Failed":
         return current
-    rolling = component["InferenceComponentStatus"] == "Updating" and desired == current
+    rolling = component.get("InferenceComponentStatus") == "Updating" and desired == current
     return desired + batch(desired) if rolling else max(desired, current)
 
 
@@ -56,7 +59,7 @@ class _SlotUsage:
         The list gives no copy counts, and describing every component for each change would take quadratic
         time. Counts change only during an update, so they are cached for each version of a component.
         """
-        name, status = summary["InferenceComponentName"], summary["InferenceComponentStatus"]
+        name, status = summary["InferenceComponentName"], summary.get("InferenceComponentStatus")
         version = summary["InferenceComponentArn"], summary["LastModifiedTime"], status
         if version not in self._counts or status == "Updating" or (aws.region, name) in self._updated:
             found = aws.describe(Kind.COMPONENT, name)

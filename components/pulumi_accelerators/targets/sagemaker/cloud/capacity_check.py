@@ -15,7 +15,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.requests import InstanceRange
 
 
 @dataclass(frozen=True)
-class _Instances:
+class Instances:
     """What a config says of its instances."""
 
     type: str
@@ -30,7 +30,7 @@ def _tally(_: Call) -> Tally:
     return Tally("AWS")
 
 
-def _configs(_: Call) -> dict[str, tuple[str, ConfigInputs, _Instances]]:
+def _configs(_: Call) -> dict[str, tuple[str, ConfigInputs, Instances]]:
     """The configs of this run, by URN, each with its name in the program."""
     return {}
 
@@ -38,7 +38,7 @@ def _configs(_: Call) -> dict[str, tuple[str, ConfigInputs, _Instances]]:
 def note_config(call: Call, config: ConfigInputs) -> None:
     """Keeps a config's instance type for `check_capacity`. It sends no request."""
     if call.unknown.isdisjoint({"region", "instance_type", "reservation", "layout"}):
-        instances = _Instances(config.instance_type, config.reservation)
+        instances = Instances(config.instance_type, config.reservation)
         call.shared(_configs)[call.urn] = call.name, config, instances
 
 
@@ -83,7 +83,13 @@ def check_capacity(call: Call, old: EndpointInputs | None, new: EndpointInputs) 
     check.finish()
 
 
-def _new_config(call: Call, endpoint: EndpointInputs) -> tuple[_Instances | None, bool]:
+def instances_of_config(call: Call, endpoint: EndpointInputs) -> Instances | None:
+    """What this run has seen of an endpoint's config. None unless that is sure. It sends no request."""
+    instances, is_sure = _new_config(call, endpoint)
+    return instances if is_sure else None
+
+
+def _new_config(call: Call, endpoint: EndpointInputs) -> tuple[Instances | None, bool]:
     """The instances of the config that an endpoint waits for, and whether it is sure to be that config.
 
     `SageMakerEndpoints` gives an endpoint and its config the same name. Otherwise the config is known only if
@@ -99,7 +105,7 @@ def _new_config(call: Call, endpoint: EndpointInputs) -> tuple[_Instances | None
     return (next(iter(candidates)) if len(candidates) == 1 else None), bool(namesakes)
 
 
-def _described(account: Account, config: str) -> _Instances | None:
+def _described(account: Account, config: str) -> Instances | None:
     described = account.describe("DescribeEndpointConfig", {"EndpointConfigName": config})
     if not described:
         return None
@@ -107,10 +113,10 @@ def _described(account: Account, config: str) -> _Instances | None:
     pools = sorted(variant.get("InstancePools", ()), key=lambda pool: pool["Priority"])
     instance_type = (pools[0] if pools else variant).get("InstanceType")
     reservation = variant.get("CapacityReservationConfig", {}).get("MlReservationArn")
-    return _Instances(instance_type, reservation, len(pools) > 1) if instance_type else None
+    return Instances(instance_type, reservation, len(pools) > 1) if instance_type else None
 
 
-def _check_quota(check: Check, account: Account, instances: _Instances, claim: Claim) -> None:
+def _check_quota(check: Check, account: Account, instances: Instances, claim: Claim) -> None:
     title = f'the quota "{quota_name(instances.type)}" in {account.region}'
     if (value := account.quota(instances.type)) is None:
         message = f"{title} does not exist, so the region is unlikely to have {instances.type}"
@@ -127,7 +133,7 @@ def _check_quota(check: Check, account: Account, instances: _Instances, claim: C
         )
 
 
-def _check_reservation(check: Check, account: Account, instances: _Instances, arn: str, claim: Claim) -> None:
+def _check_reservation(check: Check, account: Account, instances: Instances, arn: str, claim: Claim) -> None:
     title, region = f"the reservation {arn}", arn.split(":")[3]
     if region and region != account.region:
         check.report(

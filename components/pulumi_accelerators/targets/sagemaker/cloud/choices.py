@@ -46,10 +46,10 @@ def _share_a_variant(one: Choice, other: Choice) -> bool:
     """SageMaker refuses instance pools beside a layout, and does not say whether they go with a reservation.
 
     A variant has one instance count for all its pools. A type that holds fewer copies would be too small at
-    that count, and one that holds more would cost more than the budget was held against.
+    that count, and one that holds more would cost more than the budget was held against. It has one AMI too.
     """
     is_plain = not (one.layout or other.layout or one.reserved or other.reserved)
-    return one == other or (is_plain and one.slots == other.slots)
+    return one == other or (is_plain and (one.slots, one.ami) == (other.slots, other.ami))
 
 
 def pooled(choices: Sequence[Choice], first: Choice) -> Attempt:

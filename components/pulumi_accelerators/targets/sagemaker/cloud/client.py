@@ -19,7 +19,10 @@ _THROTTLED = re.compile(
     r"Throttl|TooManyRequests|RequestLimitExceeded|ConcurrentUpdate|PriorRequestNotComplete"
 )
 _NOT_FOUND = ("Could not find", "Resource does not exist")
-_UNUSABLE_ROLE = re.compile(r"Could not assume role|ensure that the role exists")
+_UNUSABLE_ROLE = re.compile(
+    r"Could not assume role|Could not access model data|ensure that the role (\S+ )?exists"
+    r"|does not have \w+ permission for the image|does not grant ecr:"
+)
 # An endpoint's FailureReason has no code beside it.
 _NO_STOCK = re.compile(r"Insufficient ?(Instance ?)?Capacity|Unable to provision requested", re.IGNORECASE)
 _NO_QUOTA = re.compile(r"ResourceLimitExceeded|account-level service limit")
@@ -32,6 +35,11 @@ _HINTS = {
     "MinInstanceCount": "Some regions do not let an endpoint scale to zero. There, set replicas to 1 or more",
     "not enough hardware resources": "If the copy's cpus or memory are the cause, raise host_allowance",
 }
+_DID_NOT_START = re.compile(r"CannotStartContainerError|CUDA driver version is insufficient")
+_DRIVER_HINT = (
+    "If the container left no log, the endpoint's NVIDIA driver is probably too old for the image's CUDA. "
+    "Set ami to an InferenceAmiVersion that fits: docs/sagemaker.md lists them"
+)
 # A describe call may not find an object that was created a moment ago.
 _SECONDS_BETWEEN_DESCRIBES = (1, 2, 5, 10)
 SECONDS_FOR_A_NEW_ROLE = (5, 10, 15, 30, 60)
@@ -55,6 +63,10 @@ class Kind(Enum):
 
 class NotFoundError(CloudError):
     """The object does not exist. SageMaker reports that as a ValidationException, like most errors."""
+
+
+class DeniedError(CloudError):
+    """The caller has no permission for this operation, or for this object."""
 
 
 class ExistsError(CloudError):
@@ -188,6 +200,8 @@ def _translated(operation: str, response: Json) -> CloudError:
         return ExistsError(text)
     hint = next((hint for sign, hint in _HINTS.items() if sign in text), None)
     text = f"{text.rstrip('.')}. {hint}" if hint else text
+    if code.startswith("AccessDenied"):
+        return DeniedError(text)
     return QuotaError(text, message) if code == "ResourceLimitExceeded" else CloudError(text)
 
 
@@ -217,7 +231,7 @@ class Aws:
         return reply
 
     def send_with_role(self, operation: str, body: Json) -> None:
-        """Sends a create, and repeats it only while SageMaker says that it cannot assume the role."""
+        """Sends a create, and repeats it only while SageMaker says that it cannot use the role."""
         for seconds in SECONDS_FOR_A_NEW_ROLE:
             try:
                 self.send(operation, body)
@@ -302,4 +316,5 @@ def is_passing(kind: Kind, described: Json) -> bool:
 
 
 def reason(described: Json) -> str:
-    return str(described.get("FailureReason") or "it gave no reason. See the endpoint's CloudWatch logs")
+    said = str(described.get("FailureReason") or "it gave no reason. See the endpoint's CloudWatch logs")
+    return f"{said.rstrip('.')}. {_DRIVER_HINT}" if _DID_NOT_START.search(said) else said

@@ -5,16 +5,19 @@ from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.targets.sagemaker.cloud.capacity_check import note_config
-from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
+from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, DeniedError, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.config_copies import copies_of
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ConfigInputs, Named
 from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import (
     NAME_LIMIT,
     SageMakerLifecycle,
+    is_planned,
     locate,
     network_of,
 )
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, config_body, digest, layout_of
+from pulumi_accelerators.targets.sagemaker.locations import too_few_zones
+from pulumi_accelerators.targets.sagemaker.planning.driver_warnings import ami_doubt
 from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical, misfit
 
 _BUILT_IN_CATALOG = Catalog()
@@ -42,7 +45,10 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
     local_inputs = ("initialInstances",)
 
     def check(self, call: Call, inputs: ConfigInputs) -> None:
+        super().check(call, inputs)
         note_config(call, inputs)
+        for problem in too_few_zones(inputs.vpc and inputs.vpc.subnets):
+            call.warn(str(problem))
         row = _BUILT_IN_CATALOG.table(SageMakerInstance).get(inputs.instance_type)
         # These are warnings and not errors, because the user's own catalog may be more accurate, and
         # SageMaker rejects a bad config immediately.
@@ -55,6 +61,8 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
             call.warn(f"layout: SageMaker is likely to refuse it, since the {row.gpu} {why}")
         if row and row.partition_ami and inputs.layout and not inputs.ami and "ami" not in call.unknown:
             call.warn(f"ami: the default driver cannot carve every layout. Set ami to {row.partition_ami}")
+        if inputs.ami and not is_planned(call) and (doubt := ami_doubt(inputs.instance_type, inputs.ami)):
+            call.warn(f"ami: {doubt}")
 
     def name_prefix(self, call: Call) -> str:
         return call.cloud_name(NAME_LIMIT - len(f"{digest('')}-")).removesuffix(call.suffix)
@@ -105,7 +113,11 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
         # SageMaker lets a config be deleted while an endpoint uses it, and that endpoint can then never be
         # updated.
         for summary in aws.listed(Kind.ENDPOINT):
-            endpoint = aws.describe(Kind.ENDPOINT, summary["EndpointName"]) or {}
+            try:
+                endpoint = aws.describe(Kind.ENDPOINT, summary["EndpointName"]) or {}
+            except DeniedError:
+                # It is someone else's, since this package cannot create an endpoint that it may not describe.
+                continue
             pending = endpoint.get("PendingDeploymentSummary", {})
             if {endpoint.get("EndpointConfigName"), pending.get("EndpointConfigName")} & set(to_delete):
                 raise CloudError(

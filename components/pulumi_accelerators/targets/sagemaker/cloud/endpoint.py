@@ -34,6 +34,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.in_use import (
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import EndpointInputs, EndpointOutputs, InUse
 from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import SageMakerLifecycle, locate
 from pulumi_accelerators.targets.sagemaker.cloud.new_endpoint import NewEndpoint, retry_until_role_propagates
+from pulumi_accelerators.targets.sagemaker.cloud.new_fleet import note_unknown_config
 from pulumi_accelerators.targets.sagemaker.cloud.requests import (
     InstanceRange,
     Json,
@@ -65,6 +66,7 @@ class EndpointLifecycle(SageMakerLifecycle[EndpointInputs, EndpointOutputs]):
     timeout = 2 * 3600
 
     def check(self, call: Call, inputs: EndpointInputs) -> None:
+        note_unknown_config(call)
         if call.unknown:  # Then `complete` is not called.
             check_capacity(call, None, inputs)
 

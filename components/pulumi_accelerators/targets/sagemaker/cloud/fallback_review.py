@@ -8,6 +8,7 @@ from pulumi_accelerators.rollout.change import Change, Effect
 from pulumi_accelerators.targets.sagemaker.cloud import choices
 from pulumi_accelerators.targets.sagemaker.cloud.choices import Move
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import EndpointInputs, InUse
+from pulumi_accelerators.targets.sagemaker.cloud.new_fleet import warn_of_new_fleet, warn_of_other_hardware
 
 _CAUSES = {
     Move.LEAVE: "the fallback that it runs on is no longer among its choices",
@@ -35,20 +36,19 @@ def reviewed(
     if in_use is None and new.choices and not old.choices:
         own = new.choices[0]
         in_use = InUse(instance_types=(own.instance_type,), layout=own.layout, reserved=own.reserved)
-    if in_use is None or any(change.replaces for change in found):
+    if any(change.replaces for change in found):
         return found
 
-    why = choices.move(old, new, in_use)
-    if why is None:
-        if in_use.fallback and new.replan is not None:
+    why = choices.move(old, new, in_use) if in_use else None
+    if in_use is None or why is None:
+        if not call.importing:
+            warn_of_new_fleet(call, old, new, in_use)
+        if in_use and in_use.fallback and new.replan is not None:
             call.warn(f"the endpoint {choices.fallback_notice(new, in_use)}")
         return found
     replaces = choices.needs_new_endpoint(why, new, in_use)
     if not replaces:
-        call.warn(
-            f"the endpoint moves to a new fleet, because {_CAUSES[why]}. It keeps its name and keeps "
-            "serving, and needs quota for both fleets"
-        )
+        warn_of_other_hardware(call, new, in_use, _CAUSES[why])
     others = [change for change in found if change.path != (_FIELDS[why],)]
     return [*others, PropertyChange((_FIELDS[why],), replaces=replaces)]
 

@@ -170,7 +170,7 @@ class ComponentLifecycle(SageMakerLifecycle[ComponentInputs, ComponentOutputs]):
         initial_copies = max(1, wanted.clamp(max(live, default=0)))
         with capacity.returned_on_failure(), capacity.held(inputs.partition, initial_copies) as endpoint:
             body = requests.component_body(inputs, variant_of(endpoint)["VariantName"], initial_copies)
-            aws.send(
+            aws.send_with_role(
                 "CreateInferenceComponent", body | {"InferenceComponentName": name, "Tags": initial_tags}
             )
 

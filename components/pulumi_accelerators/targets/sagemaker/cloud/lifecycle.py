@@ -2,9 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC
 from typing import ClassVar, TypeVar
 
+from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
@@ -13,6 +15,7 @@ from pulumi_accelerators.targets.sagemaker.args import ID
 from pulumi_accelerators.targets.sagemaker.cloud import tags
 from pulumi_accelerators.targets.sagemaker.cloud.client import (
     Aws,
+    DeniedError,
     Kind,
     NotFoundError,
     default_region,
@@ -20,6 +23,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.client import (
 )
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import Named, Network, Regional, Revised
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, tag_list
+from pulumi_accelerators.targets.sagemaker.locations import in_other_regions
 
 In = TypeVar("In", bound=Regional)
 Out = TypeVar("Out", bound=Named)
@@ -37,6 +41,21 @@ def locate(call: Call, id: str) -> tuple[Aws, str]:
 def network_of(described: Json) -> Network | None:
     vpc = described.get("VpcConfig")
     return Network(subnets=vpc["Subnets"], security_groups=vpc["SecurityGroupIds"]) if vpc else None
+
+
+def is_planned(call: Call) -> bool:
+    """Whether the resource is a child of `SageMakerEndpoints`, which gives warnings of its own."""
+    return ":SageMakerEndpoints$" in call.urn
+
+
+def _refuse_other_regions(call: Call, old: Regional | None, new: Regional) -> None:
+    """A value that is deployed already is let through. Under mocks, the SDK's region is not known."""
+    values = {field: value for field in ("image", "kms_key") if (value := getattr(new, field, None))}
+    if values and (new.region or call.config.aws_region or not call.offline):
+        region = new.region or default_region(call)
+        if old and old.region == region:
+            values = {field: value for field, value in values.items() if value != getattr(old, field)}
+        refuse(in_other_regions(region, **values))
 
 
 class SageMakerLifecycle(Lifecycle[In, Out]):
@@ -70,7 +89,13 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
     def name(self, call: Call, inputs: In) -> str:
         return self.name_prefix(call) + call.suffix
 
+    def check(self, call: Call, inputs: In) -> None:
+        # `complete` is not called while an input is unknown.
+        if call.unknown and "region" not in call.unknown:
+            _refuse_other_regions(call, None, inputs)
+
     def complete(self, call: Call, old: In | None, new: In) -> In:
+        _refuse_other_regions(call, old, new)
         return new.model_copy(update={"region": new.region or default_region(call)})
 
     def review(
@@ -87,11 +112,13 @@ class SageMakerLifecycle(Lifecycle[In, Out]):
 
     def unfinished(self, call: Call, inputs: In) -> Sequence[str]:
         aws = Aws(call, inputs.region or default_region(call))
-        return [
-            f"{aws.region}/{summary[self.kind.field('Name')]}"
-            for summary in aws.listed(self.kind, NameContains=self.name_prefix(call))
-            if aws.tags(summary[self.kind.field("Arn")]).get(tags.UNFINISHED) == call.mark
-        ]
+        found = []
+        for summary in aws.listed(self.kind, NameContains=self.name_prefix(call)):
+            # An object with a similar name, whose tags the caller may not read, is someone else's.
+            with suppress(DeniedError):
+                if aws.tags(summary[self.kind.field("Arn")]).get(tags.UNFINISHED) == call.mark:
+                    found.append(f"{aws.region}/{summary[self.kind.field('Name')]}")
+        return found
 
     def start(self, call: Call, inputs: In) -> str:
         aws, name = Aws(call, inputs.region or default_region(call)), self.name(call, inputs)

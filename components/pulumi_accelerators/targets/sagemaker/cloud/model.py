@@ -1,9 +1,11 @@
 """The lifecycle of models, which cover the cases that an inference component's own container cannot."""
 
+from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.targets.sagemaker.cloud.client import Aws, Kind
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import ModelInputs, Named
-from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import SageMakerLifecycle, network_of
+from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import SageMakerLifecycle, is_planned, network_of
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, model_body
+from pulumi_accelerators.targets.sagemaker.locations import too_few_zones
 
 
 class ModelLifecycle(SageMakerLifecycle[ModelInputs, Named]):
@@ -13,6 +15,11 @@ class ModelLifecycle(SageMakerLifecycle[ModelInputs, Named]):
     kind = Kind.MODEL
     inputs = ModelInputs
     outputs = Named
+
+    def check(self, call: Call, inputs: ModelInputs) -> None:
+        super().check(call, inputs)
+        for problem in () if is_planned(call) else too_few_zones(inputs.vpc and inputs.vpc.subnets):
+            call.warn(str(problem))
 
     def create(self, aws: Aws, name: str, inputs: ModelInputs, initial_tags: list[Json]) -> None:
         aws.send_with_role("CreateModel", model_body(inputs) | {"ModelName": name, "Tags": initial_tags})

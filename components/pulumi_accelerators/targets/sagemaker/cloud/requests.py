@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +15,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.inputs import (
     ModelInputs,
     Network,
 )
+from pulumi_accelerators.targets.sagemaker.locations import in_ecr
 
 Json = dict[str, Any]
 
@@ -24,9 +24,11 @@ TRACKING_POLICY = "accelerators-concurrency"
 TRACKED_METRIC = "SageMakerInferenceComponentConcurrentRequestsPerCopyHighResolution"
 SCALE_FROM_ZERO_POLICY = "accelerators-wake"
 _RESERVATION = "CapacityReservationConfig"
+_PROVISION_TIMEOUT = "VariantInstanceProvisionTimeoutInSeconds"
 _HARDWARE = (
     "InstanceType",
     "InstancePools",
+    _PROVISION_TIMEOUT,
     "AcceleratorPartitionLayouts",
     "InferenceAmiVersion",
     _RESERVATION,
@@ -43,10 +45,6 @@ def digest(content: object) -> str:
 
 def tag_list(tags: Mapping[str, str]) -> list[Json]:
     return [{"Key": key, "Value": value} for key, value in sorted(tags.items())]
-
-
-def in_ecr(image: str) -> bool:
-    return bool(re.match(r"[0-9]{12}\.dkr[.-]ecr[.-]", image))
 
 
 def _vpc(network: Network | None) -> Json | None:
@@ -94,9 +92,6 @@ def config_body(config: ConfigInputs) -> Json:
         InferenceAmiVersion=config.ami,
         CapacityReservationConfig=reservation,
         RoutingConfig={"RoutingStrategy": "LEAST_OUTSTANDING_REQUESTS"},
-        # Without this timeout, an endpoint that finds no capacity can stay in Creating, where it cannot be
-        # deleted.
-        VariantInstanceProvisionTimeoutInSeconds=1800,
     )
     return _without_empty(
         ProductionVariants=[variant],
@@ -136,7 +131,9 @@ def config_for_choices(config: Json, choices: Sequence[Choice]) -> Json:
         if first.reserved
         else None,
     )
-    variant |= {"InstancePools": pools} if len(pools) > 1 else {"InstanceType": first.instance_type}
+    # SageMaker is known to accept the timeout only beside instance pools.
+    pooled = {"InstancePools": pools, _PROVISION_TIMEOUT: 1800}
+    variant |= pooled if len(pools) > 1 else {"InstanceType": first.instance_type}
     return with_hardware_of(config, variant)
 
 

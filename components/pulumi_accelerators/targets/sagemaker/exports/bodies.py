@@ -23,8 +23,8 @@ from pulumi_accelerators.targets.sagemaker.cloud.requests import Copies, Instanc
 from pulumi_accelerators.targets.sagemaker.planning.settings import (
     Keywords,
     ResourceInputs,
-    container_refusals,
     pool_args,
+    refusals,
 )
 from pulumi_accelerators.targets.target import Planned, PoolSettings
 
@@ -136,7 +136,7 @@ def _pool_bodies(
 
 def pool_settings(planned: Planned[SageMakerArgs]) -> Sequence[PoolSettings]:
     args = planned.args.model_copy(update={"role_arn": planned.args.role_arn or _PLACEHOLDERS["role_arn"]})
-    found, problems = [], list(container_refusals(planned.workloads))
+    found, problems = [], list(dict.fromkeys(refusals(args, planned.workloads)))
     for id, names in planned.plan.residents().items():
         pool, workloads = planned.plan.pools[id], {}
         for name, allocation in names.items():

@@ -20,7 +20,7 @@ class AdoptedComponent(BaseModel):
 
 class SageMakerDetails(Details):
     ami: str | None = None
-    """The `InferenceAmiVersion` that the layout needs."""
+    """The `InferenceAmiVersion` that its images or its layout need. The argument `ami` wins over it."""
     adopted: dict[str, AdoptedComponent] = {}  # noqa: RUF012
     """The inference components of an adopted endpoint, by workload."""
 

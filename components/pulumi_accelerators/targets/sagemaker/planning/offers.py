@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 
@@ -19,6 +19,7 @@ from pulumi_accelerators.plan.offer import Offer, Shape, Slot, Terms
 from pulumi_accelerators.planner.market import RegionalMarket
 from pulumi_accelerators.targets.sagemaker.args import RESERVATION, Planning
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
+from pulumi_accelerators.targets.sagemaker.planning.drivers import ami_for, cuda_in
 from pulumi_accelerators.targets.sagemaker.planning.layouts import Layout, maximal_layouts, misfit, profiles
 from pulumi_accelerators.targets.sagemaker.planning.slots import (
     MIB,
@@ -88,6 +89,17 @@ class SageMakerMarket(RegionalMarket):
             return None
         could_keep_layout = not own.layout or (shape.gpu == own.gpu and may_partition)
         return None if could_keep_layout and shape.layout != own.layout else other
+
+    def for_runtime(self, shape: Shape, runtime: str) -> Shape:
+        ami = ami_for(self._rows[shape.name], cuda_in(runtime))
+        return replace(shape, details=SageMakerDetails(ami=ami)) if ami else shape
+
+    def has_runtime(self, offer: Offer, runtime: str) -> bool:
+        row, ami = self._rows.get(offer.shape.name), SageMakerDetails.of(offer).ami
+        if row is None:
+            return True
+        driver = row.driver(ami)
+        return driver.cuda == cuda_in(runtime) if driver else ami_for(row, cuda_in(runtime)) is None
 
     def _counted(self, key: str) -> tuple[str | None, tuple[str, ...]]:
         return None, (self._instance_type(key),)

@@ -15,7 +15,7 @@ from pulumi_accelerators.plan.offer import Offer, Slot
 from pulumi_accelerators.plan.sizing import Sizing
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.cloud.inputs import WHOLE, Choice, ComponentChoice
-from pulumi_accelerators.targets.sagemaker.cloud.requests import in_ecr
+from pulumi_accelerators.targets.sagemaker.locations import in_ecr, in_other_regions, too_few_zones
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.slots import HostResources
 
@@ -194,11 +194,28 @@ def missing_for_deployment(args: SageMakerArgs, workloads: Mapping[str, Workload
             yield Problem(("workloads", name, "container", "image"), "is required to deploy to SageMaker")
 
 
-def container_refusals(workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+def _own_place(args: SageMakerArgs, workload: str, field: str) -> tuple[str, ...]:
+    """The place of the mapping that a workload has an argument from."""
+    own = args.per_workload.get(workload)
+    return ("per_workload", workload) if own and field in own.model_fields_set else ()
+
+
+def refusals(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
     for name, workload in workloads.items():
-        if workload.container and workload.container.command is not None:
+        container, place = workload.container or Container(), ("workloads", name, "container")
+        if container.command is not None:
             message = "SageMaker always runs the image with the argument serve. Use its ENTRYPOINT, or env"
-            yield Problem(("workloads", name, "container", "command"), message)
+            yield Problem((*place, "command"), message)
+        for problem in in_other_regions(args.region, image=container.image):
+            yield problem.under(*place)
+        for problem in in_other_regions(args.region, kms_key=args.for_workload(name).kms_key):
+            yield problem.under(*_own_place(args, name, "kms_key"))
+
+
+def network_warnings(args: SageMakerArgs, workloads: Collection[str]) -> Iterator[Problem]:
+    vpcs = {_own_place(args, name, "vpc"): args.for_workload(name).vpc for name in workloads}
+    for place, vpc in vpcs.items():
+        yield from (problem.under(*place) for problem in too_few_zones(vpc and vpc.subnets))
 
 
 def container_warnings(args: SageMakerArgs, workloads: Mapping[str, Workload]) -> Iterator[Problem]:
