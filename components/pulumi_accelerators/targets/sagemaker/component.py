@@ -228,7 +228,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             if frozen
             else planned.args.for_workload(name)
         )
-        child = self._names.claim(f"{self.component_name}-{component_name(name, allocation)}")
+        child = self._names.claim(f"{self.component_name}-{component_name(name, allocation)}", name)
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
         slot, sizing = planned.plan.slot(allocation), planned.plan.sizings.get(name)
