@@ -212,6 +212,7 @@ def test_a_saved_stack_whose_tags_name_a_cuda_previews_with_no_change(saved, san
         )
     stack.pulumi("stack", "import", "--file", "state.json")
     assert stack.changes() == []
+    # Both are on one partitioned P4d, whose AMI fits only the later image.
     said = json.dumps(stack.preview())
-    assert f"Set ami to {FOR_12}" in said
-    assert f"Set ami to {FOR_13}" in said
+    assert "workloads.rerank.container.image: is for CUDA 12" in said
+    assert "workloads.classify.container.image" not in said
