@@ -13,11 +13,12 @@ from pulumi_accelerators.intent.supply import (
     Prices,
     Quota,
     Reservation,
+    Runtime,
     Supply,
     Tenant,
     settings_digest,
 )
-from pulumi_accelerators.intent.workload import Word
+from pulumi_accelerators.intent.workload import Word, Workload
 
 
 class Args(Model):
@@ -56,6 +57,10 @@ class PurchaseArgs(Args):
 
     def supply(self) -> Supply:
         return Supply()
+
+    def runtimes(self, workloads: Mapping[str, Workload]) -> dict[str, Runtime]:
+        """By workload, on a target that chooses its machines' software by their images."""
+        return {}
 
 
 class WorkloadSettings(Model):

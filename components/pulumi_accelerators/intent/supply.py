@@ -88,6 +88,15 @@ class Tenant(Model):
     zones: Many[str] = ()
 
 
+class Runtime(Model):
+    """What a workload's image needs of a machine's software, where a pool has one kind for all."""
+
+    needs: str | None = None
+    """In the target's words, such as `CUDA 13`. None if the image does not say."""
+    source: str
+    """A digest of the image and of the settings that this was read from."""
+
+
 class Supply(Model):
     """What a component tells the planner about where and how much it may buy. All of it is plain values."""
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.runtimes import runtime_in
 
 
 def by_tenant(request: Request, names: Iterable[str]) -> list[list[str]]:
@@ -32,6 +33,8 @@ def on_sale(request: Request, names: Sequence[str]) -> Sequence[Offer]:
             placed[key] = _located(request, tenant, offer, is_named=offer.shape.gpu in named_gpus)
         if located := placed[key]:
             shape = replace(offer.shape, tenant=tenant) if tenant else offer.shape
+            if runtime := runtime_in(tenant):
+                shape = request.market.for_runtime(shape, runtime)
             found.append(Offer(shape, located.terms))
     return found
 

@@ -15,6 +15,7 @@ from pulumi_accelerators.planner.fit import gives, unmet
 from pulumi_accelerators.planner.naming import new_id
 from pulumi_accelerators.planner.option_edits import has_edited_price, under_new_options
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.runtimes import runtime_in
 from pulumi_accelerators.rollout.running import Occupancy
 
 Position = tuple[tuple[str, str | None], ...]
@@ -105,7 +106,9 @@ class ExistingPools:
         for id in self.offers.keys() - self.adopted.keys():
             names = self.occupancy.workloads(id)
             keys = {demands[name].need.tenant for name in names if name in demands}
-            if len(keys) == 1 and names <= demands.keys():
+            # A pool keeps its runtime, since the images on it may not start on another.
+            same_runtime = set(map(runtime_in, keys)) == {runtime_in(self.offers[id].shape.tenant)}
+            if len(keys) == 1 and same_runtime and names <= demands.keys():
                 self._update(id, partial(Offer.for_tenant, tenant=keys.pop()))
 
     def _follow_zones(self, id: str, draft: Draft) -> None:

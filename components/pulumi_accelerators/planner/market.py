@@ -14,7 +14,7 @@ from pulumi_accelerators.intent.errors import Place, Problem, refuse
 from pulumi_accelerators.intent.supply import Quota, Reservation, Supply
 from pulumi_accelerators.intent.workload import Capacity, Workload
 from pulumi_accelerators.plan.limit import Limit
-from pulumi_accelerators.plan.offer import Offer, Slot
+from pulumi_accelerators.plan.offer import Offer, Shape, Slot
 
 T = TypeVar("T")
 
@@ -59,6 +59,14 @@ class Market(ABC):
     def as_fallback(self, planned: Offer, other: Offer) -> Offer | None:
         """`other` as it would stand in for a pool of `planned`, or None if it cannot."""
         return other
+
+    def for_runtime(self, shape: Shape, runtime: str) -> Shape:
+        """The shape with the software for images that need `runtime`."""
+        return shape
+
+    def has_runtime(self, offer: Offer, runtime: str) -> bool:
+        """Whether a deployed offer's software suits images that need `runtime`."""
+        return True
 
     def disk_gb(self, offer: Offer, checkpoint_bytes: int) -> int | None:
         """The boot disk on which each slot can hold such a checkpoint. None if the usual one will do."""

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
-from pulumi_accelerators.intent.supply import Supply
+from pulumi_accelerators.intent.supply import Runtime, Supply
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.limit import Limit
 from pulumi_accelerators.plan.model import LiveSize
@@ -19,6 +19,7 @@ from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.plan.sizing import Part
 from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.market import Market, MarketFactory
+from pulumi_accelerators.planner.runtimes import tenant_key
 
 if TYPE_CHECKING:
     from pulumi_accelerators.planner.rater import Rater
@@ -44,6 +45,8 @@ class Request:
     options: Mapping[str, JsonValue] = field(default_factory=dict)
     """The component's arguments that offers depend on."""
     supply: Supply = field(default_factory=Supply.model_construct)
+    runtimes: Mapping[str, Runtime] = field(default_factory=dict)
+    """By workload. Only those that need the same share a pool."""
     ignores_quota: bool = False
     """True to find out what the quota costs."""
     ended_reservations: tuple[str, ...] = ()
@@ -74,6 +77,9 @@ class Request:
     @cached_property
     def demands(self) -> dict[str, Demand]:
         keys = {name: tenant.key for name, tenant in self.supply.tenants.items()}
+        for name in self.workloads:
+            if runtime := self.runtimes.get(self.parts[name].workload if name in self.parts else name):
+                keys |= {name: tenant_key(keys.get(name), runtime.needs)} if runtime.needs else {}
         ratings = self._ratings if any(each.is_sized for each in self.workloads.values()) else {}
         return {name: Demand.of(w, keys.get(name), ratings.get(name)) for name, w in self.workloads.items()}
 

@@ -10,7 +10,7 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.intent.model import Model, parse
-from pulumi_accelerators.intent.supply import Supply
+from pulumi_accelerators.intent.supply import Runtime, Supply
 from pulumi_accelerators.intent.workload import Workloads
 from pulumi_accelerators.plan import format2
 from pulumi_accelerators.plan.model import LiveSize, Plan
@@ -18,6 +18,7 @@ from pulumi_accelerators.plan.offer import Details
 from pulumi_accelerators.plan.storage import load_plan
 from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.request import Adoption, Request
+from pulumi_accelerators.planner.runtimes import SeenRuntime
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.rollout.plan_diff import PlanState
 from pulumi_accelerators.targets import registry
@@ -72,6 +73,9 @@ class SentRequest(Properties):
     workloads: dict[str, dict[str, Any]] = Field({}, description="What each workload needs.")
     options: dict[str, Any] = Field({}, description="The component's arguments that offers depend on.")
     supply: dict[str, Any] | None = Field(None, description="Its zones, quota, reservations and fallbacks.")
+    runtimes: dict[str, dict[str, Any]] | None = Field(
+        None, description="What each image needs of a machine."
+    )
     prices: dict[str, Any] = Field({}, description="The user's prices.")
     catalog: dict[str, dict[str, Any]] = Field({}, description="The rows of the user's catalog file.")
     models: dict[str, dict[str, Any]] | None = Field(None, description="The facts of models in local files.")
@@ -88,6 +92,7 @@ class SentRequest(Properties):
             workloads={name: workload.planning_fields() for name, workload in request.workloads.items()},
             options=dict(request.options),
             supply=request.supply.model_dump(mode="json", exclude_defaults=True) or None,
+            runtimes=to_jsonable_python(request.runtimes, exclude_none=True) or None,
             prices=to_jsonable_python(request.catalog.own_prices),
             catalog=request.catalog.own_rows,
             models={source: dict(facts) for source, facts in request.models.items()} or None,
@@ -107,6 +112,7 @@ class SentRequest(Properties):
             models=self.models or {},
             options=self.options,
             supply=parse(Supply, self.supply or {}, ("supply",)),
+            runtimes={name: parse(Runtime, each) for name, each in (self.runtimes or {}).items()},
             max_hourly_cost=self.max_hourly_cost,
             replan=self.replan,
             adopt={id: self._adoption(found) if found else None for id, found in self.adopt.items()},
@@ -148,6 +154,13 @@ class PlanInputs(SentRequest):
     )
     saving: FiniteFloat | None = Field(None, description="Computed: USD an hour that replan would save.")
     saving_basis: str | None = Field(None, description="Computed: a digest of what the saving rests on.")
+    seen_runtimes: dict[str, list[dict[str, Any]]] | None = Field(
+        None, description="Computed: the runtime that each workload was given for its latest images."
+    )
+
+    def loaded_runtimes(self) -> dict[str, list[SeenRuntime]]:
+        seen = self.seen_runtimes or {}
+        return {name: [parse(SeenRuntime, one) for one in each] for name, each in seen.items()}
 
     def loaded_plan(self) -> Plan:
         if not self.plan:
@@ -163,5 +176,10 @@ class PlanInputs(SentRequest):
             "replan": self.replan,
         }
         plan = self.loaded_plan()
-        of_parts = {name: self.workloads[part.workload] for name, part in plan.parts.items()}
-        return PlanState(plan, self.workloads | of_parts, arguments)
+        workloads = self.workloads | {
+            name: self.workloads[name] | {"image": each[0].given}
+            for name, each in self.loaded_runtimes().items()
+            if each[0].given
+        }
+        of_parts = {name: workloads[part.workload] for name, part in plan.parts.items()}
+        return PlanState(plan, workloads | of_parts, arguments)

@@ -8,6 +8,9 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic_core import to_jsonable_python
 
 from pulumi_accelerators import __version__
 from pulumi_accelerators.intent.errors import Problem
@@ -16,6 +19,7 @@ from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.plan.storage import dump_plan
 from pulumi_accelerators.planner.overlap import over_budget, peak_cost
 from pulumi_accelerators.planner.planner import fresh_saving, make_plan
+from pulumi_accelerators.planner.runtimes import as_given, seen_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
@@ -60,6 +64,11 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     def complete(self, call: Call, old: PlanInputs | None, new: PlanInputs) -> PlanInputs:
         previous = old.loaded_plan() if old and old.plan else None
         request = with_hub_models(new.request(), previous)
+        seen = {}
+        if request.runtimes:
+            earlier = old.loaded_runtimes() if old else {}
+            seen = seen_runtimes(request.runtimes, earlier, previous or Plan(), request.market)
+            request = replace(request, runtimes=as_given(seen))
         outcome = make_plan(request, previous)
         plan = dump_plan(outcome.plan)
 
@@ -90,6 +99,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
             "owner": (old and old.owner) or mark_of(call.urn + call.seed.hex())[:10],
             "saving": saving,
             "saving_basis": basis,
+            "seen_runtimes": to_jsonable_python(seen, exclude_none=True) or None,
         }
         return new.model_copy(update=computed)
 
@@ -100,6 +110,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         real = [
             change for change in changes if change.path[0] not in ("saving", "savingBasis", "sharedBudget")
         ]
+        # An image counts only if it changes the plan.
+        real = [change for change in real if change.path[0] not in ("runtimes", "seenRuntimes")]
         real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
         if _only_upgraded(old, new):
             real = [change for change in real if change.path[0] not in ("plan", "supply")]

@@ -34,6 +34,7 @@ def build_request(purchasing: Purchasing, args: PurchaseArgs, workloads: Mapping
         make_market=purchasing.market,
         options=args.model_dump(mode="json", include=set(purchasing.options), exclude_defaults=True),
         supply=supply,
+        runtimes=args.runtimes(workloads),
         max_hourly_cost=args.max_hourly_cost,
         replan=args.replan,
         retain_departed=args.retains_departed,

@@ -6,9 +6,11 @@ from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.targets.sagemaker.args import Planning, SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.exports.bodies import pool_settings
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
+from pulumi_accelerators.targets.sagemaker.planning.driver_warnings import driver_warnings
 from pulumi_accelerators.targets.sagemaker.planning.offers import SageMakerMarket
 from pulumi_accelerators.targets.sagemaker.planning.settings import (
     container_warnings,
+    network_warnings,
     resource_names,
 )
 from pulumi_accelerators.targets.serving import with_variables
@@ -23,7 +25,12 @@ from pulumi_accelerators.targets.target import (
 
 
 def _warnings(planned: Planned[SageMakerArgs]) -> Sequence[Problem]:
-    return list(container_warnings(planned.args, planned.workloads))
+    args, workloads = planned.args, planned.workloads
+    return [
+        *container_warnings(args, workloads),
+        *network_warnings(args, workloads),
+        *driver_warnings(args, workloads, planned.plan),
+    ]
 
 
 TARGET = Target(
