@@ -76,10 +76,10 @@ class Request:
 
     @cached_property
     def demands(self) -> dict[str, Demand]:
-        keys = {name: tenant.key for name, tenant in self.supply.tenants.items()}
+        keys: dict[str, str | None] = {name: tenant.key for name, tenant in self.supply.tenants.items()}
         for name in self.workloads:
             if runtime := self.runtimes.get(self.parts[name].workload if name in self.parts else name):
-                keys |= {name: tenant_key(keys.get(name), runtime.needs)} if runtime.needs else {}
+                keys[name] = tenant_key(keys.get(name), runtime.needs)
         ratings = self._ratings if any(each.is_sized for each in self.workloads.values()) else {}
         return {name: Demand.of(w, keys.get(name), ratings.get(name)) for name, w in self.workloads.items()}
 

@@ -18,7 +18,7 @@ from pulumi_accelerators.plan.offer import Details
 from pulumi_accelerators.plan.storage import load_plan
 from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.request import Adoption, Request
-from pulumi_accelerators.planner.runtimes import SeenRuntime
+from pulumi_accelerators.planner.runtime_history import SeenRuntime
 from pulumi_accelerators.provider.properties import Properties
 from pulumi_accelerators.rollout.plan_diff import PlanState
 from pulumi_accelerators.targets import registry

@@ -8,7 +8,6 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pydantic_core import to_jsonable_python
 
@@ -18,8 +17,8 @@ from pulumi_accelerators.plan.describe import describe, some
 from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.plan.storage import dump_plan
 from pulumi_accelerators.planner.overlap import over_budget, peak_cost
-from pulumi_accelerators.planner.planner import fresh_saving, make_plan
-from pulumi_accelerators.planner.runtimes import as_given, seen_runtimes
+from pulumi_accelerators.planner.planner import fresh_saving
+from pulumi_accelerators.planner.runtime_history import plan_with_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
@@ -64,12 +63,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     def complete(self, call: Call, old: PlanInputs | None, new: PlanInputs) -> PlanInputs:
         previous = old.loaded_plan() if old and old.plan else None
         request = with_hub_models(new.request(), previous)
-        seen = {}
-        if request.runtimes:
-            earlier = old.loaded_runtimes() if old else {}
-            seen = seen_runtimes(request.runtimes, earlier, previous or Plan(), request.market)
-            request = replace(request, runtimes=as_given(seen))
-        outcome = make_plan(request, previous)
+        request, outcome, seen = plan_with_runtimes(request, previous, old.loaded_runtimes() if old else {})
         plan = dump_plan(outcome.plan)
 
         # Making a fresh plan is the slow part of a preview, and its answer changes only with these.

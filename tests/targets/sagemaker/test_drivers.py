@@ -5,7 +5,7 @@ import json
 import pulumi
 import pytest
 
-from pulumi_accelerators import SageMakerEndpoints, testing
+from pulumi_accelerators import GkeNodePools, SageMakerEndpoints, testing
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE
 from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from tests.support.command import accelerators
@@ -216,3 +216,85 @@ def test_a_saved_stack_whose_tags_name_a_cuda_previews_with_no_change(saved, san
     said = json.dumps(stack.preview())
     assert "workloads.rerank.container.image: is for CUDA 12" in said
     assert "workloads.classify.container.image" not in said
+
+
+@pytest.mark.parametrize(
+    ("edit", "arguments"),
+    [
+        ({"replicas": 2, "memory": "60GiB"}, {}),
+        ({}, {"host_allowance": {"memory": "4GiB"}}),
+        ({}, {"replan": "again"}),
+        ({}, {"per_workload": {"chat": {"own_pool": True}}}),
+        ({}, {"ami": FOR_13}),
+    ],
+)
+def test_other_edits_leave_an_endpoint_its_ami(served, edit, arguments):
+    chat = tagged("cu130", **FOUR_GPUS)
+    served.up({"chat": chat})
+    name = served.endpoint()
+    served.up({"chat": chat | edit}, **arguments)
+    assert (served.endpoint(), ami(served)) == (name, FOR_13)
+
+
+def test_the_command_line_plans_the_endpoints_that_the_component_deploys(served, plan):
+    workloads = {name: tagged(name, **FOUR_GPUS) for name in ("cu130", "cu129", "cu124", "latest")}
+    served.up(workloads)
+    planned = {who: each[0].get("InferenceAmiVersion") for who, each in plan(workloads)[0].items()}
+    assert planned == {"cu130": FOR_13, "cu124 cu129": FOR_12, "latest": None}
+    assert planned == {who: ami(served, who.split()[0]) for who in planned}
+    assert len(served.fleets()) == len(planned)
+
+
+def test_a_target_that_chooses_no_driver_stores_nothing_about_images():
+    def program():
+        cluster = "projects/acme/locations/us-central1-a/clusters/prod"
+        GkeNodePools("ml", cluster=cluster, workloads={"chat": tagged("cu130", accelerators="l4")})
+
+    inputs = testing.run(program).of_type(PLAN_TYPE)[0].inputs
+    assert "plan" in inputs
+    assert [key for key in inputs if "runtimes" in key.lower()] == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize(("edit", "arguments"), [({"accelerators": "t4"}, {}), ({}, {"replan": "again"})])
+def test_a_workload_that_moves_anyway_gets_its_driver_and_a_revert_goes_back(
+    served, monkeypatch, edit, arguments, fails
+):
+    chat = tagged("cu124", gpu_memory="10GB")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(SageMakerArgs, "runtimes", lambda *_: {})
+        served.up({"chat": chat | {"accelerators": "l4"}})
+    served.up({"chat": chat})
+    name = served.endpoint()
+    assert (served.fleets(), ami(served)) == ([{"ml.g6.xlarge": 1}], None)
+
+    if fails:
+        served.sandbox.inject("CreateInferenceComponent", "crash")
+    served.up({"chat": chat | edit}, fails=fails, **arguments)
+    if not fails:
+        assert (served.fleets(), ami(served)) == ([{"ml.g4dn.xlarge": 1}], FOR_12)
+        served.settled()
+
+    served.up({"chat": chat})
+    assert (served.fleets(), ami(served)) == ([{"ml.g6.xlarge": 1}], None)
+    assert (served.endpoint() == name) is fails
+    served.settled()
+
+
+def test_the_tag_decides_again_when_the_stated_ami_is_removed(served):
+    served.up({"chat": tagged("cu130")}, ami=FOR_13)
+    served.up({"chat": tagged("cu130")})
+    assert (ami(served), served.copies(), len(served.fleets())) == (FOR_13, (1, None), 1)
+
+
+def test_a_quota_with_no_room_for_an_endpoint_apart_leaves_the_move_and_warns(served, monkeypatch):
+    chat, embed = tagged("cu124", accelerators="l4"), tagged("latest", **FOUR_GPUS)
+    quota = {"ml.g5.12xlarge": 1}
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(SageMakerArgs, "runtimes", lambda *_: {})
+        served.up({"chat": chat, "embed": embed}, quota=quota)
+    served.up({"chat": chat, "embed": embed}, quota=quota)
+    said = served.up({"chat": tagged("cu124", **FOUR_GPUS), "embed": embed}, quota=quota, fails=True)
+    assert "workloads.chat.container.image: is for CUDA 12" in said
+    assert {"ml.g5.12xlarge": 1} in served.fleets()
+    assert (len(served.fleets()), ami(served, "embed")) == (2, None)
