@@ -13,6 +13,7 @@ from pulumi_accelerators.intent.supply import (
     Prices,
     Quota,
     Reservation,
+    Runtime,
     Supply,
     Tenant,
     settings_digest,
@@ -60,6 +61,10 @@ class PurchaseArgs(Args):
     def supply_for(self, workloads: Mapping[str, Workload]) -> Supply:
         """For a target whose tenants depend on the workloads too."""
         return self.supply()
+
+    def runtimes(self, workloads: Mapping[str, Workload]) -> dict[str, Runtime]:
+        """By workload, on a target that chooses its machines' software by their images."""
+        return {}
 
 
 class WorkloadSettings(Model):
