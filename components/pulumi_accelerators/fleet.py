@@ -12,7 +12,7 @@ from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.planner.budget import dearest_cost, hold_budget
 from pulumi_accelerators.provider import sdk
-from pulumi_accelerators.provider.outputs import gathered
+from pulumi_accelerators.provider.outputs import Apart, gathered
 from pulumi_accelerators.targets.component import Component, ComponentGroup, child_options, without_traceback
 from pulumi_accelerators.targets.intent_file import IntentFile, read_intent
 from pulumi_accelerators.targets.lifecycles import construct
@@ -85,7 +85,11 @@ class Fleet(ComponentGroup):
         self.hourly_cost = cost if len(plans) == len(self.components) else sdk.unknown()
         self.outputs = gathered(
             {
-                target: {key: getattr(each, key) for key in each.outputs}
+                target: {
+                    # Pulumi would hide all outputs for the sake of one that is secret.
+                    key: Apart(getattr(each, key)) if key in each.may_be_secret else getattr(each, key)
+                    for key in each.outputs
+                }
                 for target, each in self.components.items()
             }
         )

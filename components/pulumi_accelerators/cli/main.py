@@ -125,7 +125,9 @@ def render(
     format: Annotated[
         str,
         typer.Option(
-            "--format", metavar="F", help="kubernetes, terraform, capacity-scheduler, emr or dataproc."
+            "--format",
+            metavar="F",
+            help="manifests, kustomize, kubernetes, terraform, capacity-scheduler, emr or dataproc.",
         ),
     ],
     file: File = _INTENT,

@@ -40,6 +40,8 @@ _DEPLOY_ARGS = {
     "sagemaker": {"role_arn": "arn:aws:iam::123456789012:role/serving"},
 }
 """The arguments that `up` needs, and a plan does not."""
+_ADVISED_ARGS = {"gke": {"stable_selectors": True}}
+"""These are not defaults, because they would change stacks that exist."""
 
 
 def scaffold(folder: Path, target: str) -> Iterator[str]:
@@ -107,7 +109,7 @@ def _example_intent(name: str) -> str:
     target = registry.target(name)
     needs = {"gpu_memory": "10GB"} if target.purchasing else {"gpus": 1}
     chat = {"replicas": 2, **needs} | ({"container": {"image": image}} if image else {})
-    section = {**target.example_args, **deploy_args}
+    section = {**target.example_args, **deploy_args, **_ADVISED_ARGS.get(name, {})}
     return (
         f"# yaml-language-server: $schema={SCHEMA}\n"
         "# These are example values. `accelerators plan` shows what they would buy.\n"

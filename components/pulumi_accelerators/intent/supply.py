@@ -111,6 +111,8 @@ class Supply(Model):
     quota: dict[Word, Quota] = {}  # noqa: RUF012
     reservations: dict[Word, Reservation] = {}  # noqa: RUF012
     max_fallbacks: Fallbacks = 0
+    workloads_per_pool: int | None = None
+    """Set where each workload marks its pools, and a pool has room for only so many marks."""
     tenants: dict[str, Tenant] = {}  # noqa: RUF012
     """By workload."""
     builds: dict[str, str] = {}  # noqa: RUF012

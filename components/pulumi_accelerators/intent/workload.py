@@ -144,7 +144,7 @@ def _split_command(command: object) -> object:
 
 
 class Container(Model):
-    """What SageMaker and RunPod run. Any value may be an `Output`, and a secret stays one."""
+    """What a replica runs. Any value may be an `Output`, and a secret stays one."""
 
     image: Input[Word] | None = Field(None, description="The image's address.")
     env: Input[dict[str, Input[Text]]] | None = Field(None, description="Environment variables.", repr=False)
@@ -216,7 +216,7 @@ class Workload(Model):
         description="How the machines are obtained: one type, or several in order of preference.",
     )
     reservation: Word | None = Field(None, description="The reservation that the machines come from.")
-    container: Container | None = Field(None, description="What SageMaker and RunPod run.")
+    container: Container | None = Field(None, description="What a replica runs.")
     queue: Word | None = Field(None, description="The YARN queue's path under root, such as ml.vision.")
     target: Lower | None = Field(None, description="The section that deploys it, in a file with several.")
     pin: Pin = Field(_NO_PIN, description="Overrides the planner.")

@@ -17,7 +17,7 @@ from pulumi_accelerators.rollout.running import logged
 
 
 def assemble(request: Request, drafts: Sequence[Draft], existing: ExistingPools, deployed: Plan) -> Plan:
-    named = name_pools(drafts, request.demands, deployed, existing.occupancy, existing.offers.keys())
+    named = name_pools(drafts, request, deployed, existing.occupancy, existing.offers.keys())
     allocations: dict[str, dict[str, Allocation]] = {id: {} for id in named}
     in_order: dict[str, list[Allocation]] = defaultdict(list)
     for id, draft in sorted(named.items(), key=lambda item: item[1].position):

@@ -22,6 +22,8 @@ class Draft:
     """The slots that retained allocations fill."""
     closed: bool = False
     """True if the rollout lets no other workload join it."""
+    vacancies: int | None = None
+    """How many more workloads an existing pool can take, under `Supply.workloads_per_pool`."""
     adopted: bool = False
     disk_gb: int | None = None
     fallbacks: tuple[Offer, ...] = ()
@@ -34,7 +36,8 @@ class Draft:
     @property
     def takes_newcomers(self) -> bool:
         only_retained = self.retained and not self.workloads
-        return not (self.closed or self.counts or self.offer.shape.exclusive or only_retained)
+        is_full = self.vacancies == 0
+        return not (self.closed or is_full or self.counts or self.offer.shape.exclusive or only_retained)
 
     def replicas(self, demands: Mapping[str, Demand], *, ceiling: bool = False) -> Replicas:
         found = self.retained.copy()

@@ -89,6 +89,9 @@ class ExistingPools:
                 drafts[id].workloads[name], drafts[id].position = partition, index
         for id, draft in drafts.items():
             self._follow_zones(id, draft)
+            if most := self._request.supply.workloads_per_pool:
+                # A workload that has left keeps its mark on the pool until the move has finished.
+                draft.vacancies = max(most - len(self.occupancy.workloads(id) | draft.workloads.keys()), 0)
         if options_edited:
             return self._under_new_options(drafts)
         if self._request.retain_departed:

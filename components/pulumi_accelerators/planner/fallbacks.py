@@ -5,7 +5,7 @@ the pool's workloads, and more are looked for only when the pool or `max_fallbac
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pulumi_accelerators.plan.model import Allocation, Fallback, Plan, Pool
@@ -22,10 +22,17 @@ def with_fallbacks(
 ) -> Plan:
     """`stored` has the fallbacks that pools had before, by pool id."""
     most, residents = request.supply.max_fallbacks, plan.residents()
+    # Where a fallback is a pool of its own, it would lose the nodes of retained allocations if it were sized
+    # without them.
+    retained = {id: pool.retained if request.market.has_standby else {} for id, pool in plan.pools.items()}
+
+    def sized(id: str, offers: Iterable[Offer]) -> list[Fallback]:
+        return [each for offer in offers if (each := _sized(request, offer, residents[id], retained[id]))]
+
     found = {
-        id: [each for offer in stored.get(id, ()) if (each := _sized(request, offer, residents[id]))][:most]
+        id: sized(id, stored.get(id, ()))[:most]
         for id, pool in plan.pools.items()
-        if residents[id] and not pool.adopted
+        if (residents[id] or retained[id]) and not pool.adopted
     }
     ledger, before = Ledger(request.limits), deployed.residents()
     free = ledger.free(at_ceiling(plan))
@@ -40,27 +47,29 @@ def with_fallbacks(
             or any(deployed.placements[name].need != plan.placements[name].need for name in residents[id])
         )
 
-    if short := {id: residents[id] for id in found if len(found[id]) < most and is_edited(id)}:
+    if short := {
+        id: residents[id] for id in found if residents[id] and len(found[id]) < most and is_edited(id)
+    }:
         # Imported here, because a preview that changes nothing needs no NumPy.
         from pulumi_accelerators.planner.alternatives import alternatives
 
         for id, offers in alternatives(request, plan, short):
             pool, room = plan.pools[id], list(free)
             ledger.take(pool.offer, -pool.max_count, room)
-            sized = (each for offer in offers if (each := _sized(request, offer, residents[id])))
-            within = [each for each in sized if each.max_count <= ledger.room_for(each.offer, room)]
+            within = [
+                each for each in sized(id, offers) if each.max_count <= ledger.room_for(each.offer, room)
+            ]
             found[id] = _topped_up(request, pool, residents[id], found[id], within)
 
     if request.market.has_standby:
         for id, fallbacks in found.items():
-            found[id] = [
-                _with_standby(each, plan.pools[id], residents[id], ledger, free) for each in fallbacks
-            ]
+            held = {**retained[id], **residents[id]}
+            found[id] = [_with_standby(each, plan.pools[id], held, ledger, free) for each in fallbacks]
     pools = {id: replace(pool, fallbacks=tuple(found.get(id, ()))) for id, pool in plan.pools.items()}
     return replace(plan, pools=pools)
 
 
-def _sized(request: Request, offer: Offer, residents: Residents) -> Fallback | None:
+def _sized(request: Request, offer: Offer, residents: Residents, retained: Residents) -> Fallback | None:
     """The offer as it would hold these allocations, each on its smallest slot. None if it cannot hold one."""
     shape, partitions = offer.shape, {}
     replicas: Replicas = Counter()
@@ -75,6 +84,9 @@ def _sized(request: Request, offer: Offer, residents: Residents) -> Fallback | N
             partitions[name] = partition
         replicas[partition] += allocation.replicas
         max_replicas[partition] += allocation.max_replicas
+    for allocation in retained.values():
+        replicas[shape.slots[0].partition] += allocation.replicas
+        max_replicas[shape.slots[0].partition] += allocation.max_replicas
     count, max_count = pool_size(offer, replicas, max_replicas)
     too_large = max_count > (offer.terms.max_machines or max_count)
     return None if too_large else Fallback(offer, count, max_count, partitions=partitions)

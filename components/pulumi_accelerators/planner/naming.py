@@ -3,14 +3,14 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import replace
 from itertools import count
 
 from pulumi_accelerators.plan.model import Plan, Pool
 from pulumi_accelerators.plan.offer import Offer
-from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
+from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.rollout.running import Occupancy
 
 
@@ -26,13 +26,13 @@ def new_id(offer: Offer, taken: Container[str], salt: str = "") -> str:
 
 def name_pools(
     drafts: Sequence[Draft],
-    demands: Mapping[str, Demand],
+    request: Request,
     deployed: Plan,
     occupancy: Occupancy,
     reserved: Collection[str],
 ) -> dict[str, Draft]:
     """The drafts that have workloads, by id. A new draft reuses a deployed pool where it can."""
-    named = {draft.id: draft for draft in drafts if draft.id and draft.workloads}
+    named, demands = {draft.id: draft for draft in drafts if draft.id and draft.workloads}, request.demands
     residents = {id: demands.keys() & names for id, names in deployed.residents().items()}
     unclaimed: dict[object, list[str]] = defaultdict(list)
     for id, pool in deployed.pools.items():
@@ -42,7 +42,8 @@ def name_pools(
     def can_reuse(id: str, draft: Draft) -> bool:
         pool, shape = deployed.pools[id], draft.offer.shape
         if not shape.shares_gpus_like(pool.offer.shape):
-            allowed = occupancy.may_recarve(id, draft.workloads)
+            # Carving again would take away the slots that the user has asked to keep.
+            allowed = not request.retain_departed and occupancy.may_recarve(id, draft.workloads)
         else:
             # Other slots on the same sharing change nothing in the cloud. But a target counts free room by
             # the plan's slots, which would be wrong for a workload that is still on its way out.

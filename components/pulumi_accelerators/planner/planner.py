@@ -6,6 +6,7 @@ from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.plan.format1 import with_current_digests
 from pulumi_accelerators.plan.limit import reservation_name
 from pulumi_accelerators.plan.model import History, Plan, Pool, total
+from pulumi_accelerators.plan.offer import UNLIMITED
 from pulumi_accelerators.planner import history
 from pulumi_accelerators.planner.assembly import assemble
 from pulumi_accelerators.planner.budget import hold_budget
@@ -81,7 +82,11 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
     if replanning:
         adopted = existing.drafts(only_newly_adopted=True)
         fresh = complete(settled(stated, adopted), adopted, Ledger(request.limits))
-        overflows = any(draft.overflows(best.request.demands) for draft in best.drafts)
+        most_workloads = request.supply.workloads_per_pool or UNLIMITED
+        overflows = any(
+            draft.overflows(best.request.demands) or len(draft.workloads) > most_workloads
+            for draft in best.drafts
+        )
         replanning = overflows or fresh.objective < best.objective
         best = fresh if replanning else best
 

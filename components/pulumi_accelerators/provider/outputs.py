@@ -14,6 +14,13 @@ class _Opaque:
     value: object
 
 
+@dataclass(frozen=True)
+class Apart:
+    """An `Output` that stays one inside a gathered value, so that its secrecy does not spread to the rest."""
+
+    output: Output[Any]
+
+
 def gathered(value: object) -> Output[Any]:
     """A faster `Output.from_input`, for dicts and lists whose `Output`s hold plain values.
 
@@ -36,6 +43,8 @@ def _outputs_in(value: object) -> Iterator[Output[Any]]:
 def _substitute(value: object, resolved: Iterator[_Opaque]) -> object:
     if isinstance(value, Output):
         return next(resolved).value
+    if isinstance(value, Apart):
+        return value.output
     if isinstance(value, dict):
         return {key: _substitute(item, resolved) for key, item in value.items()}
     return [_substitute(item, resolved) for item in value] if isinstance(value, list) else value

@@ -39,7 +39,7 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
         verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
     parts = [title, *_headline(review, failed_gates), *_disruption_sections(review)]
-    sections = (_gpus, _workloads, _sizing, _queues, _layouts, _advice, _warnings, _resources)
+    sections = (_pods, _gpus, _workloads, _sizing, _queues, _layouts, _advice, _warnings, _resources)
     for index, section in enumerate(sections):
         remaining = LIMIT - sum(len(part) + 2 for part in parts)
         if (max_chars := remaining // (len(sections) - index) - _SECTION_OVERHEAD) > 0:
@@ -157,6 +157,18 @@ def _entry(affected: Sequence[str], group: Sequence[Disruption], max_items: int)
 
 def _count_by_operation(steps: Sequence[Step]) -> str:
     return ", ".join(f"{count:,} to {op}" for op, count in sorted(Counter(s.op for s in steps).items()))
+
+
+def _pods(review: Review, max_chars: int) -> str:
+    """Workloads whose Pods change alike share one entry."""
+    alike: dict[tuple[bool, str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for each in (change for component in review.components for change in component.pods):
+        alike[not each.required, each.advice, each.diff].append(each.workload)
+    entries = [
+        f"**{codes(names, 20)}**: {prose(advice)}\n" + (f"\n{block(diff, 3_000, 'diff')}\n" if diff else "")
+        for (_, advice, diff), names in sorted(alike.items(), key=lambda item: item[0][0])
+    ]
+    return "#### Pods\n\n" + listing(entries, max_chars).rstrip() if entries else ""
 
 
 def _gpus(review: Review, max_chars: int) -> str:

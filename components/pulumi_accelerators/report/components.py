@@ -1,16 +1,21 @@
 """Each component's plan before and after a preview, read from the inputs of its `Plan` resource."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
+from pulumi_accelerators.intent.model import parse
+from pulumi_accelerators.intent.supply import Supply
 from pulumi_accelerators.provider.properties import stored
-from pulumi_accelerators.report.preview import Step, name_in
+from pulumi_accelerators.report.preview import State, Step, name_in
+from pulumi_accelerators.rollout.change import PodChange
 from pulumi_accelerators.rollout.plan_diff import PlanDiff, PlanState
 from pulumi_accelerators.rollout.running import possible_allocations
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs
+from pulumi_accelerators.targets.target import StoredComponent
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class PreviewedComponent:
     """USD an hour that `replan` would save after this update."""
     owner: str | None = None
     """It follows the component's name in the names of children that would clash with another's."""
+    pods: Sequence[PodChange] = ()
 
     @property
     def name(self) -> str:
@@ -54,11 +60,16 @@ class PreviewedComponent:
 
 
 def read_components(steps: Sequence[Step]) -> list[PreviewedComponent]:
-    changing = {step.state.parent for step in steps if step.op != "same" and step.type != PLAN_TYPE}
-    return [_read(step, step.state.parent in changing) for step in steps if step.type == PLAN_TYPE]
+    children: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.type != PLAN_TYPE:
+            children[step.state.parent].append(step)
+    return [_read(step, children[step.state.parent]) for step in steps if step.type == PLAN_TYPE]
 
 
-def _read(step: Step, changing: bool) -> PreviewedComponent:
+def _read(step: Step, children: Sequence[Step]) -> PreviewedComponent:
+    changing, target = any(each.op != "same" for each in children), str(step.state.inputs.get("target"))
+    pods: Sequence[PodChange] = ()
     try:
         old, new = (
             stored(PlanInputs, state.inputs) if state else None for state in (step.before, step.after)
@@ -66,10 +77,23 @@ def _read(step: Step, changing: bool) -> PreviewedComponent:
         planned = PlanDiff(*(inputs.state() if inputs else PlanState() for inputs in (old, new)))
         # An update that changes only the plan leaves an adopted pool as it is, whatever size it has.
         diff = planned.starting_from(new.found_sizes()) if new and changing else planned
+        if old and new and (changing or step.op != "same"):
+            start = step.name.removesuffix("plan")
+            sides = (
+                _stored(
+                    old, planned.before, {each.name.removeprefix(start): each.before for each in children}
+                ),
+                _stored(new, planned.after, {each.name.removeprefix(start): each.after for each in children}),
+            )
+            pods = registry.target(target).pod_changes(*sides)
     except IntentError as error:
         raise IntentError(
             [Problem((), f"the plan of {step.name} cannot be read: {error.problems[0]}")]
         ) from None
-    target = str(step.state.inputs.get("target"))
     saving, owner = new.saving if new else None, step.state.inputs.get("owner")
-    return PreviewedComponent(step.state.parent or step.urn, target, planned, diff, saving, owner)
+    return PreviewedComponent(step.state.parent or step.urn, target, planned, diff, saving, owner, pods)
+
+
+def _stored(inputs: PlanInputs, state: PlanState, children: Mapping[str, State | None]) -> StoredComponent:
+    by_name = {name: child.inputs for name, child in children.items() if child}
+    return StoredComponent(state, parse(Supply, inputs.supply or {}), inputs.owner, by_name)

@@ -145,6 +145,7 @@ class Review:
             "gpu_totals": {gpu: total.as_json() for gpu, total in gpu_totals(plans).items()},
             "disruptions": [asdict(each) for each in self.disruptions],
             "workloads": [asdict(each) for each in self.workloads],
+            "pods": [{"component": c.name, **asdict(each)} for c in self.components for each in c.pods],
             "queues": [asdict(each) for each in self.queues],
             "monthly_replan_saving": self.monthly_saving,
             "other_resources": {

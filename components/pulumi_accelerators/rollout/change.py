@@ -60,3 +60,15 @@ class QueueChange:
     """None for a new queue."""
     after: str | None
     """None for a queue that is removed."""
+
+
+@dataclass(frozen=True)
+class PodChange:
+    """What the user has to do to a workload's Pods, on a target that does not deploy them."""
+
+    workload: str
+    advice: str
+    required: bool
+    """False if the Pods go on working as they are."""
+    diff: tuple[str, ...] = ()
+    """The lines of the Pod's spec, each after `-`, `+` or a space."""

@@ -101,6 +101,15 @@ def takes_arguments(users: Sequence[str]) -> bool:
     return _split(users) is not None
 
 
+def entry_point(words: Sequence[str]) -> list[str]:
+    """The words that a command leaves to the image's entry point. None are left if it names its program."""
+    split = _split(words)
+    if split is None:
+        is_arguments = bool(words) and (words[0].startswith("-") or not _PROGRAM.fullmatch(words[0]))
+        return ["vllm", "serve"] if is_arguments else []
+    return {(): ["vllm", "serve"], ("serve",): ["vllm"]}.get(tuple(split[0]), [])
+
+
 def variables(ours: Sequence[str], image: str | None) -> dict[str, str]:
     """Our `arguments` for AWS's LMI container if `image` names it, and otherwise for AWS's vLLM container."""
     model, flags = _model_and_flags(ours)

@@ -106,6 +106,8 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     owner: str
     """Ten hex digits that tell this component from every other, and survive a rename."""
     allocations: pulumi.Output[Mapping[str, Sequence[Mapping[str, Any]]]]
+    may_be_secret: frozenset[str] = frozenset()
+    """The outputs that may hold a secret in this update."""
     catalog: Catalog
     spare_budget: float | None = None
     """USD an hour that the budgets allow beyond the plan's ceiling. None if there is no budget."""

@@ -8,11 +8,13 @@ from pydantic import JsonValue
 
 from pulumi_accelerators.intent.args import Args
 from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.supply import Supply
 from pulumi_accelerators.intent.workload import Container, Workload
 from pulumi_accelerators.plan.model import Allocation, Plan
 from pulumi_accelerators.plan.offer import Details
 from pulumi_accelerators.planner.market import MarketFactory
-from pulumi_accelerators.rollout.change import QueueChange
+from pulumi_accelerators.rollout.change import PodChange, QueueChange
+from pulumi_accelerators.rollout.plan_diff import PlanState
 
 A = TypeVar("A", bound=Args)
 T = TypeVar("T")
@@ -46,6 +48,17 @@ class PoolSettings:
     """The request bodies in the API's own JSON spelling, with enums by name, and without secrets."""
     summary: str = ""
     """What it holds, in words, where it is not a pool of the plan."""
+
+
+@dataclass(frozen=True)
+class StoredComponent:
+    """A component on one side of a preview, as its resources' inputs tell it."""
+
+    state: PlanState
+    supply: Supply
+    owner: str | None
+    children: Mapping[str, Mapping[str, Any]]
+    """By what follows the component's name: each child's inputs. A preview may leave out unchanged ones."""
 
 
 REPLICA_FIELDS = frozenset(
@@ -93,8 +106,6 @@ class Target(Generic[A]):
 
     Any other field that a workload states gets a warning.
     """
-    model_workload_fields: frozenset[str] = frozenset()
-    """The fields that it also uses of a workload with a `model`."""
     warnings: Callable[[Planned[A]], Sequence[Problem]] = _none
     """The warnings that the planner does not give."""
     serve: Callable[[Container, Sequence[str]], Container] | None = None
@@ -105,3 +116,5 @@ class Target(Generic[A]):
         _none
     )
     """What happens to each queue, given a resource's inputs before and after a step."""
+    pod_changes: Callable[[StoredComponent, StoredComponent], Sequence[PodChange]] = _none
+    """What an update asks of the workloads' Pods, given the component before and after it."""

@@ -11,12 +11,7 @@ from pulumi_accelerators.targets.target import Target
 def unused_fields(target: Target[Any], workloads: Mapping[str, Workload]) -> Iterator[Problem]:
     yield from unused_field_warnings(workloads)
     for name, workload in workloads.items():
-        used = (
-            target.workload_fields | target.model_workload_fields
-            if workload.model
-            else target.workload_fields
-        )
-        if unused := sorted(_stated(workload, skipped=used)):
+        if unused := sorted(_stated(workload, skipped=target.workload_fields)):
             yield Problem(("workloads", name), f"these are not used on {target.title}: {', '.join(unused)}")
 
 

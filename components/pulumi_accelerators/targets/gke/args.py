@@ -27,6 +27,7 @@ from pulumi_accelerators.targets.gke.fields import (
     region_of,
 )
 from pulumi_accelerators.targets.gke.reservations import ReservationId
+from pulumi_accelerators.targets.gke.workload_labels import workloads_per_pool
 
 PLANNING = ("daemonsets", "max_pods_per_node")
 
@@ -117,6 +118,11 @@ class GkeArgs(LimitArgs):
         DaemonSets.model_construct(), description="What each node keeps free for DaemonSets."
     )
     max_pods_per_node: Annotated[Count, Field(ge=8, le=512)] = Field(110, description="Pods on one node.")
+    pod_networks: Many[Word] = Field((), description="The Network objects that GPUDirect Pods attach to.")
+    stable_selectors: bool = Field(False, description="A workload's selector stays the same when it moves.")
+    keep_superseded: bool = Field(
+        False, description="A pool keeps the slots that its workloads have left, and they keep billing."
+    )
     adopt: dict[Word, Many[str]] = Field({}, description="Running pools by id, each with its workloads.")
     per_workload: dict[str, NodeOptions] = Field({}, description="Arguments that differ, by workload.")
 
@@ -141,6 +147,19 @@ class GkeArgs(LimitArgs):
         for place, scope in self._scopes():
             own = (key for key in scope.labels or () if key.startswith(OWN_PREFIX))
             yield from (Problem((*place, "labels", key), message) for key in own)
+        if self._workloads_per_pool == 0:
+            message = "needs room for one more label on each pool, and labels leaves none. Shorten labels"
+            yield Problem(("stable_selectors",), message)
+
+    @property
+    def _workloads_per_pool(self) -> int | None:
+        if not self.stable_selectors:
+            return None
+        return min(workloads_per_pool(self.labels | (scope.labels or {})) for _, scope in self._scopes())
+
+    @property
+    def retains_departed(self) -> bool:
+        return self.keep_superseded
 
     def _zone_problems(self) -> Iterator[Problem]:
         if self.zones and self.zone is not None:
@@ -199,6 +218,7 @@ class GkeArgs(LimitArgs):
                     "zone": self._only_zone,
                     "zones": self.zones or (),
                     "disk_type": self.disk_type,
+                    "workloads_per_pool": self._workloads_per_pool,
                 }
             )
         )

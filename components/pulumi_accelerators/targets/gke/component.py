@@ -8,20 +8,22 @@ import pulumi
 from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
+from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, ReservationsInput
-from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.intent.workload import Container, Workload
 from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.provider.resource import look_up
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.handover import handovers
 from pulumi_accelerators.rollout.plan_diff import shrink
-from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
+from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth, without_traceback
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOptions
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
 from pulumi_accelerators.targets.gke.cloud.trim import Trim
 from pulumi_accelerators.targets.gke.exports.bodies import planned_pools
+from pulumi_accelerators.targets.gke.exports.manifests import Manifest, containers
 from pulumi_accelerators.targets.gke.exports.scheduling import (
     Scheduling,
     claim_templates,
@@ -35,11 +37,18 @@ from pulumi_accelerators.targets.gke.planning.settings import (
     own_zone,
     pool_arguments,
     size_of,
+    stable_labels,
     trim_arguments,
 )
 from pulumi_accelerators.targets.gke.resources import NodePool
 from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.target import Planned
+
+# A pool that only `keep_superseded` holds stays as it was set up, whatever its workloads have become.
+_FROZEN_WHEN_SUPERSEDED = [
+    *("cluster", "zones", "serviceAccount", "labels", "taints", "gpuDriverVersion", "diskType", "diskSizeGb"),
+    *("networks", "acceleratorNetworkProfile", "placementPolicy", "maxPodsPerNode", "overrides", "replan"),
+]
 
 
 def _check_arguments(planned: Planned[GkeArgs]) -> tuple[()]:
@@ -56,7 +65,9 @@ class GkeNodePools(Component[GkeArgs]):
     outputs: ClassVar[Mapping[str, str]] = {
         "hourly_cost": "USD an hour at replicas. Absent if a machine has no price.",
         "scheduling": "By workload: what a Pod needs in order to land on its slot.",
+        "manifests": "By workload with a container: the Kubernetes objects that run it.",
         "node_pools": "By workload: the name of the node pool that serves it.",
+        "superseded": "By workload: the names of the old node pools that keep_superseded holds.",
         "fallbacks": "By workload that is on a fallback: the machine and the capacity type in use.",
         "installers": "By workload: the address of the NCCL installer that is still to be applied.",
         "claim_templates": "The ResourceClaimTemplates that scheduling refers to.",
@@ -65,7 +76,9 @@ class GkeNodePools(Component[GkeArgs]):
 
     hourly_cost: Output[float | None]
     scheduling: Output[Mapping[str, Scheduling]]
+    manifests: Output[Mapping[str, Sequence[Mapping[str, Any]]]]
     node_pools: Output[Mapping[str, str]]
+    superseded: Output[Mapping[str, Sequence[str]]]
     fallbacks: Output[Mapping[str, Mapping[str, str]]]
     installers: Output[Mapping[str, str]]
     claim_templates: Output[Sequence[Mapping[str, Any]]]
@@ -90,6 +103,9 @@ class GkeNodePools(Component[GkeArgs]):
         overrides: Mapping[str, Any] | None = None,
         daemonsets: DaemonSets | Mapping[str, Any] | None = None,
         max_pods_per_node: int | None = None,
+        pod_networks: Sequence[str] | None = None,
+        stable_selectors: bool | None = None,
+        keep_superseded: bool | None = None,
         adopt: Mapping[str, Sequence[str]] | None = None,
         per_workload: Mapping[str, NodeOptions | Mapping[str, Any]] | None = None,
         quota: QuotaInput | None = None,
@@ -137,11 +153,15 @@ class GkeNodePools(Component[GkeArgs]):
             )
             args = args.model_copy(update={"zone": zone})
         self._arguments = pool_arguments(args, plan, self.owner)
+        residents = plan.residents()
         self._pools = {
             id: NodePool(
                 f"{self.component_name}-{id}",
-                # Pulumi will not replace a resource that still asks to be imported.
-                self.child(import_=pool.adopted if pool.adopted in self._found_sizes else None),
+                self.child(
+                    # Pulumi will not replace a resource that still asks to be imported.
+                    import_=pool.adopted if pool.adopted in self._found_sizes else None,
+                    ignore_changes=None if residents[id] else _FROZEN_WHEN_SUPERSEDED,
+                ),
                 **self._arguments[id],
             )
             for id, pool in plan.pools.items()
@@ -157,10 +177,22 @@ class GkeNodePools(Component[GkeArgs]):
             id: self._pools[id].serving.apply(_last_name) if pool.fallbacks else self._pools[id].name
             for id, pool in plan.pools.items()
         }
+        superseded: dict[str, list[Output[Any]]] = {}
+        for id, pool in plan.pools.items():
+            for name in pool.retained:
+                superseded.setdefault(name, []).append(names[id])
+        placed = {name: self._scheduling(planned, name) for name in plan.placements}
+        stated = containers(planned)
+        if any(each.env is not None or _has_outputs(each) for each in stated.values()):
+            self.may_be_secret = frozenset({"manifests"})
         return Growth(
             list(self._pools.values()),
             {
-                "scheduling": {name: self._scheduling(planned, name) for name in plan.placements},
+                "scheduling": placed,
+                "manifests": {
+                    name: _manifest(planned, name, placed[name], each) for name, each in stated.items()
+                },
+                "superseded": superseded,
                 "node_pools": {name: names[each.preferred.pool] for name, each in plan.placements.items()},
                 "fallbacks": self._fallbacks(plan),
                 "installers": installers(planned),
@@ -172,6 +204,10 @@ class GkeNodePools(Component[GkeArgs]):
         pools = {
             id: {"pool": pool.id, **trim_arguments(self._arguments[id])} for id, pool in self._pools.items()
         }
+        for id, labels in (
+            stable_labels(planned.plan, self.owner).items() if planned.args.stable_selectors else ()
+        ):
+            pools[id]["labels"] = labels
         serving = {id: self._pools[id].serving for id, pool in planned.plan.pools.items() if pool.fallbacks}
         return Trim(
             f"{self.component_name}-trim",
@@ -214,7 +250,7 @@ class GkeNodePools(Component[GkeArgs]):
     def _scheduling(self, planned: Planned[GkeArgs], name: str) -> Output[Scheduling]:
         id = planned.plan.placements[name].preferred.pool
         pool = self._pools[id]
-        if GkeDetails.of(planned.plan.pools[id].offer).adopted:
+        if GkeDetails.of(planned.plan.pools[id].offer).adopted and not planned.args.stable_selectors:
             return pool.name.apply(lambda in_cluster: scheduling(planned, name, pool_name=in_cluster))
         # Going through the URNs makes the output depend on the pools, and still leaves it known in a preview.
         urns = Output.all(*(self._pools[each].urn for each in planned.plan.placements[name].pools))
@@ -225,6 +261,23 @@ class GkeNodePools(Component[GkeArgs]):
             return own_zone(cluster_path(cluster))
         except ValueError as error:
             raise pulumi.RunError(f"{self.component_name}:\n{error}") from error
+
+
+def _has_outputs(container: Container) -> bool:
+    parts = (container.image, container.command, container.ports)
+    return any(is_pending(each) or (isinstance(each, tuple) and any(map(is_pending, each))) for each in parts)
+
+
+def _manifest(
+    planned: Planned[GkeArgs], name: str, placed: Output[Scheduling], container: Container
+) -> Output[list[dict[str, Any]]]:
+    def objects(known: Sequence[Any]) -> list[dict[str, Any]]:
+        with without_traceback(name):
+            return Manifest(planned, name, known[0], parse(Container, known[1], ("container",))).objects()
+
+    fields = {key: list(value) if isinstance(value, tuple) else value for key, value in container}
+    found = Output.all(placed, fields | {"model_data": None}).apply(objects)
+    return found if container.env is None else Output.secret(found)
 
 
 def _last_name(serving: Sequence[Mapping[str, Any]] | None) -> str | None:

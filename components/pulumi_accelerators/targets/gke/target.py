@@ -6,22 +6,26 @@ from pydantic import JsonValue
 
 from pulumi_accelerators.intent.errors import Problem
 from pulumi_accelerators.plan.describe import some
+from pulumi_accelerators.rollout.change import PodChange
 from pulumi_accelerators.targets.command_warnings import command_warnings
 from pulumi_accelerators.targets.gke.args import PLANNING, GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import PoolInputs
 from pulumi_accelerators.targets.gke.cloud.requests import request_body
-from pulumi_accelerators.targets.gke.exports import scheduling, terraform
+from pulumi_accelerators.targets.gke.exports import kustomize, manifests, scheduling, terraform
 from pulumi_accelerators.targets.gke.exports.bodies import cloud_pools
+from pulumi_accelerators.targets.gke.exports.gpu_direct import usual_network_names
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.offers import GkeMarket
 from pulumi_accelerators.targets.gke.planning.settings import resource_names
 from pulumi_accelerators.targets.serving import with_arguments
 from pulumi_accelerators.targets.target import (
+    CONTAINER_FIELDS,
     PURCHASE_FIELDS,
     REPLICA_FIELDS,
     Planned,
     PoolSettings,
     Purchasing,
+    StoredComponent,
     Target,
 )
 
@@ -46,7 +50,7 @@ def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
         Problem(("workloads", name, "gpu_direct"), f"NCCL needs its installer, which you apply: {url}")
         for name, url in scheduling.installers(planned).items()
     ]
-    found += command_warnings(planned)
+    found += [*command_warnings(planned), *manifests.warnings(planned)]
     for id, residents in planned.plan.residents().items():
         pool = planned.plan.pools[id]
         own = args.for_pool(pool.offer.shape.tenant, residents)
@@ -58,11 +62,20 @@ def _warnings(planned: Planned[GkeArgs]) -> Sequence[Problem]:
             found.append(Problem(("disk_size_gb",), message))
     if args.networks and not any(offer.shape.gpu_direct for offer in offers):
         found.append(Problem(("networks",), "are not used, since no workload has gpu_direct"))
+    if args.pod_networks and not any(map(usual_network_names, offers)):
+        found.append(Problem(("pod_networks",), "are not used, since no workload has TCPX or TCPXO"))
     if args.placement_policy is not None and not any(
         offer.shape.machine.startswith("a4x-") for offer in offers
     ):
         found.append(Problem(("placement_policy",), "is not used, since no pool is of A4X"))
     return found
+
+
+def _pod_changes(before: StoredComponent, after: StoredComponent) -> Sequence[PodChange]:
+    # Imported here, because only `accelerators report` needs it.
+    from pulumi_accelerators.targets.gke.exports.pod_changes import pod_changes
+
+    return pod_changes(before, after)
 
 
 PURCHASING = Purchasing(market=GkeMarket, options=PLANNING, details=GkeDetails, resource_names=resource_names)
@@ -72,10 +85,15 @@ TARGET = Target(
     args=GkeArgs,
     example_args={},
     purchasing=PURCHASING,
-    workload_fields=REPLICA_FIELDS | PURCHASE_FIELDS,
-    model_workload_fields=frozenset({"container.command"}),
+    workload_fields=REPLICA_FIELDS | PURCHASE_FIELDS | (CONTAINER_FIELDS - {"container.model_data"}),
     pool_settings=_pool_settings,
     warnings=_warnings,
     serve=with_arguments,
-    formats={"kubernetes": scheduling.render, "terraform": terraform.render_terraform},
+    pod_changes=_pod_changes,
+    formats={
+        "kubernetes": scheduling.render,
+        "manifests": manifests.render,
+        "kustomize": kustomize.render,
+        "terraform": terraform.render_terraform,
+    },
 )

@@ -78,9 +78,9 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
             same.add("oauth_scopes")
         if old.overrides != new.overrides and respelled(old.overrides) == respelled(new.overrides):
             same.add("overrides")
-        # An import must match. The component's last step brings an adopted pool to its planned size.
+        # An import must match. The component's last step gives an adopted pool its size and labels.
         if call.importing and new.planned:
-            same |= set(NodeRange.model_fields)
+            same |= {*NodeRange.model_fields, "labels"}
         if new.any_zone and set(old.zones) < set(new.zones):
             changes = [replace(each, replaces=False) if each.path == ("zones",) else each for each in changes]
         outputs = call.outputs

@@ -21,6 +21,7 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
     PoolSize,
 )
 from pulumi_accelerators.targets.gke.fields import USUAL_MAX_PODS, Driver, Effect, Taint, cluster_of
+from pulumi_accelerators.targets.gke.workload_labels import is_workload_label
 
 if TYPE_CHECKING:
     from google.cloud import container_v1 as gke
@@ -96,7 +97,8 @@ def inputs_of(id: str, pool: "gke.NodePool", node_range: NodeRange, known: PoolI
         "labels": {
             key: value
             for key, value in config.labels.items()
-            if key in declared_labels or not (is_set_by_gke(key) or key in _SET_BY_RESOURCE)
+            if key in declared_labels
+            or not (is_set_by_gke(key) or key in _SET_BY_RESOURCE or is_workload_label(key))
         },
         "taints": [
             taint for taint in taints_of(pool) if taint in declared_taints or not is_set_by_gke(taint.key)

@@ -24,11 +24,12 @@ from pulumi_accelerators.targets.gke.cloud.inputs import (
 from pulumi_accelerators.targets.gke.fields import NAME_LIMIT, location_of, region_of
 from pulumi_accelerators.targets.gke.planning import shipped
 from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
+from pulumi_accelerators.targets.gke.workload_labels import MAX_LABEL_CHARACTERS
 
 Finding = tuple[str, str]
 """An input's Python name, or a dotted path into `overrides`, and what is wrong with it."""
 
-_MAX_LABEL_CHARACTERS = 1024 - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
+_MAX_LABEL_CHARACTERS = MAX_LABEL_CHARACTERS - len(MARK_LABEL) - 16 - len(UNFINISHED_LABEL) - len("true")
 # These inputs often come from other resources' outputs. `omissions` can run while they are unknown.
 MAY_BE_UNKNOWN = {
     "cluster",

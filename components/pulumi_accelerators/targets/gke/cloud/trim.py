@@ -32,7 +32,9 @@ from pulumi_accelerators.targets.gke.cloud.updating import (
     no_smaller,
     resize,
     scale_down,
+    set_stable_labels,
 )
+from pulumi_accelerators.targets.gke.fields import cluster_of, pool_path
 
 if TYPE_CHECKING:
     from google.cloud import container_v1 as gke
@@ -44,6 +46,7 @@ _AT_ONCE = 16
 
 class TrimmedPool(PoolSize):
     pool: str = Field(description="The node pool's id.")
+    labels: dict[str, str] | None = Field(None, description="The labels that stable selectors select it by.")
 
 
 class TrimInputs(Properties):
@@ -101,6 +104,13 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
             else:
                 grow_to(call, client, wanted.pool, nodes, any_zone=bool(wanted.any_zone))
 
+        def label(wanted: TrimmedPool) -> None:
+            client = connect(call)
+            first = at_rest(call, client, wanted.pool)
+            for pool in filter(None, (first, *fallback_pools(client, wanted.pool, first))):
+                path = pool_path(pool.name, cluster_of(wanted.pool))
+                set_stable_labels(client, path, pool, wanted.labels or {})
+
         def trim(wanted: TrimmedPool) -> None:
             client = connect(call)
             pool = at_rest(call, client, wanted.pool)
@@ -112,6 +122,9 @@ class TrimLifecycle(Record[TrimInputs, Nothing]):
                 resize(client, wanted.pool, pool, wanted, shrink=True)
 
         _for_each([wanted for wanted in new.pools.values() if wanted.pool in first_nodes], take_over)
+        # This comes before any pool shrinks, so that an evicted Pod cannot land in a pool that it has left.
+        had_labels = {id for id, was in old.pools.items() if was.labels} if old else set()
+        _for_each([each for id, each in new.pools.items() if each.labels or id in had_labels], label)
         _for_each(new.pools.values(), trim)
         return Nothing()
 

@@ -1,6 +1,7 @@
 """The requests that take a live pool to what is wanted. They start from what the cloud has."""
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pulumi_accelerators.provider.call import Call
@@ -21,6 +22,11 @@ from pulumi_accelerators.targets.gke.cloud.requests import (
     any_zone_bounds,
     autoscaling_body,
     taints_body,
+)
+from pulumi_accelerators.targets.gke.workload_labels import (
+    MAX_LABEL_CHARACTERS,
+    characters,
+    is_workload_label,
 )
 
 if TYPE_CHECKING:
@@ -202,12 +208,29 @@ def reconfigure(
         client.change("update_node_pool", id, {"taints": {"taints": taints_body(taints)}}, "set the taints")
 
     # The labels come last, since setting them also clears the flag of an unfinished create.
-    present = {key: value for key, value in pool.config.labels.items() if key != GVISOR_KEY}
+    present = dict(pool.config.labels)
     labels: Body = {
         key: value
         for key, value in present.items()
         if key == MARK_LABEL or (observed.is_set_by_gke(key) and not (old and key in old.labels))
     }
     labels.update(new.labels)
-    if labels != present:
-        client.change("update_node_pool", id, {"labels": {"labels": labels}}, "set the labels")
+    # A workload that leaves needs its label until its new pool is ready. The component's `Trim` removes it.
+    leaving = {key: value for key, value in present.items() if new.planned and is_workload_label(key)}
+    _set_labels(client, id, pool, leaving | labels if _fit(leaving | labels) else labels)
+
+
+def set_stable_labels(client: "Client", id: str, pool: "gke.NodePool", wanted: Mapping[str, str]) -> None:
+    """Adds the labels in `wanted`, and removes those of any other workload."""
+    others = {key: value for key, value in pool.config.labels.items() if not is_workload_label(key)}
+    _set_labels(client, id, pool, {**others, **wanted})
+
+
+def _fit(labels: Body) -> bool:
+    return characters(labels) <= MAX_LABEL_CHARACTERS
+
+
+def _set_labels(client: "Client", id: str, pool: "gke.NodePool", labels: Body) -> None:
+    sent = {key: value for key, value in labels.items() if key != GVISOR_KEY}
+    if sent != {key: value for key, value in pool.config.labels.items() if key != GVISOR_KEY}:
+        client.change("update_node_pool", id, {"labels": {"labels": sent}}, "set the labels")

@@ -1,8 +1,8 @@
 """The Kubernetes settings that schedule a Pod onto its planned slot."""
 
+from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
-import yaml
 from pydantic import JsonValue
 
 from pulumi_accelerators.intent.workload import Capacity, Sharing
@@ -11,34 +11,24 @@ from pulumi_accelerators.plan.offer import Offer
 from pulumi_accelerators.targets.gke.args import GkeArgs
 from pulumi_accelerators.targets.gke.cloud.inputs import (
     ARM_TAINT,
-    DRA_LABEL,
     FALLBACK_LABEL,
     GPU_TAINT,
     OVERFLOW_LABEL,
+    OWNER_LABEL,
+    POOL_LABEL,
     PROFILE_LABEL,
     in_order,
 )
+from pulumi_accelerators.targets.gke.exports import gpu_direct
+from pulumi_accelerators.targets.gke.exports.resources import Resources, resources
+from pulumi_accelerators.targets.gke.exports.yaml_text import to_yaml
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
 from pulumi_accelerators.targets.gke.planning.settings import own_labels
+from pulumi_accelerators.targets.gke.workload_labels import workload_labels
 from pulumi_accelerators.targets.target import Planned
 
 POOL_NAME_LABEL = "cloud.google.com/gke-nodepool"
-
-_GPU = "nvidia.com/gpu"
-_CLAIM, _TEMPLATE = "rdma", "all-mrdma"
-_MANIFESTS = "https://raw.githubusercontent.com/GoogleCloudPlatform/container-engine-accelerators/master"
-_INSTALLERS = {
-    "TCPX": "gpudirect-tcpx/nccl-tcpx-installer.yaml",
-    "TCPXO": "gpudirect-tcpxo/nccl-tcpxo-installer.yaml",
-    "RDMA": "gpudirect-rdma/nccl-rdma-installer-a4x.yaml",
-}
-
-
-class Resources(TypedDict):
-    requests: dict[str, str]
-    limits: dict[str, str]
-    claims: NotRequired[list[dict[str, str]]]
 
 
 class Scheduling(TypedDict):
@@ -57,45 +47,73 @@ def scheduling(
 ) -> Scheduling:
     """Returns the scheduling settings of the workload `name`.
 
-    An adopted pool lacks this package's labels, so Pods select it by `pool_name`, its name in the cluster.
+    Without stable selectors an adopted pool lacks this package's labels, so Pods select it by `pool_name`,
+    its name in the cluster.
     """
-    workload, placement = planned.workloads[name], planned.plan.placements[name]
-    id, pools = placement.preferred.pool, [planned.plan.pools[each] for each in placement.pools]
+    args, plan, workload = planned.args, planned.plan, planned.workloads[name]
+    id, pools = (
+        plan.placements[name].preferred.pool,
+        [plan.pools[each] for each in plan.placements[name].pools],
+    )
     offers = [offer for pool in pools for offer in (pool.offer, *(each.offer for each in pool.fallbacks))]
     offer, details = offers[0], GkeDetails.of(offers[0])
-    # The spec is ready for other pools before there are any, so that it stays as it is when they come.
-    has_other_pools = not pool_name and (planned.args.max_fallbacks or Need.of(workload).has_other_terms)
-    if pool_name:
-        selector = {POOL_NAME_LABEL: pool_name}
-    elif has_other_pools:
+    portable = is_portable(planned, name)
+    if args.stable_selectors:
+        selector = workload_labels([name]) | ({OWNER_LABEL: owner} if owner else {})
+    elif details.adopted:
+        selector = {POOL_NAME_LABEL: pool_name or id}
+    elif portable:
         selector = own_labels(id, owner)
     else:
-        selector = _gke_labels(offer, own_networks=bool(planned.args.networks)) | own_labels(id, owner)
+        selector = _gke_labels(offer, own_networks=bool(args.networks)) | own_labels(id, owner)
     taints = [
-        *(details.adopted or planned.args.for_pool(offer.shape.tenant, [name])).taints,
+        *(details.adopted or args.for_pool(offer.shape.tenant, [name])).taints,
+        # These are the taints of the pool that it gets when it leaves an adopted one.
+        *(args.for_workload(name).taints if args.stable_selectors else ()),
         *([GPU_TAINT] if offer.shape.gpu else []),
         *(ARM_TAINT for each in offers if GkeDetails.of(each).arm),
     ]
-    # A MIG slice or a share of a GPU counts as one `nvidia.com/gpu`, and a node refuses a Pod that asks for
-    # more than one of them.
-    units = offer.shape.gpu_count if offer.shape.gpu_direct else workload.whole_gpus or 1
-    limits = {"memory": _bytes(workload.memory)} | ({_GPU: str(units)} if offer.shape.gpu else {})
+    rating = plan.sizings[name].rating if name in plan.sizings else None
     found = Scheduling(
         nodeSelector=selector,
         tolerations=[
             {"key": taint.key, "operator": "Equal", "value": taint.value, "effect": taint.effect.value}
             for taint in in_order(taints)
         ],
-        resources=Resources(requests={"cpu": _cpus(workload.millicpus)} | limits, limits=limits),
+        resources=resources(workload, rating, offers, is_portable=portable),
     )
-    if has_other_pools:
-        found["affinity"] = _earlier_pools_first()
+    if portable:
+        superseded = planned.derived(_superseded).get(name, ()) if args.stable_selectors else ()
+        found["affinity"] = {"nodeAffinity": _earlier_pools_first() | _outside(superseded)}
     if any(each.shape.sharing is Sharing.MPS for each in offers):
         found["hostIPC"] = True
-    if _claims_nics(offer):
-        found["resourceClaims"] = [{"name": _CLAIM, "resourceClaimTemplateName": _TEMPLATE}]
-        found["resources"]["claims"] = [{"name": _CLAIM}]
+    if nics := gpu_direct.claimed_nics(offer):
+        template = gpu_direct.template_name(nics)
+        found["resourceClaims"] = [{"name": gpu_direct.NIC_CLAIM, "resourceClaimTemplateName": template}]
+        found["resources"]["claims"] = [{"name": gpu_direct.NIC_CLAIM}]
     return found
+
+
+def is_portable(planned: Planned[GkeArgs], name: str) -> bool:
+    """Whether the Pod is written for other pools before there are any, so that it can stay as it is."""
+    args, offer = planned.args, planned.plan.offer(planned.plan.placements[name].preferred)
+    may_have_others = args.max_fallbacks or Need.of(planned.workloads[name]).has_other_terms
+    return args.stable_selectors or bool(may_have_others and not GkeDetails.of(offer).adopted)
+
+
+def _superseded(planned: Planned[GkeArgs]) -> dict[str, list[str]]:
+    """By workload: the pools that `keep_superseded` holds for its earlier Pods."""
+    found: dict[str, list[str]] = {}
+    for id, pool in sorted(planned.plan.pools.items()):
+        for name in pool.retained:
+            found.setdefault(name, []).append(id)
+    return found
+
+
+def _outside(pools: Sequence[str]) -> dict[str, JsonValue]:
+    """A superseded pool keeps the workload's label for the old Pods, and its slots may not suit new ones."""
+    term: JsonValue = {"matchExpressions": [{"key": POOL_LABEL, "operator": "NotIn", "values": list(pools)}]}
+    return {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}} if pools else {}
 
 
 def _earlier_pools_first() -> dict[str, JsonValue]:
@@ -108,7 +126,7 @@ def _earlier_pools_first() -> dict[str, JsonValue]:
     terms: JsonValue = [
         {"weight": weight, "preference": {"matchExpressions": [each]}} for weight, each in preferences
     ]
-    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
+    return {"preferredDuringSchedulingIgnoredDuringExecution": terms}
 
 
 def _gke_labels(offer: Offer, *, own_networks: bool) -> dict[str, str]:
@@ -124,45 +142,18 @@ def _gke_labels(offer: Offer, *, own_networks: bool) -> dict[str, str]:
     return {key: str(value) for key, value in labels.items() if value}
 
 
-def _cpus(millicpus: int) -> str:
-    return f"{millicpus}m" if millicpus % 1000 else str(millicpus // 1000)
-
-
-def _bytes(size: int) -> str:
-    units = {"Gi": 2**30, "G": 10**9, "Mi": 2**20, "M": 10**6, "Ki": 2**10, "k": 10**3, "": 1}
-    return next(f"{size // factor}{unit}" for unit, factor in units.items() if size % factor == 0)
-
-
-def _claims_nics(offer: Offer) -> bool:
-    details = GkeDetails.of(offer)
-    return details.gpu_direct == "RDMA" and (
-        not details.adopted or details.adopted.labels.get(DRA_LABEL) == "true"
-    )
-
-
 def claim_templates(planned: Planned[GkeArgs]) -> list[dict[str, JsonValue]]:
     """The ResourceClaimTemplates that `scheduling` refers to. Each Pod's namespace needs them."""
-    if not any(_claims_nics(pool.offer) for pool in planned.plan.pools.values()):
-        return []
-    nics: JsonValue = {"deviceClassName": "mrdma.google.com", "allocationMode": "All"}
-    return [
-        {
-            "apiVersion": "resource.k8s.io/v1",
-            "kind": "ResourceClaimTemplate",
-            "metadata": {"name": _TEMPLATE},
-            "spec": {"spec": {"devices": {"requests": [{"name": "nics", "exactly": nics}]}}},
-        }
-    ]
+    counts = {gpu_direct.claimed_nics(pool.offer) for pool in planned.plan.pools.values()}
+    return [gpu_direct.claim_template(gpu_direct.template_name(nics), nics) for nics in sorted(counts - {0})]
 
 
 def installers(planned: Planned[GkeArgs]) -> dict[str, str]:
     """Returns, by workload, the URL of the NCCL installer that users must apply where GKE provides none."""
-    found = {}
-    for name, allocation in planned.plan.allocations():
-        details = GkeDetails.of(planned.plan.offer(allocation))
-        if (kind := details.gpu_direct) and (kind != "RDMA" or details.arm):
-            found[name] = f"{_MANIFESTS}/{_INSTALLERS[kind]}"
-    return found
+    found = (
+        (name, gpu_direct.installer(planned.plan.offer(each))) for name, each in planned.plan.allocations()
+    )
+    return {name: url for name, url in found if url}
 
 
 def _chosen(planned: Planned[GkeArgs], name: str) -> dict[str, object]:
@@ -175,11 +166,17 @@ def _chosen(planned: Planned[GkeArgs], name: str) -> dict[str, object]:
     return {**counts, "args": list(command)} if isinstance(command, tuple) else {**counts}
 
 
+def fresh_plan_note(planned: Planned[GkeArgs], output: str) -> str:
+    if planned.args.stable_selectors:
+        return "This is a fresh plan. Its selectors match the pools of any stack that has these workloads."
+    return f"This is a fresh plan. For a deployed stack, use the component's `{output}` output."
+
+
 def render(planned: Planned[GkeArgs]) -> str:
     """Renders one YAML document with every workload's scheduling, then one for each claim template."""
     notes = [
         "Per workload: `resources` goes into the container, and the rest into the Pod's spec.",
-        "This is a fresh plan. For a deployed stack, use the component's `scheduling` output.",
+        fresh_plan_note(planned, "scheduling"),
         *(f"Still to be applied: {url}" for url in sorted(set(installers(planned).values()))),
     ]
     by_workload = {
@@ -190,5 +187,5 @@ def render(planned: Planned[GkeArgs]) -> str:
         notes.append(
             "`replicas` and `maxReplicas` are for its Deployment and autoscaler, and `args` for vLLM."
         )
-    documents = yaml.safe_dump_all([by_workload, *claim_templates(planned)], sort_keys=False)
+    documents = to_yaml([by_workload, *claim_templates(planned)])
     return "".join(f"# {note}\n" for note in notes) + documents

@@ -1,6 +1,6 @@
 """Converts a planned pool to the arguments of a `NodePool`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -23,6 +23,7 @@ from pulumi_accelerators.targets.gke.fields import is_zone, location_of
 from pulumi_accelerators.targets.gke.planning import shipped
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
 from pulumi_accelerators.targets.gke.planning.machines import partition_size_of
+from pulumi_accelerators.targets.gke.workload_labels import workload_labels
 
 
 def own_zone(cluster: str) -> str:
@@ -51,9 +52,32 @@ def own_labels(id: str, owner: str | None) -> dict[str, str]:
     return {POOL_LABEL: id} | ({OWNER_LABEL: owner} if owner else {})
 
 
+def stable_labels(plan: Plan, owner: str | None) -> dict[str, dict[str, str]]:
+    """By pool: the labels that `stable_selectors` adds. An adopted pool has none of ours without it."""
+    found = {}
+    for id, residents in plan.residents().items():
+        pool = plan.pools[id]
+        found[id] = workload_labels([*residents, *pool.retained])
+        found[id] |= own_labels(id, owner) if GkeDetails.of(pool.offer).adopted else {}
+    return found
+
+
+def _crowded_pools(args: GkeArgs, plan: Plan) -> Iterator[Problem]:
+    most = args.stable_selectors and args.supply().workloads_per_pool
+    for id, residents in plan.residents().items() if most else ():
+        if most and len(residents) > most:
+            is_chain = plan.placements[min(residents)].pools[1:]
+            message = (
+                f"needs a label for each of the {len(residents):,} workloads in the pool {id}, and "
+                f"GKE's limit on labels leaves room for {most}. Shorten labels, or "
+                + ("set some of them apart in per_workload" if is_chain else "set replan to divide the pool")
+            )
+            yield Problem(("stable_selectors",), message)
+
+
 def check_plan(args: GkeArgs, plan: Plan) -> None:
     """Refuses arguments that do not suit the machines chosen."""
-    problems = []
+    problems = list(_crowded_pools(args, plan))
     offers = [(id, pool.offer) for id, pool in plan.pools.items()]
     offers += [(id, each.offer) for id, pool in plan.pools.items() for each in pool.fallbacks]
     for id, offer in offers:
@@ -88,19 +112,23 @@ def pool_arguments(args: GkeArgs, plan: Plan, owner: str | None = None) -> dict[
 
     The user's values pass through unchanged, since any of them may be an `Output`.
     """
-    returns, found = last_returns(plan), {}
+    returns, found = last_returns(plan), dict[str, dict[str, Any]]()
+    stable = stable_labels(plan, owner) if args.stable_selectors else {}
     for id, residents in plan.residents().items():
         pool = plan.pools[id]
         chain = plan.placements[min(residents)].pools if residents else (id,)
         labels = own_labels(chain[0], owner) | (
             {OVERFLOW_LABEL: str(chain.index(id))} if id != chain[0] else {}
         )
-        own = args.for_pool(pool.offer.shape.tenant, residents)
+        own = args.for_pool(pool.offer.shape.tenant, residents or pool.retained)
         if pool.disk_gb and "disk_size_gb" not in own.model_fields_set:
             own = own.model_copy(update={"disk_size_gb": pool.disk_gb})
         found[id] = _arguments(own, pool, labels) | {"returned_in": returns.get(id)}
+        if id in stable:
+            found[id]["labels"] = found[id]["labels"] | stable[id]
         if pool.fallbacks:
-            found[id] |= _fallback_arguments(own, pool, residents) | {"replan": plan.history.last_replan}
+            held = {**pool.retained, **residents}
+            found[id] |= _fallback_arguments(own, pool, held) | {"replan": plan.history.last_replan}
     return found
 
 
