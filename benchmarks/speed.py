@@ -9,10 +9,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pulumi_accelerators
+from benchmarks.clusters import cluster
 from benchmarks.fleets import MIXES, SECTIONS, fleet, sized_fleet
 from benchmarks.table import Row, verdict
 from benchmarks.timing import Command, Usage, in_turns, run
 from pulumi_accelerators.sandbox import Sandbox
+from pulumi_accelerators.targets.gke.exports.yaml_text import to_yaml
 from tests.support.previews import IMAGE, PROGRAM
 from tests.support.stack import SCRIPTS, Stack
 
@@ -31,7 +33,15 @@ class Bench:
         self._empty = self._pulumi(self._stack(""), "preview")
 
     def rows(self) -> Iterator[Row]:
-        for figure in (self.plans, self.sized, self.queues, self.report, self.previews, self.side_by_side):
+        for figure in (
+            self.plans,
+            self.sized,
+            self.queues,
+            self.report,
+            self.imports,
+            self.previews,
+            self.side_by_side,
+        ):
             yield from figure()
 
     def plans(self) -> Iterator[Row]:
@@ -45,9 +55,7 @@ class Bench:
                 name = f"`plan`, {target}, {mix}"
                 yield _against(f"{name}: 20 workloads, against an empty preview", small, empty, 1, 200)
                 yield _against(f"{name}: 1,000, against an empty preview", medium, empty, 2, 500)
-                ratios = large.seconds / medium.seconds, large.mebibytes / medium.mebibytes
-                measured = "{:.1f}x the time, {:.1f}x the memory".format(*ratios)
-                yield f"{name}: 10,000, against 1,000", measured, "12x each", verdict(max(ratios) <= 12)
+                yield _growth(f"{name}: 10,000, against 1,000", large, medium)
 
     def sized(self) -> Iterator[Row]:
         for target in SECTIONS:
@@ -75,6 +83,17 @@ class Bench:
         yield _against(
             "`report`: 1,000 resources, against an empty preview", *in_turns(report, self._empty), 1
         )
+
+    def imports(self) -> Iterator[Row]:
+        for content, only_deployments in (("a whole cluster", False), ("only Deployments", True)):
+            for form in ("YAML", "JSON"):
+                dumps = (cluster(size, only_deployments=only_deployments) for size in (1_000, 10_000))
+                texts = (to_yaml([each]) if form == "YAML" else json.dumps(each, indent=4) for each in dumps)
+                commands = [self._on_text(text, "import") for text in texts]
+                empty, small, large = in_turns(self._empty, *commands, rounds=3)
+                name = f"`import`, {content} as {form}"
+                yield _against(f"{name}: 10,000 objects, against an empty preview", large, empty, 5)
+                yield _growth(f"{name}: 10,000, against 1,000", large, small)
 
     def previews(self) -> Iterator[Row]:
         for target in SECTIONS:
@@ -126,8 +145,11 @@ class Bench:
         return Command([stack.cli, "--non-interactive", *words], stack.folder, stack.env)
 
     def _accelerators(self, content: object, *words: str) -> Command:
-        path = self._place() / "input.json"
-        path.write_text(json.dumps(content, indent=1))
+        return self._on_text(json.dumps(content, indent=1), *words)
+
+    def _on_text(self, text: str, *words: str) -> Command:
+        path = self._place() / "input"
+        path.write_text(text)
         return Command([SCRIPTS / "accelerators", *words, path])
 
 
@@ -145,6 +167,16 @@ def _against(name: str, ours: Usage, other: Usage, most: float, mebibytes: int |
     if mebibytes:
         measured, target = f"{measured}, {ours.mebibytes:.0f} MiB", f"{target}, {mebibytes} MiB"
     return name, measured, target, verdict(ratio <= most and ours.mebibytes < (mebibytes or float("inf")))
+
+
+def _growth(name: str, large: Usage, small: Usage) -> Row:
+    ratios = large.seconds / small.seconds, large.mebibytes / small.mebibytes
+    return (
+        name,
+        "{:.1f}x the time, {:.1f}x the memory".format(*ratios),
+        "12x each",
+        verdict(max(ratios) <= 12),
+    )
 
 
 def rows() -> Iterator[Row]:

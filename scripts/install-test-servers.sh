@@ -4,12 +4,12 @@ set -eu
 cd "$(dirname "$0")/.."
 
 prefix="$PWD/.tools/servers"
-if [ -e "$prefix/installed" ]; then exit 0; fi
+packages="actionlint etcd kubernetes-client kubernetes-server opentofu terraform-provider-google"
+if grep -qsx "$packages" "$prefix/installed"; then exit 0; fi
 if ! conda=$(command -v micromamba || command -v conda); then
   echo "The test servers come from conda-forge: install micromamba or conda first." >&2
   exit 1
 fi
 
-"$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-  actionlint etcd kubernetes-server opentofu terraform-provider-google
-touch "$prefix/installed"
+"$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge $packages
+echo "$packages" >"$prefix/installed"

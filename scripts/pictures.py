@@ -67,7 +67,10 @@ def real_comment() -> str:
     with tempfile.TemporaryDirectory() as folder, Sandbox() as sandbox:
         deployed = Deployed(Stack(Path(folder), sandbox, "prod", "serving"), _DEPLOYED)
         deployed.edit(**_EDIT)
-        return comment(review(Preview.model_validate(json.loads(deployed.preview("--show-sames")))))
+        # A component's owner is random, and the README should change only when the comment does.
+        owner = deployed.stack.resources(":Plan")[0]["inputs"]["owner"]
+        preview = deployed.preview("--show-sames").decode().replace(owner, "f4142bac71")
+        return comment(review(Preview.model_validate(json.loads(preview))))
 
 
 def readme() -> str:

@@ -46,7 +46,7 @@ def serving(folder, path, flags):
 
 
 @contextmanager
-def control_plane(folder):
+def control_plane(folder, more_controllers=()):
     """Yields a client of the API server. Each program's log is in `folder`."""
     names = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"]
     etcd, apiserver, scheduler, controllers = (str(program(name)) for name in names)
@@ -106,9 +106,9 @@ def control_plane(folder):
 
         until(ready, log)
         stack.enter_context(serving(folder, scheduler, client_flags))
-        # Only the controller that turns a Pod's claim template into a claim.
-        only_claims = {"controllers": "resourceclaim-controller"}
-        stack.enter_context(serving(folder, controllers, client_flags | only_claims))
+        # By default, only the controller that turns a Pod's claim template into a claim runs.
+        chosen = ",".join(f"{name}-controller" for name in ("resourceclaim", *more_controllers))
+        stack.enter_context(serving(folder, controllers, client_flags | {"controllers": chosen}))
         yield stack.enter_context(connect())
 
 

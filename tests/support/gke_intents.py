@@ -2,11 +2,12 @@
 
 from pulumi_accelerators.intent.model import parse
 from pulumi_accelerators.planner.planner import make_plan
+from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.gke.args import GkeArgs
-from pulumi_accelerators.targets.gke.target import PURCHASING
+from pulumi_accelerators.targets.gke.target import PURCHASING, TARGET
 from pulumi_accelerators.targets.plan_inputs import StatedWorkloads
 from pulumi_accelerators.targets.requests import build_request
-from pulumi_accelerators.targets.target import Planned
+from tests.support.programs import ROOT
 
 WHERE = {"cluster": "projects/acme-ml/locations/us-central1/clusters/prod", "zone": "us-central1-a"}
 SECTION = {
@@ -34,6 +35,15 @@ EVERY_KIND = {
     "arm": {"gpus": 4, "accelerators": "gb200", "reservation": "mine"},
     "flex": {"replicas": 0, "max_replicas": 2, "capacity": "flex-start"},
     "cpu": {"compute_type": "cpu", "replicas": 5, "cpus": 3, "memory": "6GB"},
+}
+
+CONTAINER = {"image": "app:1", "command": "python serve.py", "ports": [8080, "53/udp"], "env": {"MODE": "on"}}
+MODEL = {"name": str(ROOT / "examples/models/qwen2.5-7b-instruct")}
+EVERY_MANIFEST = {name: each | {"container": CONTAINER} for name, each in EVERY_KIND.items()} | {
+    "tcpx": {"replicas": 2, "gpu_direct": True, "pin": {"machine": "a3-highgpu-8g"}, "container": CONTAINER},
+    "nvl": EVERY_KIND["arm"] | {"replicas": 2, "gpu_direct": True, "container": CONTAINER},
+    "served": {"model": MODEL, "load": 10, "max_load": 20},
+    "9 Odd_Name/ü": {"container": {"image": "app:1"}},
 }
 
 EVERY_FIELD = SECTION | {
@@ -100,4 +110,4 @@ EXPORTS = {
 def planned(workloads, **section):
     args = parse(GkeArgs, WHERE | section)
     request = build_request(PURCHASING, args, parse(StatedWorkloads, {"workloads": workloads}).workloads)
-    return Planned(args, request.workloads, make_plan(request).plan)
+    return as_planned(TARGET, args, request.workloads, make_plan(request).plan)

@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from pulumi_accelerators import __version__
+from pulumi_accelerators.cli.importing import import_objects
 from pulumi_accelerators.cli.output import show, tell, write, write_json
 from pulumi_accelerators.cli.refresh import refresh
 from pulumi_accelerators.cli.sandbox import sandbox
@@ -199,6 +200,7 @@ def report(
     raise typer.Exit(BAD_INPUT if reviewed.errors else GATE_FAILED if failed else 0)
 
 
+app.command("import")(import_objects)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(sandbox)
 
 

@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import compress, count
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.plan.model import total
-from pulumi_accelerators.plan.offer import UNLIMITED
 from pulumi_accelerators.planner.blocks import Block, blocks
+from pulumi_accelerators.planner.crowding import divide_crowded
 from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.ledger import Ledger, drafted
@@ -55,8 +54,10 @@ def place(
             if len(set(draft.workloads.values())) > 1:
                 order_slices(draft, index, block.fits, demands)
         chosen = break_ties(block, ledger)
+        if most := request.supply.workloads_per_pool:
+            chosen = divide_crowded(chosen, most, block, ledger)
         drafts += [
-            part for each in chosen for part in _within_pool_size(each, block.fits, request) if not part.id
+            part for each in chosen for part in _within_pool_size(each, block.fits, demands) if not part.id
         ]
     return total(bounds), frozenset(name for block in found for name in block.unpriced())
 
@@ -86,32 +87,23 @@ def _place_freely(
     return bound
 
 
-def _within_pool_size(draft: Draft, fits: DemandTable, request: Request) -> list[Draft]:
-    """Newcomers that would take a pool past its most machines or workloads get more pools of its offer."""
-    offer, demands = draft.offer, request.demands
-    names = [name for name in draft.workloads if name in fits.row]
-    most_workloads = request.supply.workloads_per_pool or UNLIMITED
-    vacancies = [most_workloads if draft.vacancies is None else draft.vacancies]
-    if len(names) <= vacancies[0] and not draft.overflows(demands):
+def _within_pool_size(draft: Draft, fits: DemandTable, demands: Mapping[str, Demand]) -> list[Draft]:
+    """Newcomers that would take a pool past its most machines get further pools of the same offer."""
+    offer, most = draft.offer, draft.offer.terms.max_machines
+    if most is None or not draft.overflows(demands):
         return [draft]
-    newcomers = {name: draft.workloads.pop(name) for name in names}
+    newcomers = {name: draft.workloads.pop(name) for name in list(draft.workloads) if name in fits.row}
     ceilings = {
         name: demands[name].replicas_on(offer.shape, each, ceiling=True) for name, each in newcomers.items()
     }
     parts, loads = [draft], [draft.replicas(demands, ceiling=True)]
-    room = {
-        slot.partition: slot.count * (offer.terms.max_machines or UNLIMITED) for slot in offer.shape.slots
-    }
+    room = {slot.partition: slot.count * most for slot in offer.shape.slots}
     for name in sorted(newcomers, key=lambda name: -ceilings[name]):
         partition, replicas = newcomers[name], ceilings[name]
-        holds = (
-            vacancies[i] and load[partition] + replicas <= room[partition] for i, load in enumerate(loads)
-        )
-        if (index := next(compress(count(), holds), -1)) < 0:
+        index = next((i for i, load in enumerate(loads) if load[partition] + replicas <= room[partition]), -1)
+        if index < 0:
             parts.append(Draft(offer))
             loads.append(Counter())
-            vacancies.append(most_workloads)
         parts[index].workloads[name] = partition
         loads[index][partition] += replicas
-        vacancies[index] -= 1
     return parts

@@ -14,7 +14,9 @@ from pulumi_accelerators.planner.search.packing import Ints
 _SHARING = {None: 0, Sharing.TIME_SHARING: 1, Sharing.MPS: 2}
 
 
-class _Ranking:
+class Ranking:
+    """Ranks the offers for a set of workloads by cost, and then by what is preferred."""
+
     def __init__(self, block: Block, ledger: Ledger) -> None:
         self.fits, table = block.fits, block.table
         self._block, self._ledger = block, ledger
@@ -69,7 +71,7 @@ class _Ranking:
 
 def break_ties(block: Block, ledger: Ledger) -> list[Draft]:
     """The block's pools. Those that are deployed keep their offers."""
-    table, ranking = block.table, _Ranking(block, ledger)
+    table, ranking = block.table, Ranking(block, ledger)
     chosen: dict[object, Draft] = {}
     movable = []
     for index, draft in sorted(block.pools.items()):
@@ -85,7 +87,7 @@ def break_ties(block: Block, ledger: Ledger) -> list[Draft]:
     return list(chosen.values())
 
 
-def _regrouped(draft: Draft, ranking: _Ranking) -> Iterator[tuple[Sequence[str], int]]:
+def _regrouped(draft: Draft, ranking: Ranking) -> Iterator[tuple[Sequence[str], int]]:
     names, shape = list(draft.workloads), draft.offer.shape
     groups = [[name] for name in names] if shape.exclusive else [names]
     # Time-sharing is preferred to MPS, so workloads that allow it leave an MPS pool if that costs nothing.

@@ -64,7 +64,7 @@ def merged_arguments(ours: Sequence[str], users: Sequence[str]) -> list[str]:
     our_model, our_flags = _model_and_flags(ours)
     their_model, their_flags = _model_and_flags(rest)
     stated = {_flag(word) for word in their_flags}
-    named = their_model or _value_of("--model", their_flags)
+    named = their_model or stated_value("--model", their_flags)
     if named and our_model and named != our_model:
         stated.add("--revision")  # A commit of our model means nothing to another.
     added = [
@@ -82,12 +82,22 @@ def merged_arguments(ours: Sequence[str], users: Sequence[str]) -> list[str]:
 
 def names_model(words: Sequence[str]) -> bool:
     """Whether a command for which `takes_arguments` is true says which model to load."""
-    model, flags = _model_and_flags((_split(words) or ([], []))[1])
-    return bool(model or _value_of("--model", flags))
+    return bool(model_in((_split(words) or ([], []))[1]))
+
+
+def model_in(arguments: Sequence[str]) -> str | None:
+    model, flags = _model_and_flags(arguments)
+    return model or stated_value("--model", flags)
+
+
+def arguments_in(words: Sequence[str]) -> list[str] | None:
+    """What follows the words that start vLLM's server. None if no words do."""
+    start = _end_of_program(words)
+    return list(words[start:]) if start else None
 
 
 def stated_number(flag: str, words: Sequence[str]) -> int | None:
-    value = _value_of(flag, words) or ""
+    value = stated_value(flag, words) or ""
     return int(value) if re.fullmatch(r"[0-9]{1,12}", value) else None
 
 
@@ -165,11 +175,8 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]] | None:
     words = list(words)
     if any(_flag(word) == "--config" for word in words):
         return None
-    for index, word in enumerate(words):
-        before = words[index - 1] if index else ""
-        serves = word == "serve" and (not index or before.rpartition("/")[2] in ("vllm", _CLI_MODULE))
-        if serves or (before == "-m" and word in _SERVER_MODULES):
-            return words[: index + 1], words[index + 1 :]
+    if start := _end_of_program(words):
+        return words[:start], words[start:]
     # Arguments alone start with a flag, or with the model and then a flag.
     if words and not words[0].startswith("-"):
         if _PROGRAM.fullmatch(words[0]) or len(words[0].split()) > 1:
@@ -177,6 +184,16 @@ def _split(words: Sequence[str]) -> tuple[list[str], list[str]] | None:
         if len(words) > 1 and not words[1].startswith("-"):
             return None
     return None if words[:1] == ["-c"] else ([], words)
+
+
+def _end_of_program(words: Sequence[str]) -> int:
+    """0 if the words do not start vLLM's server."""
+    for index, word in enumerate(words):
+        before = words[index - 1] if index else ""
+        serves = word == "serve" and (not index or before.rpartition("/")[2] in ("vllm", _CLI_MODULE))
+        if serves or (before == "-m" and word in _SERVER_MODULES):
+            return index + 1
+    return 0
 
 
 def _model_and_flags(words: Sequence[str]) -> tuple[str | None, Sequence[str]]:
@@ -188,7 +205,7 @@ def _flag(word: str) -> str:
     return _OTHER_SPELLINGS.get(flag, flag)
 
 
-def _value_of(flag: str, words: Sequence[str]) -> str | None:
+def stated_value(flag: str, words: Sequence[str]) -> str | None:
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if _flag(word) == flag:
             return word.partition("=")[2] or following

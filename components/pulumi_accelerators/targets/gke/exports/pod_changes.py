@@ -108,7 +108,9 @@ def _diff(was: Json, now: Json) -> Iterator[str]:
     """Whole fields, where they differ."""
     for key in {**was, **now}:
         if was.get(key) != now.get(key):
-            old, new = (to_yaml([{key: each[key]}]).splitlines() if key in each else [] for each in (was, now))
+            old, new = (
+                to_yaml([{key: each[key]}]).splitlines() if key in each else [] for each in (was, now)
+            )
             yield from (line for line in difflib.ndiff(old, new) if not line.startswith("?"))
 
 
