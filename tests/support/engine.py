@@ -169,7 +169,10 @@ class Update:
         return empty_pb2.Empty()
 
     def Invoke(self, request):
-        """The package's only function looks up an object that is not in state."""
+        """The engine's own function reads state. The package's looks up an object that is not in state."""
+        if request.tok == "pulumi:pulumi:readStackResourceOutputs":
+            found = {each.urn: {"type": each.type, "outputs": each.outputs} for each in self._stack.state}
+            return resource_pb2.ResourceInvokeResponse(**{"return": _struct({"outputs": found})})
         kind, id = request.args["type"], request.args["id"]
         found = self._provider(request.provider).read(f"urn:pulumi:any::any::{kind}::{id}", id, {})
         return resource_pb2.ResourceInvokeResponse(

@@ -31,7 +31,7 @@ pulumi.export("hourly_cost", fleet.hourly_cost)
 pulumi.export("outputs", fleet.outputs)
 '''
 _EXAMPLE_IMAGES = {
-    "sagemaker": "123456789012.dkr.ecr.us-east-1.amazonaws.com/chat:1",
+    "sagemaker": "123456789012.dkr.ecr.us-east-1.amazonaws.com/chat:1-cu129",
     "runpod": "registry.example.com/chat:1",
 }
 """For each target that runs containers."""

@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pytest
+from defusedxml import ElementTree
 
 from pulumi_accelerators.intent.errors import IntentError
+from pulumi_accelerators.targets.yarn.fields import xml_text
 from pulumi_accelerators.targets.yarn.planning.amounts import read_amounts
 from pulumi_accelerators.targets.yarn.planning.base import MAX_BYTES, read_base
 from pulumi_accelerators.targets.yarn.planning.keys import DOMINANT
@@ -214,3 +216,7 @@ def test_the_mistakes_of_real_files_are_found(name, messages):
     found = compiled(VISION, base=str(outside_file(f"capacity-scheduler/{name}.xml"))).warnings
     for warning, message in zip(found, messages, strict=True):
         assert message in warning.message
+
+
+def test_a_carriage_return_in_a_value_is_written_so_that_it_is_read_back():
+    assert ElementTree.fromstring(f"<value>{xml_text('a' + chr(13) + '<b>')}</value>").text == "a\r<b>"

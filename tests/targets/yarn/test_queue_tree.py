@@ -372,7 +372,7 @@ def test_a_cluster_smaller_than_stated_gets_a_warning(cluster, driver):
 
 
 def test_markup_in_a_value_stays_text(cluster, driver):
-    note = '<a> & </value> "é" \r ${user.name}'
+    note = '<a> & </value> "é" ${user.name}'
     inputs = tree_inputs(cluster.url, FIRST, settings={"note": note})
     driver.up(inputs)
     assert cluster.stored()[f"{P}note"] == note
