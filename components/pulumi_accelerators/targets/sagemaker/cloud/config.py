@@ -1,7 +1,5 @@
 """The lifecycle of endpoint configs, which define an endpoint's hardware."""
 
-from pulumi_accelerators.catalog.catalog import Catalog
-from pulumi_accelerators.catalog.sagemaker import SageMakerInstance
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.errors import BrokenError, CloudError
 from pulumi_accelerators.targets.sagemaker.cloud.capacity_check import note_config
@@ -17,10 +15,13 @@ from pulumi_accelerators.targets.sagemaker.cloud.lifecycle import (
 )
 from pulumi_accelerators.targets.sagemaker.cloud.requests import Json, config_body, digest, layout_of
 from pulumi_accelerators.targets.sagemaker.locations import too_few_zones
-from pulumi_accelerators.targets.sagemaker.planning.driver_warnings import ami_doubt
+from pulumi_accelerators.targets.sagemaker.planning.driver_warnings import (
+    BUILT_IN_CATALOG,
+    ami_doubt,
+    built_in_row,
+)
 from pulumi_accelerators.targets.sagemaker.planning.layouts import canonical, misfit
 
-_BUILT_IN_CATALOG = Catalog()
 # This package has no inputs for these settings, so replacing an imported config would drop them.
 _UNMANAGED_SETTINGS = (
     "AsyncInferenceConfig",
@@ -49,14 +50,14 @@ class ConfigLifecycle(SageMakerLifecycle[ConfigInputs, Named]):
         note_config(call, inputs)
         for problem in too_few_zones(inputs.vpc and inputs.vpc.subnets):
             call.warn(str(problem))
-        row = _BUILT_IN_CATALOG.table(SageMakerInstance).get(inputs.instance_type)
+        row = built_in_row(inputs.instance_type)
         # These are warnings and not errors, because the user's own catalog may be more accurate, and
         # SageMaker rejects a bad config immediately.
         if (
             row
             and row.gpu
             and inputs.layout
-            and (why := misfit(_BUILT_IN_CATALOG.gpus[row.gpu], inputs.layout))
+            and (why := misfit(BUILT_IN_CATALOG.gpus[row.gpu], inputs.layout))
         ):
             call.warn(f"layout: SageMaker is likely to refuse it, since the {row.gpu} {why}")
         if row and row.partition_ami and inputs.layout and not inputs.ami and "ami" not in call.unknown:

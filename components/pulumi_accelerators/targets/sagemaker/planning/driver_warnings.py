@@ -14,16 +14,16 @@ from pulumi_accelerators.targets.sagemaker.args import SageMakerArgs
 from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDetails
 from pulumi_accelerators.targets.sagemaker.planning.drivers import NEWEST_CUDA, ami_for, cuda_version
 
-_BUILT_IN_CATALOG = Catalog()
+BUILT_IN_CATALOG = Catalog()
 
 
-def _row(instance_type: str) -> SageMakerInstance | None:
-    return _BUILT_IN_CATALOG.table(SageMakerInstance).get(instance_type)
+def built_in_row(instance_type: str) -> SageMakerInstance | None:
+    return BUILT_IN_CATALOG.table(SageMakerInstance).get(instance_type)
 
 
 def ami_doubt(instance_type: str, ami: str) -> str | None:
     """Why SageMaker may refuse the AMI. It is no refusal here, since AWS adds AMIs between releases."""
-    row = _row(instance_type)
+    row = built_in_row(instance_type)
     if row is None or ami in (row.amis or AMIS):
         return None
     return f"{ami} is not known to run on {instance_type}. Use one of {', '.join(row.amis or AMIS)}"
@@ -42,14 +42,14 @@ def _unread(workload: Workload, row: SageMakerInstance, driver: Driver) -> str:
 
 def _predates_gpu(workload: Workload, row: SageMakerInstance) -> bool:
     """Blackwell came with CUDA 12.8. A tag that reads as 12.0 may only have left out the minor version."""
-    version, gpu = cuda_version(workload), _BUILT_IN_CATALOG.gpus.get(row.gpu or "")
+    version, gpu = cuda_version(workload), BUILT_IN_CATALOG.gpus.get(row.gpu or "")
     is_blackwell = gpu is not None and (gpu.compute_capability or 0) >= 10
     return is_blackwell and version is not None and version != (12, 0) and version < (12, 8)
 
 
 def _misfit(workload: Workload, instance_type: str, ami: str | None) -> str | None:
     """What may go wrong with the image on one instance type, and the way out. `{}` stands for the type."""
-    if (row := _row(instance_type)) is None:
+    if (row := built_in_row(instance_type)) is None:
         return None
     if _predates_gpu(workload, row):
         return (

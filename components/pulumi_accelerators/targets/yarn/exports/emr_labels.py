@@ -9,16 +9,16 @@ from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.amounts import NONE, Amounts, is_absolute, total
 from pulumi_accelerators.targets.yarn.planning.coexistence import EMR_MASTER_LABEL, application_limits
 from pulumi_accelerators.targets.yarn.planning.demand import Queue
-from pulumi_accelerators.targets.yarn.planning.limits import effective_limits
-from pulumi_accelerators.targets.yarn.planning.settings import CompiledQueues, cluster_of
+from pulumi_accelerators.targets.yarn.planning.limits import Cluster, effective_limits
+from pulumi_accelerators.targets.yarn.planning.settings import CompiledQueues
+from pulumi_accelerators.targets.yarn.planning.sizing import MIN_GUARANTEE
 
 _GUARANTEE, _CEILING = (k.on_label(EMR_MASTER_LABEL, name) for name in (k.CAPACITY, k.CEILING))
-_LEAST = Amounts(memory=1)
 
 
 def with_core_label(compiled: CompiledQueues) -> dict[str, str]:
     """The scheduler's keys for an EMR cluster."""
-    cluster, keys = cluster_of(compiled.args), compiled.merged | _core_capacities(compiled)
+    cluster, keys = Cluster.of(compiled.args), compiled.merged | _core_capacities(compiled)
     on_emr = {k.key(k.ROOT, _GUARANTEE): "100"} | keys
     limits = application_limits(
         on_emr, effective_limits(compiled.merged, cluster), cluster, leaves_legacy_mode=False
@@ -48,7 +48,7 @@ def _core_capacities(compiled: CompiledQueues) -> dict[str, str]:
             guarantee = size.minus(taken)
         elif _CEILING not in default and is_absolute(default.get(k.CEILING)):
             keys[k.key(k.DEFAULT, _CEILING)] = default[k.CEILING]
-        keys[k.key(k.DEFAULT, _GUARANTEE)] = guarantee.at_least(_LEAST).as_capacity(args.counted_gpu)
+        keys[k.key(k.DEFAULT, _GUARANTEE)] = guarantee.at_least(MIN_GUARANTEE).as_capacity(args.counted_gpu)
     elif k.is_zero(default.get(k.CAPACITY)):
         keys[k.key(k.DEFAULT, _GUARANTEE)] = "0"
     return keys

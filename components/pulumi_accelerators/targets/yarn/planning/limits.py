@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from pulumi_accelerators.targets.yarn.args import YarnArgs
 from pulumi_accelerators.targets.yarn.planning import keys as k
 from pulumi_accelerators.targets.yarn.planning.amounts import (
     NONE,
@@ -28,6 +29,10 @@ class Cluster:
     partitions: Mapping[str, Amounts]
     gpu: str
     version: tuple[int, ...]
+
+    @classmethod
+    def of(cls, args: YarnArgs) -> "Cluster":
+        return cls(args.partitions, args.gpu_resource, args.version)
 
     def mixes_modes(self, keys: k.Keys) -> bool:
         """Whether the scheduler runs outside legacy mode, which releases before 3.4 cannot."""

@@ -70,7 +70,7 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
     settings = {name if name.startswith("yarn.") else k.PREFIX + name: v for name, v in args.settings.items()}
     refuse(_argument_problems(args, settings))
     warnings = list(ignored_settings(base, args.gpu_resource))
-    cluster = cluster_of(args)
+    cluster = Cluster.of(args)
     before = effective_limits(base.keys, cluster)
     leaves_legacy_mode = k.allows_mixed_modes(settings) and not k.allows_mixed_modes(base.keys)
     base.keys |= settings
@@ -122,10 +122,6 @@ def _compile(planned: Planned[YarnArgs]) -> CompiledQueues:
         warnings += changes_to_the_base(tree, base, before, after)
         warnings += cluster_wide_changes(args, tree, base, before)
     return replace(compiled, warnings=warnings)
-
-
-def cluster_of(args: YarnArgs) -> Cluster:
-    return Cluster(args.partitions, args.gpu_resource, args.version)
 
 
 def _at_its_source(compiled: CompiledQueues, key: str, message: str) -> Problem:

@@ -19,9 +19,9 @@ from pulumi_accelerators.targets.yarn.planning.amounts import (
 from pulumi_accelerators.targets.yarn.planning.base import Base
 from pulumi_accelerators.targets.yarn.planning.demand import Queue
 from pulumi_accelerators.targets.yarn.planning.describe import abbreviated
-from pulumi_accelerators.targets.yarn.planning.limits import ignores_ceiling
+from pulumi_accelerators.targets.yarn.planning.limits import Cluster, ignores_ceiling
 
-_MIN_GUARANTEE = Amounts(memory=1)
+MIN_GUARANTEE = Amounts(memory=1)
 """A queue that is guaranteed no memory cannot burst before Hadoop 3.4, or outside its legacy mode."""
 
 
@@ -33,7 +33,7 @@ class PartitionSizer:
         self.size = args.partitions[label]
         self.source = ("labels", label) if label else ("cluster",)
         self.guarantee_key, self.ceiling_key = k.on_label(label, k.CAPACITY), k.on_label(label, k.CEILING)
-        self.mixed_modes = k.allows_mixed_modes(base.keys) and args.version >= (3, 4, 0)
+        self.mixed_modes = Cluster.of(args).mixes_modes(base.keys)
         self.needs_memory = args.version < (3, 4, 0)
         """Before 3.4, amounts with no memory count as a percentage, which cannot mix with amounts."""
         self.problems: list[Problem] = []
@@ -74,7 +74,7 @@ class PartitionSizer:
             needed, ceiling = queue.needs(self.args)
             ceiling = ceiling.plus(self.args.master.times(queue.applications))
         elif queue.sized_by_intent and self.needs_memory and self._is_on_partition(queue):
-            needed = ceiling = _MIN_GUARANTEE
+            needed = ceiling = MIN_GUARANTEE
         else:
             return
         guarantee = self._with_option(queue, "guarantee", needed)
@@ -88,7 +88,7 @@ class PartitionSizer:
             # With no workload, nothing says how much memory and vcores go with the GPUs, so the ceiling
             # allows the whole partition of both.
             ceiling = Amounts(self.size.memory, self.size.cpus, guarantee.gpus)
-        guarantee = guarantee.at_least(_MIN_GUARANTEE)
+        guarantee = guarantee.at_least(MIN_GUARANTEE)
         ceiling = self._with_option(queue, "ceiling", ceiling.at_least(guarantee))
         self._requested[queue.path] = guarantee, ceiling
 
@@ -203,7 +203,7 @@ class PartitionSizer:
         # From 3.4, Hadoop still wants some memory in one child of a parent that has some.
         needs_memory = self.needs_memory or (left.memory and not whole and parent.path != k.ROOT)
         parts = {
-            path: _MIN_GUARANTEE.times(len(self.queues[path].subtree()) if needs_memory else 0)
+            path: MIN_GUARANTEE.times(len(self.queues[path].subtree()) if needs_memory else 0)
             for path, share in shares.items()
             if not share
         }
@@ -219,7 +219,7 @@ class PartitionSizer:
                 self.problems.append(self.base.problem(k.key(queue.path, self.guarantee_key), reason))
             requested, ceiling = self._requested.get(queue.path, (NONE, NONE))
             in_base = self._ceiling_in_base(queue)
-            least = _MIN_GUARANTEE.times(len(queue.subtree()) if needs_memory else 0)
+            least = MIN_GUARANTEE.times(len(queue.subtree()) if needs_memory else 0)
             most = self._with_option(queue, "ceiling", in_base) if queue.path == k.DEFAULT else in_base
             part = parts.get(queue.path, NONE).at_most(most).at_least(least)
             guarantee = self._with_option(queue, "guarantee", part.plus(requested))

@@ -79,7 +79,7 @@ def cluster_wide_changes(
 ) -> Iterator[Problem]:
     """Warnings about the settings that are needed for the intent's queues, and reach the base's too."""
     theirs = [path for path, old in before.items() if old.is_leaf and not tree[path].workloads]
-    if not (base.path and theirs):
+    if not theirs:
         return
     names, maximum = abbreviated(theirs), _maximum_allocation(args, tree)
     if unstated := [name for name in maximum if not getattr(args.maximum_allocation, name, None)]:
