@@ -19,6 +19,7 @@ RAY = {
         {"groupName": "b", "replicas": 1, "minReplicas": 1, "maxReplicas": 2**31 - 1, "template": T},
     ],
 }
+LLM_POD = {"nodeSelector": L4, "containers": [container()]}
 KSERVE = {"minReplicas": 2, "maxReplicas": 5, "nodeSelector": L4}
 
 
@@ -68,6 +69,17 @@ def counts(workloads):
             "InferenceService",
             {"predictor": {"nodeSelector": L4, "model": container(), "workerSpec": {}}},
             {"w-predictor": (1, None), "w-worker": (1, None)},
+        ),
+        ("LLMInferenceService", {"replicas": 3, "template": LLM_POD}, {"w": (3, None)}),
+        (
+            "LLMInferenceService",
+            {
+                "parallelism": {"data": 32, "dataLocal": 8},
+                "template": LLM_POD,
+                "worker": LLM_POD,
+                "prefill": {"scaling": {"minReplicas": 2, "maxReplicas": 4}, "template": LLM_POD},
+            },
+            {"w-main": (1, None), "w-main-worker": (3, None), "w-prefill": (2, 4)},
         ),
     ],
 )

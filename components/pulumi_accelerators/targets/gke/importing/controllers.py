@@ -94,6 +94,25 @@ class _KServeComponent(PodSpec):
     pipeline_parallel_size: Count = 2
 
 
+class _Parallelism(Part):
+    pipeline: Count = 1
+    data: Count = 1
+    data_local: Count = Field(1, ge=1)
+
+
+class _Scaling(Part):
+    min_replicas: Count = 1
+    max_replicas: Count
+
+
+class _KServeLlm(Part):
+    replicas: Count = 1
+    scaling: _Scaling | None = None
+    parallelism: _Parallelism = Field(default_factory=_Parallelism)
+    template: PodSpec | None = None
+    worker: PodSpec | None = None
+
+
 def _batch(template: Template, pods: int, *, is_waiting: bool, role: str = "") -> PodGroup:
     return PodGroup(template, 0, 0, pods, role) if is_waiting else PodGroup(template, pods, role=role)
 
@@ -184,6 +203,21 @@ def _inference_service(service: Object) -> Iterator[PodGroup]:
             )
 
 
+def _llm_inference_service(service: Object) -> Iterator[PodGroup]:
+    for role, place in (("main", ("spec",)), ("prefill", ("spec", "prefill"))):
+        spec = service.read(_KServeLlm, *place)
+        # With a worker, each replica is a group of Pods that the template leads.
+        size = max(spec.parallelism.data // spec.parallelism.data_local, spec.parallelism.pipeline)
+        workers = size - bool(spec.template) if spec.worker else 0
+        least, most = spec.replicas, spec.replicas
+        if spec.scaling:
+            least, most = spec.scaling.min_replicas, spec.scaling.max_replicas
+        for pod, count, name in ((spec.template, 1, role), (spec.worker, workers, f"{role}-worker")):
+            if count > 0:
+                template = Template.model_construct(spec=pod)
+                yield PodGroup(template, least * count, least * count, most * count, name)
+
+
 GROUPS: dict[str, Callable[[Object], Iterator[PodGroup]]] = {
     "Pod": _pod,
     "Deployment": _replicated,
@@ -198,6 +232,7 @@ GROUPS: dict[str, Callable[[Object], Iterator[PodGroup]]] = {
     "RayJob": _ray("spec", "rayClusterSpec"),
     "RayService": _ray("spec", "rayClusterConfig"),
     "InferenceService": _inference_service,
+    "LLMInferenceService": _llm_inference_service,
 }
 """By kind."""
 
@@ -213,6 +248,8 @@ OWNER_LABELS = {
 def role_of(pod: Object) -> str:
     """The `PodGroup.role` that a Pod's labels name."""
     labels = pod.metadata.labels
+    if (part := labels.get("app.kubernetes.io/component", "")).startswith("llminferenceservice-workload"):
+        return ("prefill" if "-prefill" in part else "main") + ("-worker" if "-worker" in part else "")
     if index := labels.get("leaderworkerset.sigs.k8s.io/worker-index"):
         return "leader" if index == "0" else "worker"
     if labels.get("ray.io/node-type") == "head":

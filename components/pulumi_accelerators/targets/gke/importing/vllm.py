@@ -47,6 +47,8 @@ def served_model(arguments: Sequence[str], gpus: int) -> dict[str, JsonValue]:
     if server.stated_value("--config", arguments) is not None:
         raise ValueError("its settings are in a file")
     name = server.model_in(arguments) or ""
+    if "$" in name:
+        raise ValueError("a variable names its model, and no variable's value is copied")
     if not _HUB_ID.fullmatch(name):
         raise ValueError("its arguments name no Hugging Face id")
     if (
