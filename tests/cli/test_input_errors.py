@@ -145,7 +145,7 @@ def test_a_price_from_the_program_replaces_the_files_in_any_spelling(saved):
 @pytest.mark.parametrize(
     ("target", "fields", "unused"),
     [
-        ("gke", "container: {image: a, command: b}, queue: q", "container.command, container.image, queue"),
+        ("gke", "container: {image: a, model_data: b}, queue: q", "container.model_data, queue"),
         ("sagemaker", "queue: q", "queue"),
         ("runpod", "queue: q, container: {image: a}", "queue"),
         ("yarn", "capacity: spot, split: true, container: {image: a}", "capacity, container.image, split"),

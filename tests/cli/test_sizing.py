@@ -94,7 +94,9 @@ def test_the_parts_of_a_split_workload_are_its_allocations(run):
 def test_a_pod_gets_the_gpus_host_replicas_and_arguments_of_its_model(run):
     big = {"model": "models/qwen3-32b", "accelerators": "l4", "container": {"command": "--max_num_seqs=3"}}
     pod = yaml.safe_load(run("render --format kubernetes", {"big": big}, gke=GKE).out)["big"]
-    assert (pod["resources"]["limits"], pod["replicas"]) == ({"memory": "25Gi", "nvidia.com/gpu": "4"}, 1)
+    assert (pod["resources"]["requests"]["nvidia.com/gpu"], pod["replicas"]) == ("4", 1)
+    assert pod["resources"]["requests"]["memory"] == "25Gi"
+    assert pod["resources"]["limits"] == {"memory": "178731Mi", "nvidia.com/gpu": "4"}
     assert (pod["args"][0], pod["args"][-1], "--max-num-seqs" in pod["args"]) == (
         "Qwen/Qwen3-32B",
         "--max_num_seqs=3",

@@ -140,6 +140,7 @@ def test_the_json_has_the_same_facts(preview):
         },
         "disruptions": [],
         "queues": [],
+        "pods": [],
         "monthly_replan_saving": None,
         "other_resources": {"counts": {}, "deleted": [], "replaced": []},
         "warnings": [],

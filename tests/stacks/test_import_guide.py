@@ -3,10 +3,12 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
+from pulumi_accelerators.sandbox import environment
 from pulumi_accelerators.sandbox.gke import Gke
 from tests.judges import gke_nodes
 from tests.support.gke_intents import WHERE
@@ -28,15 +30,13 @@ def test_the_guide_takes_a_cluster_to_its_first_saving(sandbox, tmp_path):
             CLUSTER, {"name": name, "locations": [WHERE["zone"]], "initialNodeCount": nodes, "config": config}
         )
     shutil.copytree(ROOT / "examples/import-cluster", folder)
-    stack = Stack(folder, sandbox)
-    stack.env["PATH"] += f":{program('kubectl').parent}"
+    env = environment(sandbox.url, folder / ".sandbox")
+    env["PATH"] += f":{Path(program('kubectl')).parent}"
 
     def run(step):
         """The first block reads a real cluster, for which the example's files stand in."""
         script = re.findall(r"^```sh\n(.*?)^```", GUIDE, re.S | re.M)[step]
-        done = subprocess.run(
-            ["sh", "-ec", script], cwd=folder, env=stack.env, capture_output=True, text=True
-        )
+        done = subprocess.run(["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done
 
@@ -48,6 +48,7 @@ def test_the_guide_takes_a_cluster_to_its_first_saving(sandbox, tmp_path):
     assert (folder / "accelerators.yaml").read_text().split("workloads:\n")[1] in GUIDE
 
     run(2)
+    stack = Stack(folder, sandbox)
     stack.up()
     assert nodes() == {"a100": 5, "l4": 1}
     assert stack.changes() == []

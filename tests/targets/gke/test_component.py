@@ -115,8 +115,8 @@ def test_an_mps_pod_selects_its_own_pool_and_tolerates_its_taints():
             {"key": "team", "operator": "Equal", "value": "ml", "effect": "NoExecute"},
         ],
         "resources": {
-            "requests": {"cpu": "500m", "memory": "2Gi", "nvidia.com/gpu": "1"},
-            "limits": {"memory": "2Gi", "nvidia.com/gpu": "1"},
+            "requests": {"cpu": "500m", "memory": "5065Mi", "nvidia.com/gpu": "1"},
+            "limits": {"memory": "6753Mi", "nvidia.com/gpu": "1"},
         },
         "hostIPC": True,
     }
