@@ -52,6 +52,8 @@ def test_the_guide_takes_a_cluster_to_its_first_saving(sandbox, tmp_path):
     stack.up()
     assert nodes() == {"a100": 5, "l4": 1}
     assert stack.changes() == []
+    stack.refresh()
+    assert stack.changes() == []
     before = stack.outputs()["hourly_cost"]
 
     objects = yaml.safe_load((folder / "cluster.yaml").read_text())["items"]

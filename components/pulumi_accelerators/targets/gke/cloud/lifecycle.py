@@ -19,6 +19,8 @@ from pulumi_accelerators.targets.gke.cloud.falling_back import FallbackUpdate
 from pulumi_accelerators.targets.gke.cloud.inputs import (
     LEFT_TO_GKE,
     MARK_LABEL,
+    OWNER_LABEL,
+    POOL_LABEL,
     UNFINISHED_LABEL,
     MachineFacts,
     NodeRange,
@@ -37,6 +39,7 @@ from pulumi_accelerators.targets.gke.cloud.siblings import (
 from pulumi_accelerators.targets.gke.cloud.updating import RECREATES_NODES, at_rest, connect
 from pulumi_accelerators.targets.gke.fields import NAME_LIMIT, cluster_of, pool_path
 from pulumi_accelerators.targets.gke.fields import Effect as TaintEffect
+from pulumi_accelerators.targets.gke.workload_labels import is_workload_label
 
 if TYPE_CHECKING:
     from google.cloud import container_v1 as gke
@@ -80,7 +83,10 @@ class NodePoolLifecycle(Lifecycle[PoolInputs, PoolOutputs]):
             same.add("overrides")
         # An import must match. The component's last step gives an adopted pool its size and labels.
         if call.importing and new.planned:
-            same |= {*NodeRange.model_fields, "labels"}
+            same |= set(NodeRange.model_fields)
+        # State has an adopted pool as it was found, until its first update.
+        if new.planned and not old.planned and _user_labels(old) == _user_labels(new):
+            same.add("labels")
         if new.any_zone and set(old.zones) < set(new.zones):
             changes = [replace(each, replaces=False) if each.path == ("zones",) else each for each in changes]
         outputs = call.outputs
@@ -230,6 +236,11 @@ def _first_nodes(call: Call, client: "Client", inputs: PoolInputs, own: str) -> 
 def _create_operations(_: Call) -> dict[str, str]:
     """The operation of each create that is under way, by pool id. Only it says why a create left no pool."""
     return {}
+
+
+def _user_labels(inputs: PoolInputs) -> dict[str, str]:
+    ours = (POOL_LABEL, OWNER_LABEL)
+    return {key: value for key, value in inputs.labels.items() if not (key in ours or is_workload_label(key))}
 
 
 def _in_place_disruptions(
