@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pulumi_accelerators.intent.errors import IntentError
     from pulumi_accelerators.intent.serving import ServedModel
     from pulumi_accelerators.intent.supply import Reservation
+    from pulumi_accelerators.intent.teams import Team
     from pulumi_accelerators.intent.workload import (
         Capacity,
         ComputeType,
@@ -36,6 +37,7 @@ else:
         "intent.errors": ["IntentError"],
         "intent.serving": ["ServedModel"],
         "intent.supply": ["Reservation"],
+        "intent.teams": ["Team"],
         "intent.workload": [
             "Capacity",
             "ComputeType",
@@ -86,6 +88,7 @@ __all__ = [
     "SageMakerEndpoints",
     "ServedModel",
     "Sharing",
+    "Team",
     "Workload",
     "YarnQueues",
     "gcp_node_pools",

@@ -1,7 +1,7 @@
 """`pulumi-resource-accelerators`: the program that the Pulumi engine starts."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pulumi
@@ -9,42 +9,56 @@ from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators import __version__
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
-from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.intent.model import fold, listed
 from pulumi_accelerators.provider.servicer import Servicer, serve
 from pulumi_accelerators.provider.values import PropertyMap, reveal
 from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.component import without_traceback
-from pulumi_accelerators.targets.lifecycles import component, construct, lifecycle, lifecycles
+from pulumi_accelerators.targets.component import COSTS, without_traceback
+from pulumi_accelerators.targets.lifecycles import component, construct, lifecycle
 
 
 def schema() -> PropertyMap:
-    from pulumi_accelerators.intent.workload import Workload
-    from pulumi_accelerators.provider.schema import Schema
+    from pulumi_accelerators.package_schema import package_schema
 
-    package = Schema(__version__)
-    for resource_type in lifecycles(*registry.NAMES):
-        package.add_resource(resource_type)
-    for cls in map(component, registry.NAMES):
-        package.add_component(cls.token, cls.__doc__, cls.target.args, Workload, cls.outputs)
-    return package.document()
+    return package_schema()
 
 
 def _build(
     token: str, name: str, inputs: Mapping[str, Any], opts: pulumi.ResourceOptions
 ) -> tuple[pulumi.Resource, Mapping[str, Any]]:
+    from pulumi_accelerators.fleet import Fleet, Keywords
+
+    if token == Fleet.token:
+        arguments = _arguments(name, inputs, ("files", *Keywords.__annotations__))
+        # Other languages have no `Workload` class, so their workloads go in as a mapping, which may add some.
+        files = listed(arguments.pop("files", ()))
+        fleet = Fleet(name, [*files, arguments], opts)  # type: ignore[misc]
+        by_target = {target: _outputs(each, each.outputs) for target, each in fleet.components.items()}
+        return fleet, _outputs(fleet, COSTS) | {"outputs": by_target}
     target = token.split(":")[1]
     if target not in registry.NAMES or component(target).token != token:
         raise pulumi.RunError(f"this release of pulumi-accelerators has no component {token}")
     cls = component(target)
-    names = {fold(name): name for name in ("workloads", *cls.target.args.model_fields)}
-    with without_traceback(name):
+    built = construct(
+        target, name, opts, _arguments(name, inputs, ("workloads", *cls.target.args.model_fields))
+    )
+    return built, _outputs(built, cls.outputs)
+
+
+def _arguments(component_name: str, inputs: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
+    """The inputs by their Python names."""
+    names = {fold(name): name for name in known}
+    with without_traceback(component_name):
         refuse(
             Problem((key,), f"unknown field. {choices(key, names.values())}")
             for key in inputs
             if fold(key) not in names
         )
-    built = construct(target, name, opts, {names[fold(key)]: reveal(value) for key, value in inputs.items()})
-    return built, {to_camel(key): getattr(built, key) for key in cls.outputs}
+    return {names[fold(key)]: reveal(value) for key, value in inputs.items()}
+
+
+def _outputs(built: pulumi.Resource, names: Iterable[str]) -> dict[str, Any]:
+    return {to_camel(name): getattr(built, name) for name in names}
 
 
 def main() -> None:

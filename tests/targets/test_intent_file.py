@@ -99,7 +99,7 @@ def test_top_level_values_flow_into_sections_that_lack_their_own(write):
         "/elsewhere.yaml",
     )
     assert (runpod.prices, runpod.max_hourly_cost) == ({"a": 1, "b": 2}, 10)
-    assert runpod.catalog == str(intent.document.path.parent / "own/catalog.yaml")
+    assert runpod.catalog == str(intent.layers.layers[0].folder / "own/catalog.yaml")
 
 
 def test_a_components_problem_is_placed_where_the_file_gave_the_value(write):

@@ -25,7 +25,12 @@ GATE_FAILED = 1
 BAD_INPUT = 2
 BUG = 70
 
-File = Annotated[Path, typer.Argument(metavar="[FILE]", help="The intent file.", readable=False)]
+Files = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[FILE]...", help="The intent files. Later ones are merged over earlier ones.", readable=False
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _INTENT = Path("accelerators.yaml")
 
@@ -43,6 +48,15 @@ def _one_of(option: str, word: str, allowed: Iterable[str]) -> str:
     if (normalized := word.strip().lower().replace("_", "-")) not in allowed:
         raise IntentError([Problem((option,), f"{word!r} is not known. {choices(word, allowed)}")])
     return normalized
+
+
+def _dollars(option: str, amount: str | None) -> float | None:
+    from pulumi_accelerators.intent.quantities import parse_dollars
+
+    try:
+        return None if amount is None else parse_dollars(amount)
+    except ValueError as error:
+        raise IntentError([Problem((option,), str(error))]) from None
 
 
 def _version(asked: bool) -> None:
@@ -69,7 +83,7 @@ def _root(
 
 @app.command()
 def plan(
-    file: File = _INTENT,
+    files: Files = None,
     as_json: Json = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show the options that were weighed.")] = False,
 ) -> None:
@@ -77,7 +91,7 @@ def plan(
     from pulumi_accelerators.targets.fresh_plan import plan_intent
     from pulumi_accelerators.targets.intent_file import read_intent
 
-    fresh = plan_intent(read_intent(file))
+    fresh = plan_intent(read_intent(files or _INTENT))
     explained = None
     if explain:
         from pulumi_accelerators.report.explain import ExplainView
@@ -95,12 +109,14 @@ def plan(
 
 
 @app.command()
-def compare(file: File = _INTENT, as_json: Json = False) -> None:
+def compare(files: Files = None, as_json: Json = False) -> None:
     """Show each workload's cost on each target."""
     from pulumi_accelerators.report import comparison
     from pulumi_accelerators.targets.intent_file import read_for_every_target
 
-    compared = comparison.compare(read_for_every_target(file))
+    intent = read_for_every_target(files or _INTENT)
+    tell("warning", intent.warnings, most=20)
+    compared = comparison.compare(intent)
     if as_json:
         write_json(compared.as_json())
     else:
@@ -108,13 +124,15 @@ def compare(file: File = _INTENT, as_json: Json = False) -> None:
 
 
 @app.command()
-def size(file: File = _INTENT, as_json: Json = False) -> None:
+def size(files: Files = None, as_json: Json = False) -> None:
     """Show what one replica of each sized workload does on each GPU, and at what cost."""
     from pulumi_accelerators.report.size import SizeView
     from pulumi_accelerators.targets.intent_file import read_for_every_target
     from pulumi_accelerators.targets.size_options import size_options
 
-    sized = SizeView(size_options(read_for_every_target(file)))
+    intent = read_for_every_target(files or _INTENT)
+    tell("warning", intent.warnings, most=20)
+    sized = SizeView(size_options(intent))
     if as_json:
         write_json(sized.as_json())
     else:
@@ -131,7 +149,7 @@ def render(
             help="manifests, kustomize, kubernetes, terraform, capacity-scheduler, emr or dataproc.",
         ),
     ],
-    file: File = _INTENT,
+    files: Files = None,
 ) -> None:
     """Print a fresh plan in another tool's format."""
     from pulumi_accelerators.targets import registry
@@ -140,16 +158,16 @@ def render(
 
     owners = {known: name for name in registry.NAMES for known in registry.target(name).formats}
     format = _one_of("--format", format, owners)
-    intent, owner = read_intent(file), owners[format]
+    intent, owner = read_intent(files or _INTENT), owners[format]
     if owner not in intent.parts:
-        raise IntentError(
-            [Problem((), f"has no {owner} section, which --format {format} is made from", str(file))]
-        )
+        missing = Problem((), f"has no {owner} section, which --format {format} is made from")
+        raise IntentError([intent.layers.locate(missing)])
     fresh = plan_intent(intent)
     section = next(section for section in fresh.parts if section.target.name == owner)
     with intent.locating(intent.parts[owner]):
         write(section.target.formats[format](section.planned))
-    tell("warning", (intent.locate(intent.parts[owner], warning) for warning in section.warnings), most=20)
+    of_section = (intent.locate(intent.parts[owner], warning) for warning in section.warnings)
+    tell("warning", [*intent.warnings, *of_section], most=20)
 
 
 @app.command()
@@ -165,21 +183,24 @@ def report(
     max_cost_increase: Annotated[
         str | None, typer.Option(metavar="USD", help="Exit with 1 if the monthly cost rises by more.")
     ] = None,
+    max_ceiling_increase: Annotated[
+        str | None,
+        typer.Option(metavar="USD", help="Exit with 1 if the monthly cost at max_replicas rises by more."),
+    ] = None,
     stack: Annotated[
         str | None, typer.Option(metavar="NAME", help="For the title and marker, in place of the preview's.")
     ] = None,
 ) -> None:
     """Turn a preview into a pull-request comment."""
-    from pulumi_accelerators.intent.quantities import parse_dollars
     from pulumi_accelerators.report.comment import comment
     from pulumi_accelerators.report.preview import read_preview
     from pulumi_accelerators.report.review import Review, review
 
     on_disruption = fail_on is not None and bool(_one_of("--fail-on", fail_on, ["disruption"]))
-    try:
-        allowance = None if max_cost_increase is None else parse_dollars(max_cost_increase)
-    except ValueError as error:
-        raise IntentError([Problem(("--max-cost-increase",), str(error))]) from None
+    allowances = (
+        _dollars("--max-cost-increase", max_cost_increase),
+        _dollars("--max-ceiling-increase", max_ceiling_increase),
+    )
     if preview == "-" and sys.stdin.isatty():
         raise IntentError(
             [Problem((), "name a preview's file, or pipe in `pulumi preview --json --show-sames`")]
@@ -190,7 +211,7 @@ def report(
         # A comment is printed even for an unreadable preview. Otherwise the pull request would keep showing
         # the comment of an earlier commit.
         reviewed = Review(stack, errors=list(map(str, error.problems)))
-    failed = reviewed.failed_gates(on_disruption, allowance)
+    failed = reviewed.failed_gates(on_disruption, *allowances)
     if as_json:
         write_json(reviewed.as_json(failed))
     else:

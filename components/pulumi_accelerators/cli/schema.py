@@ -47,10 +47,12 @@ def intent_schema() -> JsonSchemaValue:
     sections: dict[str, Any] = {name: (registry.target(name).args | None, None) for name in registry.NAMES}
     model = create_model("Intent", __base__=TopLevel, **sections)
     schema: JsonSchemaValue = model.model_json_schema(schema_generator=_InputSchemaGenerator)
-    workload = schema["$defs"]["Workload"]
-    workload["properties"]["model"]["anyOf"].insert(0, {"type": "string"})
-    workload["type"] = ["object", "null"]
-    workload["properties"]["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
+    for name in ("Workload", "Defaults"):
+        fields = schema["$defs"][name]["properties"]
+        fields["model"]["anyOf"].insert(0, {"type": "string"})
+        fields["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
+    for name in ("Workload", "Team"):
+        schema["$defs"][name]["type"] = ["object", "null"]
     return {
         "$schema": _InputSchemaGenerator.schema_dialect,
         **schema,

@@ -18,6 +18,7 @@ from pulumi_accelerators.intent.supply import (
     Tenant,
     settings_digest,
 )
+from pulumi_accelerators.intent.teams import Teams
 from pulumi_accelerators.intent.workload import Word, Workload
 
 
@@ -28,6 +29,8 @@ class Args(Model):
     """Fields that name a file. In an intent file they are relative to that file."""
     without_workloads: ClassVar[tuple[str, ...]] = ()
     """Fields that give the component something to deploy even if there is no workload."""
+    needed_to_deploy: ClassVar[tuple[str, ...]] = ()
+    """Fields that a component requires, although `accelerators plan` does not."""
 
 
 class PurchaseArgs(Args):
@@ -42,6 +45,7 @@ class PurchaseArgs(Args):
     max_hourly_cost: Dollars | None = Field(
         None, description="The budget, held against the cost at max_replicas."
     )
+    teams: Teams | None = Field(None, description="A budget for each team, by the name in its workloads.")
     replan: Text | None = Field(None, description="Any new value lets workloads move, once.")
 
     @field_validator("prices")
@@ -49,6 +53,10 @@ class PurchaseArgs(Args):
     def _each_machine_once(cls, prices: dict[str, Prices]) -> dict[str, Prices]:
         refuse(repeated_keys(prices))
         return prices
+
+    @property
+    def team_budgets(self) -> dict[str, float | None]:
+        return {name: team.max_hourly_cost for name, team in (self.teams or {}).items()}
 
     @property
     def retains_departed(self) -> bool:
@@ -131,10 +139,15 @@ class LimitArgs(PurchaseArgs):
             for field in self.pool_fields
             if field in own.model_fields_set and not _is_same(getattr(merged, field), self._shared(field))
         }
-        apart |= {"own_pool": name} if own.own_pool else {}
-        key = f"{', '.join(apart)} ({settings_digest(apart, owner=name)})"
-        planned_with = {field: apart[field] for field in Tenant.model_fields.keys() & apart.keys()}
-        return Tenant.model_construct(key=key, **planned_with) if apart else None
+        apart |= {"own_pool": True} if own.own_pool else {}
+        # An `Output` has no value yet, so it equals no other workload's.
+        return Tenant.of(apart, name if own.own_pool or _has_outputs(apart) else None) if apart else None
+
+
+def _has_outputs(value: object) -> bool:
+    if isinstance(value, Model | dict):
+        return any(map(_has_outputs, dict(value).values()))
+    return any(map(_has_outputs, value)) if isinstance(value, list | tuple) else is_pending(value)
 
 
 def _is_same(one: object, other: object) -> bool:

@@ -1,6 +1,6 @@
 """Reads YAML or JSON with line numbers and limits, and refuses duplicate keys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ import yaml
 
 from pulumi_accelerators.intent.errors import IntentError, Place, Problem, refuse, variable_position
 from pulumi_accelerators.intent.json_events import json_events
+from pulumi_accelerators.intent.merging import as_stated
 from pulumi_accelerators.intent.model import Unquoted, fold, key_without_value
 
 MAX_BYTES = 8 * 2**20
@@ -36,18 +37,16 @@ class Document:
     lines: dict[Place, int]
 
     def locate(self, problem: Problem) -> Problem:
-        """Adds the file's name and the nearest line to a problem. Keys match in any spelling."""
-        found: Place = ()
-        node, line = self.data, ""
-        for part in problem.place:
-            if (key := _key_in(node, part)) is None:
-                break
-            found, node = (*found, key), node[key]  # type: ignore[index]
-            # What an alias stands for has no lines of its own.
-            line = f":{self.lines[found]}" if found in self.lines else line
+        """Adds the file's name and the nearest line to a problem."""
+        found, node = nearest(self.data, problem.place)
         # A variable with no value may be the end of a secret that YAML has cut at a comma.
         place = problem.place[: variable_position(found)] if node is None else problem.place
-        return replace(problem, place=place, source=problem.source or f"{self.path}{line}")
+        return replace(problem, place=place, source=problem.source or self.source_of(found))
+
+    def source_of(self, place: Place) -> str:
+        """The file's name and a line. What an alias stands for has no lines of its own."""
+        lines = (self.lines.get(place[:length]) for length in range(len(place), 0, -1))
+        return f"{self.path}:{line}" if (line := next(filter(None, lines), None)) else str(self.path)
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -58,12 +57,25 @@ class Document:
             raise IntentError(map(self.locate, error.problems)) from None
 
 
-def _key_in(node: object, part: str | int) -> str | int | None:
-    if not isinstance(node, dict):
+def nearest(data: object, place: Place) -> tuple[Place, object]:
+    """The longest start of `place` that `data` has, as `data` spells it, and the value there."""
+    found: Place = ()
+    for part in place:
+        data = as_stated(data)
+        # Any key but a workload's name matches in any spelling.
+        if (key := _key_in(data, part, exactly=place[: len(found)] == ("workloads",))) is None:
+            break
+        found, data = (*found, key), data[key]  # type: ignore[index]
+    return found, data
+
+
+def _key_in(node: object, part: str | int, *, exactly: bool) -> str | int | None:
+    if not isinstance(node, Mapping):
         return part if isinstance(node, list) and part in range(len(node)) else None
-    if part in node:
-        return part
-    return next((key for key in node if fold(str(part)) in (fold(key), fold(key_without_value(key)))), None)
+    if part in node or exactly:
+        return part if part in node else None
+    spellings = ((key, (fold(str(key)), fold(key_without_value(str(key))))) for key in node)
+    return next((key for key, folded in spellings if fold(str(part)) in folded), None)
 
 
 def read_document(path: Path) -> Document:

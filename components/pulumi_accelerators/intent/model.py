@@ -3,7 +3,7 @@
 import functools
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
@@ -244,10 +244,15 @@ Text = Annotated[str, BeforeValidator(_scalar_text)]
 FreeForm = Annotated[dict[str, Any], BeforeValidator(plain)]
 """A mapping of a cloud API's own fields. It is checked later, against that API's types."""
 
+
+def unless_pending(value: object, check: Callable[[object], object]) -> object:
+    return value if is_pending(value) else check(value)
+
+
 if TYPE_CHECKING:
     from pulumi import Input
 else:
-    Input = Annotated[T, WrapValidator(lambda value, check: value if is_pending(value) else check(value))]
+    Input = Annotated[T, WrapValidator(unless_pending)]
     """A `T`, or an `Output` of one. The resource that receives it checks it once it is known."""
 
 __all__ = [
@@ -271,4 +276,5 @@ __all__ = [
     "plain",
     "problems_in",
     "repeated_keys",
+    "unless_pending",
 ]

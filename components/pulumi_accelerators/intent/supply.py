@@ -88,6 +88,19 @@ class Tenant(Model):
     zones: Many[str] = ()
     disk_type: str | None = None
 
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], owner: str | None) -> "Tenant":
+        """`owner` names the workload, if no other may share its pools."""
+        key = f"{', '.join(settings)} ({settings_digest(settings)}{'/' if owner else ''})"
+        planned_with = {field: settings[field] for field in cls.model_fields.keys() & settings.keys()}
+        return cls.model_construct(key=key, **planned_with).owned_by(owner or "")
+
+    def owned_by(self, workload: str) -> "Tenant":
+        """For a tenant of one workload: the same, with that workload known by another name."""
+        settings, has_owner, _ = self.key.partition("/")
+        key = f"{settings}/{settings_digest({'workload': workload})})"
+        return self.model_copy(update={"key": key}) if has_owner else self
+
 
 class Runtime(Model):
     """What a workload's image needs of a machine's software, where a pool has one kind for all."""
@@ -123,10 +136,10 @@ class Supply(Model):
         return self.model_copy(update={"disk_type": None, "tenants": tenants})
 
 
-def settings_digest(settings: Mapping[str, object], *, owner: str = "") -> str:
-    """An `Output` has no value yet, so settings with one equal only those of the same `owner`."""
+def settings_digest(settings: Mapping[str, object]) -> str:
+    """An `Output` has no value yet, so all of them count alike."""
 
     def plain(value: Any) -> object:
-        return f"an output of {owner}" if is_pending(value) else dict(value)
+        return "an output" if is_pending(value) else dict(value)
 
     return hashlib.sha256(json.dumps(settings, sort_keys=True, default=plain).encode()).hexdigest()[:10]

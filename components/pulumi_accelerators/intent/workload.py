@@ -74,6 +74,22 @@ Profile = Annotated[Lower, AfterValidator(lambda name: name.removeprefix("mig-")
 Replicas = Annotated[Count, Field(ge=0, le=MAX_REPLICAS)]
 
 
+def _check_name(name: str) -> str:
+    # A name becomes part of a URN, where `::` is the separator. It also becomes a property key, and Pulumi
+    # hides keys that start with `__`.
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip(" :")) or "::" in name:
+        raise ValueError(
+            "a name has 1 to 100 printable characters, no '::', and no space or ':' at either end"
+        )
+    if name.startswith("__"):
+        raise ValueError("a name cannot start with '__'")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+"""The name of a workload or of a team."""
+
+
 def _sorted(items: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(items))
 
@@ -169,7 +185,7 @@ class Container(Model):
         ) -> None: ...
 
 
-_GPU_FIELDS = (
+GPU_FIELDS = (
     "gpu_memory",
     "gpu_share",
     "gpus",
@@ -220,6 +236,8 @@ class Workload(Model):
     queue: Word | None = Field(None, description="The YARN queue's path under root, such as ml.vision.")
     target: Lower | None = Field(None, description="The section that deploys it, in a file with several.")
     pin: Pin = Field(_NO_PIN, description="Overrides the planner.")
+    team: Name | None = Field(None, description="Whose cost it is.")
+    renamed_from: Name | None = Field(None, description="An earlier name, so that a rename moves nothing.")
 
     if TYPE_CHECKING:
 
@@ -251,6 +269,8 @@ class Workload(Model):
             queue: str | None = None,
             target: str | None = None,
             pin: Pin | Mapping[str, Any] | None = None,
+            team: str | None = None,
+            renamed_from: str | None = None,
         ) -> None: ...
 
     @model_validator(mode="after")
@@ -359,51 +379,56 @@ class Workload(Model):
         if self.compute_type is ComputeType.GPU:
             return []
         pins = [f"pin.{name}" for name in Pin.model_fields if name != "machine" and getattr(self.pin, name)]
-        return [name for name in _GPU_FIELDS if name in self.model_fields_set] + pins
+        return [name for name in GPU_FIELDS if name in self.model_fields_set] + pins
 
     def effective(self) -> "Workload":
         """The workload without its `unused_fields`."""
         if not self.unused_fields:
             return self
-        kept = {name: getattr(self, name) for name in self.model_fields_set if name not in _GPU_FIELDS}
+        kept = {name: getattr(self, name) for name in self.model_fields_set if name not in GPU_FIELDS}
         kept["pin"] = Pin(machine=self.pin.machine)
         return Workload.model_construct(**kept)
 
     def planning_fields(self) -> dict[str, JsonValue]:
         """The fields that the planner uses, as JSON. The container is left out, since it may hold secrets."""
-        stated = self.model_dump(mode="json", exclude={"container", "target"}, exclude_defaults=True)
+        sent_apart = {"container", "target", "renamed_from"}
+        stated = self.model_dump(mode="json", exclude=sent_apart, exclude_defaults=True)
         if self.model:
             # These win over what the model needs, even where they have their default values.
             stated |= self.model_dump(mode="json", include={"cpus", "memory"} & self.model_fields_set)
         return {"replicas": self.replicas, **stated}
 
 
-def _check_name(name: str) -> str:
-    # A name becomes part of a URN, where `::` is the separator. It also becomes a property key, and Pulumi
-    # hides keys that start with `__`.
-    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip(" :")) or "::" in name:
-        raise ValueError(
-            "a name has 1 to 100 printable characters, no '::', and no space or ':' at either end"
-        )
-    if name.startswith("__"):
-        raise ValueError("a name cannot start with '__'")
-    return name
-
-
-def _check_count_and_fill_blanks(workloads: object) -> object:
-    if isinstance(workloads, Mapping) and len(workloads) > MAX_WORKLOADS:
+def _present(workloads: object) -> object:
+    """A workload that is `None` is left out."""
+    if not isinstance(workloads, Mapping):
+        return workloads
+    if len(workloads) > MAX_WORKLOADS:
         raise ValueError(f"there are {len(workloads):,} workloads, and the limit is {MAX_WORKLOADS:,}")
-    if isinstance(workloads, Mapping):
-        return {name: {} if fields is None else fields for name, fields in workloads.items()}
+    return {name: fields for name, fields in workloads.items() if fields is not None}
+
+
+def _unclear_renames(workloads: Mapping[str, Workload]) -> Iterator[Problem]:
+    successors: dict[str, str] = {}
+    for name, workload in workloads.items():
+        former, place = workload.renamed_from, (name, "renamed_from")
+        if former in workloads:
+            yield Problem(place, f"{former} is still a workload. Remove that one, or this field")
+        elif former and (other := successors.setdefault(former, name)) != name:
+            yield Problem(place, f"{other} is renamed from {former} too. Keep one")
+
+
+def _in_order(workloads: dict[str, Workload]) -> dict[str, Workload]:
+    workloads = dict(sorted(workloads.items()))
+    refuse(_unclear_renames(workloads))
     return workloads
 
 
-Workloads = Annotated[
-    dict[Annotated[str, AfterValidator(_check_name)], Workload],
-    BeforeValidator(_check_count_and_fill_blanks),
-    AfterValidator(lambda workloads: dict(sorted(workloads.items()))),
-]
+Workloads = Annotated[dict[Name, Workload], BeforeValidator(_present), AfterValidator(_in_order)]
 """Workloads by name, sorted, so that their order never matters."""
+
+
+WorkloadsInput = Mapping[str, Workload | Mapping[str, Any] | None]
 
 
 def unused_field_warnings(workloads: Mapping[str, Workload]) -> list[Problem]:

@@ -269,6 +269,7 @@ class Plan(Stored):
     sizings: dict[str, Sizing] = {}
     models: dict[str, dict[str, Any]] = {}
     parts: dict[str, Part] = {}
+    former_names: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = {}
 
     def load(self, details: type[Details]) -> model.Plan:
         # The engine keeps no order in a map, and the order of pools and workloads decides that of outputs.
@@ -283,4 +284,5 @@ class Plan(Stored):
             {name: each.load() for name, each in sorted(self.sizings.items())},
             dict(sorted(self.models.items())),
             {name: sizing.Part(**dict(each)) for name, each in sorted(self.parts.items())},
+            dict(sorted(self.former_names.items())),
         )

@@ -200,6 +200,8 @@ class Plan:
     """By `ServedModel.source`: the model's facts, so that later plans need no network."""
     parts: Mapping[str, Part] = field(default_factory=dict)
     """By the name under which each is in `placements`. A workload's first part has the workload's name."""
+    former_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By workload or part that has been renamed, oldest first."""
 
     @property
     def hourly_cost(self) -> float | None:
@@ -220,6 +222,10 @@ class Plan:
     def whole_of(self, name: str) -> str:
         """The workload that is planned under this name, or of which a part is."""
         return self.parts[name].workload if name in self.parts else name
+
+    def first_name(self, name: str) -> str:
+        """What a workload's resources, labels and queue are named after. A rename does not change it."""
+        return self.former_names.get(name, (name,))[0]
 
     def parts_of(self, workload: str) -> list[str]:
         """The names under which a workload is planned. One that is not split has only its own."""

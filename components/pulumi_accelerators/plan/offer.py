@@ -62,6 +62,10 @@ class Details(BaseModel):
         """
         return self
 
+    def renamed(self, new_names: Mapping[str, str]) -> Self:
+        """For details that name workloads."""
+        return self
+
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:

@@ -35,9 +35,13 @@ def dearest_cost(plan: Plan) -> float | None:
     """USD an hour at `max_replicas`, if every pool takes the dearest of its choices."""
     if not any(pool.fallbacks for pool in plan.pools.values()):
         return plan.ceiling_cost
+    return total(dearest_pool_costs(plan).values())
+
+
+def dearest_pool_costs(plan: Plan) -> dict[str, float | None]:
     residents = plan.residents()
-    costs = [list(_costs(pool, residents[id])) for id, pool in plan.pools.items()]
-    return total(None if None in each else max(cost or 0 for cost in each) for each in costs)
+    costs = {id: list(_costs(pool, residents[id])) for id, pool in plan.pools.items()}
+    return {id: None if None in each else max(cost or 0 for cost in each) for id, each in costs.items()}
 
 
 def _costs(pool: Pool, residents: Mapping[str, Allocation]) -> Iterator[float | None]:

@@ -12,14 +12,17 @@ from pulumi_accelerators.planner.assembly import assemble
 from pulumi_accelerators.planner.budget import hold_budget
 from pulumi_accelerators.planner.chains import resize_chains
 from pulumi_accelerators.planner.completion import complete
+from pulumi_accelerators.planner.costs import teams_of
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.existing import ExistingPools
 from pulumi_accelerators.planner.ledger import Ledger, hold_limits
 from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.objective import objective
 from pulumi_accelerators.planner.overlap import overlap_warnings
+from pulumi_accelerators.planner.renames import follow_renames, with_former_names
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.sized import resumed, settled
+from pulumi_accelerators.planner.team_budgets import hold_team_budgets, unlisted_teams
 from pulumi_accelerators.planner.warnings import plan_warnings
 from pulumi_accelerators.rollout.running import Occupancy
 
@@ -39,13 +42,15 @@ class Outcome:
 
 def make_plan(request: Request, previous: Plan | None = None) -> Outcome:
     """The plan is the same for any order of workloads, and planning again from it changes nothing."""
+    request, previous = follow_renames(request, previous)
     try:
-        return _plan(request, previous)
+        outcome = _plan(request, previous)
     except IntentError:
         if (any_disk := request.supply.with_any_disk()) == request.supply:
             raise
         # If this plan can be made, the boot disk was the obstacle, and the target's rules go on to say so.
-        return _plan(replace(request, supply=any_disk), previous)
+        outcome = _plan(replace(request, supply=any_disk), previous)
+    return replace(outcome, plan=with_former_names(request, outcome.plan))
 
 
 def _plan(request: Request, previous: Plan | None) -> Outcome:
@@ -97,6 +102,8 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
 
     warnings += hold_limits(request, ledger, plan, deployed=bool(deployed.pools))
     warnings += [*hold_budget(request.max_hourly_cost, [plan]), *plan_warnings(request, plan)]
+    hold_team_budgets(stated.team_budgets, [(plan, teams_of(stated.workloads))])
+    warnings += unlisted_teams(stated.team_budgets, teams_of(stated.workloads))
     warnings += overlap_warnings(request, deployed, plan)
     if deployed.pools or request.adopt or plan.hourly_cost is None or bound is None:
         return Outcome(plan, tuple(warnings), None)

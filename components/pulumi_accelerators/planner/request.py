@@ -57,7 +57,11 @@ class Request:
     """By sized workload whose hardware has been chosen."""
     parts: Mapping[str, Part] = field(default_factory=dict)
     """Those of `workloads` that are parts of a split one."""
+    former_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """As in a plan. `planner.renames` works them out."""
     max_hourly_cost: float | None = None
+    team_budgets: Mapping[str, float | None] = field(default_factory=dict)
+    """By team that the intent lists."""
     replan: str | None = None
     adopt: Mapping[str, Adoption | None] = field(default_factory=dict)
     """By the cloud's id. None for a pool that does not exist, or no longer does."""

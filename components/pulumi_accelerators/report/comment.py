@@ -5,12 +5,12 @@ The most important sections come first, and have the first claim on the comment'
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from pulumi_accelerators.plan.describe import counted, describe, some
 from pulumi_accelerators.report import layouts
-from pulumi_accelerators.report.bill import Bill
+from pulumi_accelerators.report.cost_changes import CostChange
 from pulumi_accelerators.report.disruptions import Disruption
 from pulumi_accelerators.report.gpu_totals import GpuTotal, gpu_totals
 from pulumi_accelerators.report.markdown import block, code, codes, collapsed, listing, prose, table, within
@@ -39,7 +39,19 @@ def comment(review: Review, failed_gates: Sequence[str] = ()) -> str:
         verdict = "> [!CAUTION]\n> **The preview failed**, so cost and disruptions are not known."
         return f"{title}\n\n{verdict}\n\n{block(lines, 10_000)}\n"
     parts = [title, *_headline(review, failed_gates), *_disruption_sections(review)]
-    sections = (_pods, _gpus, _workloads, _sizing, _queues, _layouts, _advice, _warnings, _resources)
+    sections = (
+        _pods,
+        _team_costs,
+        _workload_costs,
+        _gpus,
+        _workloads,
+        _sizing,
+        _queues,
+        _layouts,
+        _advice,
+        _warnings,
+        _resources,
+    )
     for index, section in enumerate(sections):
         remaining = LIMIT - sum(len(part) + 2 for part in parts)
         if (max_chars := remaining // (len(sections) - index) - _SECTION_OVERHEAD) > 0:
@@ -67,24 +79,25 @@ def _headline(review: Review, failed_gates: Sequence[str]) -> Iterator[str]:
 def _totals(review: Review) -> Iterator[list[str]]:
     before, after = review.before, review.after
     partial = " (partial)" if review.partial else ""
-    costs = [_cost(bill.priced, bill) for bill in (before, after)]
+    costs = [_cost(bill.priced, bill.unpriced) for bill in (before, after)]
     yield [f"Monthly cost{partial}", *costs, _signed_dollars(review.monthly_change)]
-    if (before.ceiling, after.ceiling) != (before.priced, after.priced):
-        rise = per_month(after.ceiling - before.ceiling) if before.unpriced == after.unpriced else None
-        costs = [_cost(bill.ceiling, bill) for bill in (before, after)]
-        yield [f"At `max_replicas`{partial}", *costs, _signed_dollars(rise)]
+    if any(
+        (bill.ceiling, bill.unpriced_at_ceiling) != (bill.priced, bill.unpriced) for bill in (before, after)
+    ):
+        costs = [_cost(bill.ceiling, bill.unpriced_at_ceiling) for bill in (before, after)]
+        yield [f"At `max_replicas`{partial}", *costs, _signed_dollars(review.monthly_ceiling_change)]
     if (before.dearest, after.dearest) != (before.ceiling, after.ceiling):
         was, now = before.dearest, after.dearest
-        costs = ["unknown" if b.dearest is None else _cost(b.dearest, b) for b in (before, after)]
+        costs = ["unknown" if b.dearest is None else _cost(b.dearest, b.unpriced) for b in (before, after)]
         is_known = was is not None and now is not None and before.unpriced == after.unpriced
         rise = per_month((now or 0) - (was or 0)) if is_known else None
         yield [f"On the dearest fallbacks{partial}", *costs, _signed_dollars(rise)]
     yield _count(f"GPUs{partial}", before.gpus.total(), after.gpus.total())
 
 
-def _cost(hourly_usd: float, bill: Bill) -> str:
+def _cost(hourly_usd: float, unpriced: Counter[str]) -> str:
     known = dollars(per_month(hourly_usd))
-    return known if not bill.unpriced else f"{known} + unknown" if hourly_usd else "unknown"
+    return known if not unpriced else f"{known} + unknown" if hourly_usd else "unknown"
 
 
 def _count(label: str, was: int, now: int) -> list[str]:
@@ -169,6 +182,37 @@ def _pods(review: Review, max_chars: int) -> str:
         for (_, advice, diff), names in sorted(alike.items(), key=lambda item: item[0][0])
     ]
     return "#### Pods\n\n" + listing(entries, max_chars).rstrip() if entries else ""
+
+
+def _team_costs(review: Review, max_chars: int) -> str:
+    costs = review.costs.by_team
+    return "#### Monthly cost by team\n\n" + _cost_table("Team", costs, max_chars) if costs else ""
+
+
+def _workload_costs(review: Review, max_chars: int) -> str:
+    """Those that change come first. Most comments have many that do not, so these are folded away."""
+    costs = review.costs.by_workload
+    changed = {name: each for name, each in costs.items() if each.is_change}
+    others = {name: each for name, each in costs.items() if name not in changed}
+    parts = [_cost_table("Workload", changed, max_chars // 2)] if changed else []
+    if others and (changed or review.own_changes):
+        summary = f"{counted(len(others), 'workload')} with no change in cost"
+        parts.append(collapsed(summary, _cost_table("Workload", others, min(max_chars // 2, 2_000))))
+    return "\n\n".join(["#### Monthly cost by workload", *parts]) if parts else ""
+
+
+def _cost_table(noun: str, costs: Mapping[str, CostChange], max_chars: int) -> str:
+    varies = any(
+        (each.before, each.after) != (each.ceiling_before, each.ceiling_after) for each in costs.values()
+    )
+    rows = []
+    for name, each in sorted(
+        costs.items(), key=lambda item: (-abs(item[1].change or 0), -(item[1].after or 0))
+    ):
+        ceilings = dict.fromkeys(map(dollars, (each.ceiling_before, each.ceiling_after)))
+        cells = [code(name), dollars(each.before), dollars(each.after), _signed_dollars(each.change)]
+        rows.append([*cells, " → ".join(ceilings)] if varies else cells)
+    return table([noun, "Before", "After", "Change", *["At `max_replicas`"] * varies], rows, max_chars)
 
 
 def _gpus(review: Review, max_chars: int) -> str:

@@ -85,7 +85,7 @@ def compare(intent: IntentFile) -> Comparison:
     """Quotes the workloads on every target. Each section of `intent` must hold all of the workloads."""
     if (count := max(len(section.workloads) for section in intent.parts.values())) > MAX_WORKLOADS:
         message = f"has {count:,}, and compare takes up to {MAX_WORKLOADS}. Compare a part of them"
-        raise IntentError([intent.document.locate(Problem(("workloads",), message))])
+        raise IntentError([intent.layers.locate(Problem(("workloads",), message))])
     alone: dict[str, dict[str, Quote]] = {}
     together, models = {}, Plan()
     for section in intent.parts.values():

@@ -43,6 +43,12 @@ class PreviewedComponent:
         return pool, tuple(workloads)
 
     @cached_property
+    def present_names(self) -> dict[str, str]:
+        """By a former name, which is the one that resources know a workload by."""
+        plans = self.diff.before.plan, self.diff.after.plan
+        return {old: name for plan in plans for name, each in plan.former_names.items() for old in each}
+
+    @cached_property
     def _children(self) -> dict[str, tuple[str, dict[str, None]]]:
         """By name. The target names them here as it does when the component registers them."""
         purchasing, before = registry.target(self.target).purchasing, self.diff.before
@@ -50,7 +56,7 @@ class PreviewedComponent:
             return {}
         found: dict[str, tuple[str, dict[str, None]]] = {}
         for workload, allocation in possible_allocations(before.plan):
-            for own_name in purchasing.resource_names(workload, allocation):
+            for own_name in purchasing.resource_names(before.plan.first_name(workload), allocation):
                 pool, workloads = found.setdefault(f"{self.name}-{own_name}", (allocation.pool, {}))
                 # Those that have left a pool which is still planned have most likely finished moving.
                 planned = before.plan.pools.get(pool)
@@ -74,7 +80,7 @@ def _read(step: Step, children: Sequence[Step]) -> PreviewedComponent:
         old, new = (
             stored(PlanInputs, state.inputs) if state else None for state in (step.before, step.after)
         )
-        planned = PlanDiff(*(inputs.state() if inputs else PlanState() for inputs in (old, new)))
+        planned = PlanDiff.of(*(inputs.state() if inputs else PlanState() for inputs in (old, new)))
         # An update that changes only the plan leaves an adopted pool as it is, whatever size it has.
         diff = planned.starting_from(new.found_sizes()) if new and changing else planned
         if old and new and (changing or step.op != "same"):

@@ -69,7 +69,8 @@ class Disruptions:
             # The plan's own record is preferred, since it names the edit too.
             said = (step.state.parent, pool, change.effect is Effect.SHRINK) in in_plans
             if not (change.repeats_plan and said):
-                yield change, change.workloads or served, step.name
+                names = parent.present_names if parent else {}
+                yield change, [names.get(name, name) for name in change.workloads] or served, step.name
 
 
 def _elsewhere(

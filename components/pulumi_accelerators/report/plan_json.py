@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from pulumi_accelerators.plan.model import Fallback, total
-from pulumi_accelerators.plan.shares import allocation_costs
+from pulumi_accelerators.intent.model import fold
+from pulumi_accelerators.plan.model import Fallback
+from pulumi_accelerators.planner.costs import At, Costs, costs_of
 from pulumi_accelerators.report.gpu_totals import gpu_totals
 from pulumi_accelerators.report.sizing import notes
 from pulumi_accelerators.targets.allocations import allocations_of
@@ -14,6 +15,7 @@ FORMAT = 1
 
 def plan_json(fresh: FreshPlan) -> dict[str, object]:
     plans = [section.plan for section in fresh.parts]
+    costs, ceilings = (costs_of(fresh.with_teams, at) for at in (At.REPLICAS, At.CEILING))
     return {
         "format": FORMAT,
         "hourly_cost": fresh.hourly_cost,
@@ -27,7 +29,8 @@ def plan_json(fresh: FreshPlan) -> dict[str, object]:
         "notes": [note for section in fresh.parts for note in notes(section.planned)],
         "gpus": {gpu: each.as_json() for gpu, each in gpu_totals(plans).items()},
         "pools": [pool for section in fresh.parts for pool in _pools(section)],
-        "workloads": dict(workload for section in fresh.parts for workload in _workloads(section)),
+        "workloads": dict(each for section in fresh.parts for each in _workloads(section, costs, ceilings)),
+        "teams": dict(_teams(fresh, costs, ceilings)),
     }
 
 
@@ -62,16 +65,26 @@ def _fallback(fallback: Fallback) -> Mapping[str, object]:
     }
 
 
-def _workloads(section: PlannedSection) -> Iterator[tuple[str, Mapping[str, object]]]:
-    plan, costs = section.plan, allocation_costs(section.plan)
+def _teams(fresh: FreshPlan, costs: Costs, ceilings: Costs) -> Iterator[tuple[str, Mapping[str, object]]]:
+    budgets = {fold(team): usd for team, usd in fresh.team_budgets.items()}
+    for team, cost in costs.by_team.items():
+        ceiling, budget = ceilings.by_team[team], budgets.get(fold(team))
+        yield team, {"hourly_cost": cost, "ceiling_hourly_cost": ceiling, "max_hourly_cost": budget}
+
+
+def _workloads(
+    section: PlannedSection, costs: Costs, ceilings: Costs
+) -> Iterator[tuple[str, Mapping[str, object]]]:
+    plan = section.plan
     for name in section.planned.workloads:
         if plan.whole_of(name) != name:
             continue
-        allocations = allocations_of(section.planned, name)
         found: dict[str, object] = {
             "target": section.target.name,
-            "hourly_cost": total(costs[each["name"], each["pool"]] for each in allocations if each["pool"]),
-            "allocations": allocations,
+            "team": section.planned.workloads[name].team and costs.teams.get(name),
+            "hourly_cost": costs.by_workload[name],
+            "ceiling_hourly_cost": ceilings.by_workload[name],
+            "allocations": allocations_of(section.planned, name),
         }
         if (sizing := plan.sizings.get(name)) and sizing.serving:
             shown = ("revision", "context", "input_tokens", "output_tokens", "time_per_token", "assumptions")

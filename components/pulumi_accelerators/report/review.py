@@ -9,6 +9,7 @@ from pulumi_accelerators.intent.errors import IntentError
 from pulumi_accelerators.plan.describe import counted
 from pulumi_accelerators.report.bill import Bill, bill
 from pulumi_accelerators.report.components import PreviewedComponent, read_components
+from pulumi_accelerators.report.cost_changes import CostChanges, cost_changes
 from pulumi_accelerators.report.disruptions import Disruption, Disruptions
 from pulumi_accelerators.report.gpu_totals import gpu_totals
 from pulumi_accelerators.report.preview import PACKAGE, Diagnostic, Preview, Step, name_in
@@ -106,26 +107,43 @@ class Review:
     @property
     def monthly_change(self) -> float | None:
         """The change is known even when the totals are not, as long as nothing without a price changes."""
-        may_grow = any(step.op not in ("same", "delete") for step in self.uncosted)
-        if self.errors or may_grow or self.before.unpriced != self.after.unpriced:
-            return None
-        return per_month(self.after.priced - self.before.priced)
+        is_known = self._is_costed and self.before.unpriced == self.after.unpriced
+        return per_month(self.after.priced - self.before.priced) if is_known else None
+
+    @property
+    def monthly_ceiling_change(self) -> float | None:
+        is_known = self._is_costed and self.before.unpriced_at_ceiling == self.after.unpriced_at_ceiling
+        return per_month(self.after.ceiling - self.before.ceiling) if is_known else None
+
+    @property
+    def _is_costed(self) -> bool:
+        return not self.errors and all(step.op in ("same", "delete") for step in self.uncosted)
+
+    @cached_property
+    def costs(self) -> CostChanges:
+        return cost_changes(self.components)
 
     @property
     def monthly_saving(self) -> float | None:
         """What `replan` would save."""
         return per_month(sum(component.saving or 0 for component in self.components)) or None
 
-    def failed_gates(self, on_disruption: bool, max_cost_increase: float | None) -> list[str]:
+    def failed_gates(
+        self, on_disruption: bool, max_cost_increase: float | None, max_ceiling_increase: float | None = None
+    ) -> list[str]:
         failed = []
         if on_disruption and self.disruptions:
             failed.append(f"--fail-on disruption: {counted(len(self.disruptions), 'disruption')}")
-        if max_cost_increase is not None and not self.errors:
-            if self.monthly_change is None:
-                failed.append("--max-cost-increase: the change in cost is unknown")
-            elif self.monthly_change > max_cost_increase:
-                rise = f"${self.monthly_change:,.2f} a month"
-                failed.append(f"--max-cost-increase: {rise} is over {dollars(max_cost_increase)}")
+        for gate, allowed, change, size in (
+            ("--max-cost-increase", max_cost_increase, self.monthly_change, ""),
+            ("--max-ceiling-increase", max_ceiling_increase, self.monthly_ceiling_change, " at max_replicas"),
+        ):
+            if allowed is None or self.errors:
+                continue
+            if change is None:
+                failed.append(f"{gate}: the change in cost{size} is unknown")
+            elif change > allowed:
+                failed.append(f"{gate}: ${change:,.2f} a month{size} is over {dollars(allowed)}")
         return failed
 
     def as_json(self, failed_gates: Sequence[str]) -> Mapping[str, object]:
@@ -141,6 +159,13 @@ class Review:
                 "after": per_month(self.after.hourly),
                 "change": self.monthly_change,
             },
+            "monthly_ceiling_cost": {
+                "before": per_month(self.before.hourly_at_ceiling),
+                "after": per_month(self.after.hourly_at_ceiling),
+                "change": self.monthly_ceiling_change,
+            },
+            "workload_costs": {name: asdict(each) for name, each in self.costs.by_workload.items()},
+            "team_costs": {name: asdict(each) for name, each in self.costs.by_team.items()},
             "gpus": {"before": dict(self.before.gpus), "after": dict(self.after.gpus)},
             "gpu_totals": {gpu: total.as_json() for gpu, total in gpu_totals(plans).items()},
             "disruptions": [asdict(each) for each in self.disruptions],
@@ -198,6 +223,7 @@ def _workload_changes(component: PreviewedComponent) -> Iterator[WorkloadChange]
     for name in sorted(diff.before.plan.placements.keys() | diff.after.plan.placements.keys()):
         before, after = _location(diff.before, name), _location(diff.after, name)
         edits = diff.edits(name) if before and after else []
+        edits += [f"renamed from {diff.renamed_from[name]}"] if name in diff.renamed_from else []
         if edits or before != after:
             yield WorkloadChange(name, component.name, component.target, before, after, edits)
 

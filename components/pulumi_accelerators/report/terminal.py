@@ -10,11 +10,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from pulumi_accelerators.intent.model import fold
 from pulumi_accelerators.intent.quantities import about
 from pulumi_accelerators.intent.workload import Capacity
 from pulumi_accelerators.plan.describe import counted, describe, some
 from pulumi_accelerators.plan.model import Allocation, Plan, Pool
 from pulumi_accelerators.plan.offer import UNLIMITED, Slot
+from pulumi_accelerators.planner.costs import At, costs_of
 from pulumi_accelerators.report import layouts, sizing
 from pulumi_accelerators.report.gpu_totals import gpu_totals
 from pulumi_accelerators.report.styled import left_out, text
@@ -26,6 +28,7 @@ _MAX_ROWS_SHOWN = 8
 _MAX_WORKLOADS_SHOWN = 12
 _MAX_QUEUES_SHOWN = 60
 _MAX_NOTES_SHOWN = 12
+_MAX_COSTS_SHOWN = 20
 _MAX_WIDTH = 100
 _COLOURS = ("#8ecae6", "#ffd166", "#b5e48c", "#f4acb7", "#cdb4f6", "#ffb482", "#90e0d0")
 
@@ -64,6 +67,7 @@ class PlanView:
             yield from _notes(section)
             yield Text()
         if any(section.request for section in self.fresh.parts):
+            yield from _costs(self.fresh)
             yield from _totals(self.fresh)
 
 
@@ -177,6 +181,30 @@ def _queues(section: PlannedSection) -> Iterator[RenderableType]:
     yield _indented(grid, 2)
     if len(section.pools) > _MAX_QUEUES_SHOWN:
         yield _indented(left_out(len(section.pools) - _MAX_QUEUES_SHOWN, "queue"), 2)
+
+
+def _costs(fresh: FreshPlan) -> Iterator[RenderableType]:
+    """The dearest workloads, and then the dearest teams."""
+    costs, ceilings = (costs_of(fresh.with_teams, at) for at in (At.REPLICAS, At.CEILING))
+    budgets = {fold(team): usd for team, usd in fresh.team_budgets.items() if usd is not None}
+    of_teams = {
+        team: f"budget {hourly(budgets[fold(team)])}" for team in costs.by_team if fold(team) in budgets
+    }
+    for noun, now, at_most, remarks in (
+        ("workload", costs.by_workload, ceilings.by_workload, costs.teams),
+        ("team", costs.by_team, ceilings.by_team, of_teams),
+    ):
+        if len(now) < (2 if noun == "workload" else 1):
+            continue
+        grid, varies = _grid("left", "right", "right", "left"), now != at_most
+        grid.add_row(*(text(word, "dim") for word in (noun.capitalize(), "Cost", "At max_replicas" * varies)))
+        for name in sorted(now, key=lambda name: -(now[name] or 0))[:_MAX_COSTS_SHOWN]:
+            ceiling = hourly(at_most[name]) * varies
+            grid.add_row(text(name), hourly(now[name]), ceiling, text(remarks.get(name, ""), "dim"))
+        yield grid
+        if len(now) > _MAX_COSTS_SHOWN:
+            yield left_out(len(now) - _MAX_COSTS_SHOWN, noun)
+        yield Text()
 
 
 def _totals(fresh: FreshPlan) -> Iterator[RenderableType]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from pulumi_accelerators.plan.describe import counted, describe
 from pulumi_accelerators.plan.model import Allocation, LiveSize, Placement, Plan
+from pulumi_accelerators.plan.renaming import rekeyed, renamed, renames_between
 from pulumi_accelerators.rollout.change import Change, Effect
 
 
@@ -22,6 +23,11 @@ class PlanState:
     @cached_property
     def residents(self) -> dict[str, dict[str, Allocation]]:
         return self.plan.residents()
+
+    @property
+    def teams(self) -> dict[str, str | None]:
+        """By workload."""
+        return {name: str(each.get("team") or "") or None for name, each in self.workloads.items()}
 
     def hardware(self, workload: str) -> str:
         """The offers that a workload is planned on, in words."""
@@ -41,6 +47,17 @@ class Arrival:
 class PlanDiff:
     before: PlanState
     after: PlanState
+    renamed_from: Mapping[str, str] = field(default_factory=dict)
+    """By workload that this update renames: its earlier name."""
+
+    @classmethod
+    def of(cls, before: PlanState, after: PlanState) -> "PlanDiff":
+        """A renamed workload has its new name on both sides."""
+        if names := renames_between(before.plan, after.plan):
+            before = replace(
+                before, plan=renamed(before.plan, names), workloads=rekeyed(before.workloads, names)
+            )
+        return cls(before, after, {new: old for old, new in names.items()})
 
     def changes(self, elsewhere: Mapping[str, Arrival] = {}) -> list[Change]:
         """`elsewhere` has the workloads that other components gain in the same update."""
@@ -54,7 +71,7 @@ class PlanDiff:
                 # Costs are at the guarantee, so what an autoscaler has added counts only if it is taken away.
                 count = size.running if size.running > pool.max_count else size.count
                 pools[id] = replace(pools.get(id, pool), count=count, max_count=size.max_count)
-        return PlanDiff(replace(self.before, plan=replace(self.before.plan, pools=pools)), self.after)
+        return replace(self, before=replace(self.before, plan=replace(self.before.plan, pools=pools)))
 
     def edits(self, workload: str) -> list[str]:
         """The workload's fields that changed, each as `gpu_memory: 4GB → 10GB`."""

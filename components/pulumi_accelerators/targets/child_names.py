@@ -7,9 +7,7 @@ its owner id after its name. A `ChildName` in state records that, so that it las
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pulumi
 
@@ -17,61 +15,27 @@ from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.properties import stored
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs
+from pulumi_accelerators.targets.stack_state import stack_state
 
 CHILD_NAME_TYPE = "accelerators:index:ChildName"
-_READ_STATE = "pulumi:pulumi:readStackResourceOutputs"
 
 Stems = Callable[[Plan], Collection[str]]
-
-
-class _StackNames:
-    """What the components of one run of a program share."""
-
-    def __init__(self) -> None:
-        self.claims: dict[tuple[str, str], str] = {}
-        """By component type and name: the URN of the component that has taken the name in this run."""
-
-    @cached_property
-    def state(self) -> dict[str, Mapping[str, Any]]:
-        """By URN: the outputs of the plans and `ChildName`s in state.
-
-        A component cannot wait for those that come later in the program, so only state tells it of them.
-        """
-        if sdk.under_mocks():
-            return {}
-        stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
-        try:
-            found = pulumi.runtime.invoke(_READ_STATE, {"stackName": stack}).value or {}
-        except Exception as error:  # The SDK raises no narrower type.
-            pulumi.log.debug(f"the stack's state was not read, so names go to the first to ask: {error}")
-            return {}
-        return {
-            urn: each.get("outputs") or {}
-            for urn, each in found.get("outputs", {}).items()
-            if each.get("type") in (PLAN_TYPE, CHILD_NAME_TYPE)
-        }
-
-
-_by_stack: WeakKeyDictionary[pulumi.Resource, _StackNames] = WeakKeyDictionary()
-_in_plugin = _StackNames()
-"""For programs in other languages, whose components a plugin process constructs. That lasts for one run."""
 
 
 class ChildNames:
     """Names one component's children. It is made first, since the new plan overwrites the old one."""
 
     def __init__(self, component: pulumi.Resource, stems: Stems, *, may_clash: bool) -> None:
-        root = pulumi.runtime.get_root_resource()
-        self._shared = _by_stack.setdefault(root, _StackNames()) if root else _in_plugin
-        self._state = self._shared.state if may_clash else {}
+        self._shared, self._may_clash = stack_state(), may_clash
         self._component, self._stems = component, stems
         self._urn = sdk.wait_for(component.urn) or ""
         *start, self._name = self._urn.split("::", 3)
         self._type = "::".join(start)
+        self._records = [name for name, _ in self._in_state(CHILD_NAME_TYPE)]
 
     def claim(self, plan: Plan, owner: str) -> dict[str, str]:
         """By stem: the name of the child, or what the names of the children start with."""
-        records = [name for name, _ in self._in_state(CHILD_NAME_TYPE)]
+        records = self._records
         holders, names = self._holders(owner, records), {}
         for stem in self._stems(plan):
             usual = f"{self._name}-{stem}"
@@ -99,9 +63,8 @@ class ChildNames:
         return found
 
     def _in_state(self, child_type: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-        """The name and outputs of each such child, of any component with this one's type and parent types."""
-        start = f"{self._type}${child_type}::"
-        return ((urn.removeprefix(start), each) for urn, each in self._state.items() if urn.startswith(start))
+        """A component cannot wait for those that come later in the program, so only state tells of them."""
+        return self._shared.children(self._urn, child_type) if self._may_clash else iter(())
 
 
 def _is_recorded(records: Collection[str], owner: str, stem: str) -> bool:

@@ -12,14 +12,16 @@ from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import parse
-from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.intent.workload import Workload, WorkloadsInput
 from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.budget import dearest_cost
+from pulumi_accelerators.planner.costs import costs_of, teams_of
 from pulumi_accelerators.planner.request import Adoption, Request
+from pulumi_accelerators.planner.team_budgets import hold_team_budgets
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
 from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
-from pulumi_accelerators.targets.allocations import sized_allocations
+from pulumi_accelerators.targets.allocations import WorkloadAllocation, sized_allocations
 from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.child_names import ChildNames
 from pulumi_accelerators.targets.plan_inputs import SentRequest, SharedBudget, StatedWorkloads
@@ -31,6 +33,11 @@ from pulumi_accelerators.targets.unused_fields import unused_fields
 ALLOCATIONS = (
     "By workload with a load, a model or parts: its hardware, replicas, shares and server arguments."
 )
+COSTS = {
+    "hourly_cost": "USD an hour at replicas. Absent if a machine has no price.",
+    "workload_costs": "By workload: its part of hourly_cost, with its part of the idle slots.",
+    "team_costs": "The same by team. Empty if no workload has a team.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Growth:
     resources: Sequence[Resource]
     """All of them must be ready before anything, on any target, is trimmed."""
     outputs: Mapping[str, pulumi.Input[Any]] = field(default_factory=dict)
-    """A value for each name in the component's `outputs`, except `hourly_cost` and `allocations`."""
+    """A value for each name in the component's `outputs`, except its costs and `allocations`."""
 
 
 @contextmanager
@@ -95,7 +102,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """`accelerators:<target>:<Class>`."""
     target: ClassVar[Target[Any]]
     outputs: ClassVar[Mapping[str, str]]
-    """The description of each output, by its attribute's name."""
+    """The description of each output, by its attribute's name. The attribute's annotation gives its type."""
     trims_as_it_grows: ClassVar[bool] = False
     """True if its service adds and removes capacity in one step. It then grows after all other components."""
 
@@ -105,12 +112,16 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
     """By each of `child_stems`: the component's name and the stem, in a form that no other component has."""
     owner: str
     """Ten hex digits that tell this component from every other, and survive a rename."""
-    allocations: pulumi.Output[Mapping[str, Sequence[Mapping[str, Any]]]]
+    allocations: pulumi.Output[Mapping[str, Sequence[WorkloadAllocation]]]
     may_be_secret: frozenset[str] = frozenset()
     """The outputs that may hold a secret in this update."""
+    remembered: Mapping[str, Any] = {}
+    """Goes into state beside the outputs, where `stack_state` finds it in the next run."""
     catalog: Catalog
     spare_budget: float | None = None
     """USD an hour that the budgets allow beyond the plan's ceiling. None if there is no budget."""
+    spare_team_budgets: Mapping[str, float] = {}
+    """The same for each team with a budget, by its folded name."""
     planned: Planned[A] | None = None
     """None when the engine withholds the plan."""
 
@@ -119,7 +130,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        workloads: WorkloadsInput,
         **arguments: object,
     ) -> None:
         self.component_name, self._options = name, opts or pulumi.ResourceOptions()
@@ -199,7 +210,10 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         # Names can clash only if they could be divided into a component's and a workload's in a second place.
         # In a group, every component's name ends in its target. A part of a workload has `-part` in its name.
         divider = f"-{self.target.name}-" if in_group else "-"
-        joined = (f"{self.component_name}-{key}{'-part' * each.split}" for key, each in workloads.items())
+        joined = (
+            f"{self.component_name}-{each.renamed_from or key}{'-part' * each.split}"
+            for key, each in workloads.items()
+        )
         may_clash = any(name.find(divider) != name.rfind(divider) for name in joined)
         return ChildNames(self, self.child_stems, may_clash=may_clash)
 
@@ -245,19 +259,32 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             }
         if request.max_hourly_cost is not None:
             self.spare_budget = max(request.max_hourly_cost - (dearest_cost(plan) or 0), 0)
+        if not self._plan_is_stale:
+            self.spare_team_budgets = hold_team_budgets(request.team_budgets, [(plan, teams_of(workloads))])
         return as_planned(self.target, args, workloads, plan)
 
     def _publish(self, growth: Growth | None) -> None:
         values = {}
         if growth and self.planned and not self._plan_is_stale:
+            costs = costs_of([(self.planned.plan, teams_of(self.planned.workloads))])
             shared = {
                 "hourly_cost": self.planned.plan.hourly_cost,
+                "workload_costs": costs.by_workload,
+                "team_costs": costs.by_team,
                 "allocations": sized_allocations(self.planned),
             }
             values = {**shared, **growth.outputs}
         published = {key: gathered(values[key]) if values else sdk.unknown() for key in self.outputs}
         self.__dict__.update(published)
-        self.register_outputs(published if values else {})
+        self.register_outputs((published if values else {}) | dict(self.remembered))
+
+
+class PurchasingComponent(Component[A]):
+    """A component that buys machines. Its `outputs` include `COSTS`."""
+
+    hourly_cost: pulumi.Output[float | None]
+    workload_costs: pulumi.Output[Mapping[str, float | None]]
+    team_costs: pulumi.Output[Mapping[str, float | None]]
 
 
 def _roll_out(components: Sequence[Component[Any]]) -> None:

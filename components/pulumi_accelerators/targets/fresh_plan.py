@@ -1,7 +1,7 @@
 """A fresh plan of an intent file, for `plan`, `render` and `compare`. It needs no state or credentials."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,10 @@ from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.planner.baselines import dedicated_cost
 from pulumi_accelerators.planner.budget import dearest_cost, hold_budget
+from pulumi_accelerators.planner.costs import Teams, teams_of
 from pulumi_accelerators.planner.planner import make_plan, quota_cost
 from pulumi_accelerators.planner.request import Request
+from pulumi_accelerators.planner.team_budgets import Budgets, hold_team_budgets
 from pulumi_accelerators.targets import registry
 from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.intent_file import IntentFile, TargetSection
@@ -77,6 +79,12 @@ def plan_section(section: TargetSection, request: Request | None) -> PlannedSect
 class FreshPlan:
     parts: Sequence[PlannedSection]
     warnings: Sequence[Problem]
+    team_budgets: Budgets = field(default_factory=dict)
+    """Those for all sections together."""
+
+    @property
+    def with_teams(self) -> list[tuple[Plan, Teams]]:
+        return [(part.plan, teams_of(part.planned.workloads)) for part in self.parts]
 
     @property
     def hourly_cost(self) -> float | None:
@@ -109,7 +117,7 @@ class FreshPlan:
 
 def plan_intent(intent: IntentFile) -> FreshPlan:
     """Raises the problems of all targets at once."""
-    parts, problems, warnings = [], list[Problem](), list[Problem]()
+    parts, problems, warnings = [], list[Problem](), list(intent.warnings)
     for part in intent.parts.values():
         try:
             with intent.locating(part):
@@ -119,7 +127,8 @@ def plan_intent(intent: IntentFile) -> FreshPlan:
             problems += error.problems
     # What every target inherits from the top level is wrong for each of them, and is said once.
     refuse(dict.fromkeys(problems))
-    fresh = FreshPlan(parts, list(dict.fromkeys(warnings)))
-    with intent.document.locating():
+    fresh = FreshPlan(parts, list(dict.fromkeys(warnings)), intent.team_budgets)
+    with intent.layers.locating():
         hold_budget(intent.max_hourly_cost, [part.plan for part in parts])
+        hold_team_budgets(intent.team_budgets, fresh.with_teams)
     return fresh

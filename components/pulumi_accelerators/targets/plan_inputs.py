@@ -80,6 +80,8 @@ class SentRequest(Properties):
     catalog: dict[str, dict[str, Any]] = Field({}, description="The rows of the user's catalog file.")
     models: dict[str, dict[str, Any]] | None = Field(None, description="The facts of models in local files.")
     max_hourly_cost: float | None = Field(None, description="The budget.")
+    teams: dict[str, dict[str, float]] | None = Field(None, description="Each team, with its budget.")
+    renamed_from: dict[str, str] | None = Field(None, description="By workload: its earlier name.")
     replan: str | None = Field(None, description="Any new value lets workloads move, once.")
     adopt: dict[str, dict[str, Any]] = Field({}, description="Running pools by id. Empty if one is gone.")
     retain_departed: bool = Field(False, description="An allocation keeps running after its workload moves.")
@@ -97,6 +99,13 @@ class SentRequest(Properties):
             catalog=request.catalog.own_rows,
             models={source: dict(facts) for source, facts in request.models.items()} or None,
             max_hourly_cost=request.max_hourly_cost,
+            teams={
+                team: {} if usd is None else {"max_hourly_cost": usd}
+                for team, usd in request.team_budgets.items()
+            }
+            or None,
+            renamed_from={name: w.renamed_from for name, w in request.workloads.items() if w.renamed_from}
+            or None,
             replan=request.replan,
             adopt={id: _dump_adoption(found) if found else {} for id, found in request.adopt.items()},
             retain_departed=request.retain_departed,
@@ -105,8 +114,10 @@ class SentRequest(Properties):
 
     def request(self) -> Request:
         """The reverse of `of`."""
+        former = {name: {"renamed_from": each} for name, each in (self.renamed_from or {}).items()}
+        workloads = {name: fields | former.get(name, {}) for name, fields in self.workloads.items()}
         return Request(
-            workloads=parse(StatedWorkloads, {"workloads": self.workloads}).workloads,
+            workloads=parse(StatedWorkloads, {"workloads": workloads}).workloads,
             catalog=Catalog(self.catalog, parse(PurchaseArgs, {"prices": self.prices}).prices),
             make_market=self._purchasing.market if self._purchasing else NoMarket,
             models=self.models or {},
@@ -114,6 +125,7 @@ class SentRequest(Properties):
             supply=parse(Supply, self.supply or {}, ("supply",)),
             runtimes={name: parse(Runtime, each) for name, each in (self.runtimes or {}).items()},
             max_hourly_cost=self.max_hourly_cost,
+            team_budgets={team: each.get("max_hourly_cost") for team, each in (self.teams or {}).items()},
             replan=self.replan,
             adopt={id: self._adoption(found) if found else None for id, found in self.adopt.items()},
             retain_departed=self.retain_departed,

@@ -7,17 +7,20 @@ is known during preview, and shows in `--diff` and `--json`.
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from pydantic_core import to_jsonable_python
 
 from pulumi_accelerators import __version__
 from pulumi_accelerators.intent.errors import Problem
+from pulumi_accelerators.intent.merging import Fields
 from pulumi_accelerators.plan.describe import describe, some
 from pulumi_accelerators.plan.model import Plan, total
+from pulumi_accelerators.plan.renaming import rekeyed
 from pulumi_accelerators.plan.storage import dump_plan
 from pulumi_accelerators.planner.overlap import over_budget, peak_cost
 from pulumi_accelerators.planner.planner import fresh_saving
+from pulumi_accelerators.planner.renames import follow_renames, likely_renames, new_names
 from pulumi_accelerators.planner.runtime_history import plan_with_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
@@ -27,6 +30,8 @@ from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.plan_diff import PlanDiff
 from pulumi_accelerators.targets.models import with_hub_models
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
+
+_NOT_NEEDS = ("replicas", "max_replicas", "load", "max_load", "team")
 
 
 class _FleetCosts:
@@ -63,7 +68,10 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     def complete(self, call: Call, old: PlanInputs | None, new: PlanInputs) -> PlanInputs:
         previous = old.loaded_plan() if old and old.plan else None
         request = with_hub_models(new.request(), previous)
-        request, outcome, seen = plan_with_runtimes(request, previous, old.loaded_runtimes() if old else {})
+        names = new_names(request, previous or Plan())
+        request, previous = follow_renames(request, previous)
+        runtimes = rekeyed(old.loaded_runtimes(), names) if old else {}
+        request, outcome, seen = plan_with_runtimes(request, previous, runtimes)
         plan = dump_plan(outcome.plan)
 
         # Making a fresh plan is the slow part of a preview, and its answer changes only with these.
@@ -76,7 +84,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         else:
             saving = fresh_saving(request, outcome.plan) if previous and new.buys else None
 
-        for warning in outcome.warnings:
+        hints = _rename_hints(rekeyed(old.workloads, names), new.workloads) if old else ()
+        for warning in (*outcome.warnings, *hints):
             call.warn(str(warning))
         if new.shared_budget:
             for warning in call.shared(_FleetCosts).add(new, previous or Plan(), outcome.plan):
@@ -104,8 +113,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         real = [
             change for change in changes if change.path[0] not in ("saving", "savingBasis", "sharedBudget")
         ]
-        # An image counts only if it changes the plan.
-        real = [change for change in real if change.path[0] not in ("runtimes", "seenRuntimes")]
+        # An image or an earlier name counts only if it changes the plan.
+        real = [c for c in real if c.path[0] not in ("runtimes", "seenRuntimes", "renamedFrom")]
         real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
         if _only_upgraded(old, new):
             real = [change for change in real if change.path[0] not in ("plan", "supply")]
@@ -116,7 +125,22 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
     def disruptions(
         self, old: PlanInputs, new: PlanInputs | None, changes: Sequence[PropertyChange]
     ) -> Sequence[Change]:
-        return PlanDiff(old.state(), new.state()).changes() if old.plan and new and new.plan else ()
+        return PlanDiff.of(old.state(), new.state()).changes() if old.plan and new and new.plan else ()
+
+
+def _rename_hints(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> Iterator[Problem]:
+    def needs(workloads: Mapping[str, Fields], others: Container[str]) -> dict[str, str]:
+        return {
+            name: json.dumps({k: v for k, v in fields.items() if k not in _NOT_NEEDS}, sort_keys=True)
+            for name, fields in workloads.items()
+            if name not in others
+        }
+
+    for old, new in likely_renames(needs(before, after), needs(after, before)):
+        message = (
+            f"looks like {old} under a new name. If so, give it `renamed_from: {old}`, and nothing moves"
+        )
+        yield Problem(("workloads", new), message)
 
 
 def _only_upgraded(old: PlanInputs, new: PlanInputs) -> bool:

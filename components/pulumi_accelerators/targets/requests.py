@@ -36,6 +36,7 @@ def build_request(purchasing: Purchasing, args: PurchaseArgs, workloads: Mapping
         supply=supply,
         runtimes=args.runtimes(workloads),
         max_hourly_cost=args.max_hourly_cost,
+        team_budgets=args.team_budgets,
         replan=args.replan,
         retain_departed=args.retains_departed,
         models=local_models(workloads),

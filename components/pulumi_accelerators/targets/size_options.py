@@ -62,7 +62,7 @@ def size_options(intent: IntentFile) -> dict[str, SizedWorkload]:
     sized = {name: each for name, each in next(iter(requests.values())).workloads.items() if each.is_sized}
     if not sized:
         message = "has none with a model, or with a throughput by hardware. Add one of the two"
-        raise IntentError([intent.document.locate(Problem(("workloads",), message))])
+        raise IntentError([intent.layers.locate(Problem(("workloads",), message))])
     priced_on = {}
     for name, workload in sized.items():
         stated = [workload.target] if workload.target else intent.stated_targets

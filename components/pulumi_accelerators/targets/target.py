@@ -66,6 +66,7 @@ REPLICA_FIELDS = frozenset(
         *("replicas", "max_replicas", "load", "max_load", "throughput", "headroom", "model"),
         *("compute_type", "gpu_memory", "gpu_share", "gpus", "isolation", "gpu_direct", "cpus", "memory"),
         *("accelerators", "min_compute_capability", "max_compute_capability", "pin", "target"),
+        *("team", "renamed_from"),
     }
 )
 """The fields of a workload that say how many replicas it has, and what each needs."""

@@ -88,6 +88,7 @@ class GkeArgs(LimitArgs):
         "disk_type",
         "disk_size_gb",
     )
+    needed_to_deploy: ClassVar[tuple[str, ...]] = ("cluster",)
     build_fields: ClassVar[tuple[str, ...]] = (
         "cluster",
         "service_account",

@@ -10,14 +10,22 @@ from pulumi import Input, Output
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import is_pending, parse
 from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, ReservationsInput
-from pulumi_accelerators.intent.workload import Container, Workload
+from pulumi_accelerators.intent.teams import TeamsInput
+from pulumi_accelerators.intent.workload import Container, Workload, WorkloadsInput
 from pulumi_accelerators.plan.model import Plan
 from pulumi_accelerators.planner.request import Adoption
 from pulumi_accelerators.provider.resource import look_up
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.handover import handovers
 from pulumi_accelerators.rollout.plan_diff import shrink
-from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth, without_traceback
+from pulumi_accelerators.targets.allocations import FallbackInUse
+from pulumi_accelerators.targets.component import (
+    ALLOCATIONS,
+    COSTS,
+    Growth,
+    PurchasingComponent,
+    without_traceback,
+)
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOptions
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
@@ -57,13 +65,13 @@ def _check_arguments(planned: Planned[GkeArgs]) -> tuple[()]:
     return ()
 
 
-class GkeNodePools(Component[GkeArgs]):
+class GkeNodePools(PurchasingComponent[GkeArgs]):
     """The cheapest GKE node pools that meet what the workloads need."""
 
     token = "accelerators:gke:GkeNodePools"
     target = replace(TARGET, pool_settings=_check_arguments)
     outputs: ClassVar[Mapping[str, str]] = {
-        "hourly_cost": "USD an hour at replicas. Absent if a machine has no price.",
+        **COSTS,
         "scheduling": "By workload: what a Pod needs in order to land on its slot.",
         "manifests": "By workload with a container: the Kubernetes objects that run it.",
         "node_pools": "By workload: the name of the node pool that serves it.",
@@ -74,12 +82,11 @@ class GkeNodePools(Component[GkeArgs]):
         "allocations": ALLOCATIONS,
     }
 
-    hourly_cost: Output[float | None]
     scheduling: Output[Mapping[str, Scheduling]]
     manifests: Output[Mapping[str, Sequence[Mapping[str, Any]]]]
     node_pools: Output[Mapping[str, str]]
     superseded: Output[Mapping[str, Sequence[str]]]
-    fallbacks: Output[Mapping[str, Mapping[str, str]]]
+    fallbacks: Output[Mapping[str, FallbackInUse]]
     installers: Output[Mapping[str, str]]
     claim_templates: Output[Sequence[Mapping[str, Any]]]
 
@@ -89,7 +96,7 @@ class GkeNodePools(Component[GkeArgs]):
         opts: pulumi.ResourceOptions | None = None,
         *,
         cluster: Input[str],
-        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        workloads: WorkloadsInput,
         zone: Input[str] | None = None,
         zones: Sequence[str] | None = None,
         service_account: Input[str] | None = None,
@@ -114,6 +121,7 @@ class GkeNodePools(Component[GkeArgs]):
         prices: PricesInput | None = None,
         catalog: str | None = None,
         max_hourly_cost: float | None = None,
+        teams: TeamsInput | None = None,
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in GkeArgs.model_fields}
@@ -201,23 +209,22 @@ class GkeNodePools(Component[GkeArgs]):
         )
 
     def trim(self, planned: Planned[GkeArgs], after: Sequence[pulumi.Resource]) -> Trim:
+        plan = planned.plan
         pools = {
             id: {"pool": pool.id, **trim_arguments(self._arguments[id])} for id, pool in self._pools.items()
         }
-        for id, labels in (
-            stable_labels(planned.plan, self.owner).items() if planned.args.stable_selectors else ()
-        ):
+        for id, labels in stable_labels(plan, self.owner).items() if planned.args.stable_selectors else ():
             pools[id]["labels"] = labels
-        serving = {id: self._pools[id].serving for id, pool in planned.plan.pools.items() if pool.fallbacks}
+        serving = {id: self._pools[id].serving for id, pool in plan.pools.items() if pool.fallbacks}
         return Trim(
             f"{self.component_name}-trim",
             self.child(depends_on=list(after)),
-            revision=planned.plan.revision,
+            revision=plan.revision,
             pools=pools,
             serving=serving or None,
-            handovers=[asdict(each) for each in handovers(planned.plan)],
-            homes={name: placement.preferred.pool for name, placement in planned.plan.placements.items()},
-            owed_changes=[asdict(each) for each in self._adoption_shrinks(planned.plan)],
+            handovers=[asdict(each) for each in handovers(plan)],
+            homes={plan.first_name(name): each.preferred.pool for name, each in plan.placements.items()},
+            owed_changes=[asdict(each) for each in self._adoption_shrinks(plan)],
         )
 
     def _fallbacks(self, plan: Plan) -> Input[Mapping[str, Mapping[str, str]]]:

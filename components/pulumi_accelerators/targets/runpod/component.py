@@ -8,8 +8,9 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.supply import PricesInput
-from pulumi_accelerators.intent.workload import Workload
-from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
+from pulumi_accelerators.intent.teams import TeamsInput
+from pulumi_accelerators.intent.workload import WorkloadsInput
+from pulumi_accelerators.targets.component import ALLOCATIONS, COSTS, Growth, PurchasingComponent
 from pulumi_accelerators.targets.runpod.args import PodOptions, RunPodArgs
 from pulumi_accelerators.targets.runpod.planning.fallbacks import fallbacks
 from pulumi_accelerators.targets.runpod.planning.settings import (
@@ -22,7 +23,7 @@ from pulumi_accelerators.targets.runpod.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 
 
-class RunPodPods(Component[RunPodArgs]):
+class RunPodPods(PurchasingComponent[RunPodArgs]):
     """Runs each replica of each workload in a RunPod pod of the cheapest type that meets its needs."""
 
     token = "accelerators:runpod:RunPodPods"
@@ -34,7 +35,7 @@ class RunPodPods(Component[RunPodArgs]):
         "tcp_addresses": "By workload: for each replica, the public host:port of each TCP port.",
         "ssh_commands": "By workload with start_ssh: each replica's login. Empty while it is stopped.",
         "obtained_types": "By workload: the GPU type or CPU flavour that each replica runs on.",
-        "hourly_cost": "USD an hour as planned. Absent if a type has no price.",
+        **COSTS,
         "charged_hourly_cost": "USD an hour that RunPod charges for the pods that it gave.",
         "allocations": ALLOCATIONS,
     }
@@ -44,8 +45,7 @@ class RunPodPods(Component[RunPodArgs]):
     tcp_addresses: Output[Mapping[str, Sequence[Mapping[str, str]]]]
     ssh_commands: Output[Mapping[str, Sequence[str]]]
     obtained_types: Output[Mapping[str, Sequence[str]]]
-    hourly_cost: Output[float | None]
-    charged_hourly_cost: Output[float]
+    charged_hourly_cost: Output[float | None]
     pods: Mapping[str, Sequence[Pod]] = {}
     """By workload: the resources, for their other outputs."""
 
@@ -54,7 +54,7 @@ class RunPodPods(Component[RunPodArgs]):
         name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        workloads: WorkloadsInput,
         cloud: str | None = None,
         data_centers: Input[Sequence[str]] | None = None,
         disk: str | None = None,
@@ -70,6 +70,7 @@ class RunPodPods(Component[RunPodArgs]):
         prices: PricesInput | None = None,
         catalog: str | None = None,
         max_hourly_cost: float | None = None,
+        teams: TeamsInput | None = None,
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in RunPodArgs.model_fields}
@@ -79,14 +80,15 @@ class RunPodPods(Component[RunPodArgs]):
         """There is no trim: Pulumi deletes a pod that is replaced or left out after all else succeeded."""
         refuse(missing_images(planned.workloads))
         pods = {}
-        for name, others in fallbacks(planned, self.catalog, self.spare_budget).items():
-            placed = planned.plan.placements[name].preferred
+        allowed = fallbacks(planned, self.catalog, self.spare_budget, self.spare_team_budgets)
+        for name, others in allowed.items():
+            placed, stem = planned.plan.placements[name].preferred, planned.plan.first_name(name)
             arguments = pod_arguments(planned, name)
             arguments |= {"fallback_types": others.types, "unfit_types": others.unfit}
-            arguments |= {"replica_set": self.child_names.get(name), "replicas": placed.replicas}
+            arguments |= {"replica_set": self.child_names.get(stem), "replicas": placed.replicas}
             arguments["returned_in"] = planned.plan.rollout.returns.get(name)
             pods[name] = [
-                Pod(f"{self.child_names[name]}-{number}", self.child(), **arguments)
+                Pod(f"{self.child_names[stem]}-{number}", self.child(), **arguments)
                 for number in range(placed.replicas)
             ]
         self.pods = pods

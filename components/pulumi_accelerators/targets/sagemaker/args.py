@@ -143,6 +143,7 @@ class EndpointOptions(WorkloadSettings):
 class SageMakerArgs(Planning, LimitArgs):
     """SageMaker endpoints, one for each instance type and partition layout in the plan."""
 
+    needed_to_deploy: ClassVar[tuple[str, ...]] = ("role_arn",)
     build_fields: ClassVar[tuple[str, ...]] = ("role_arn", "vpc", "kms_key", "ami")
     pool_fields: ClassVar[tuple[str, ...]] = (*build_fields, "tags")
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import pulumi
 from pulumi import Input, Output
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from pulumi_accelerators.intent.errors import Problem, choices, refuse
 from pulumi_accelerators.intent.supply import PricesInput, QuotaInput, ReservationsInput
-from pulumi_accelerators.intent.workload import Capacity, Container, Workload
+from pulumi_accelerators.intent.teams import TeamsInput
+from pulumi_accelerators.intent.workload import Capacity, Container, Workload, WorkloadsInput
 from pulumi_accelerators.plan.model import Allocation, Plan, Pool
+from pulumi_accelerators.plan.renaming import rekeyed
 from pulumi_accelerators.planner.request import Adoption
-from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth
+from pulumi_accelerators.targets.allocations import FallbackInUse
+from pulumi_accelerators.targets.component import ALLOCATIONS, COSTS, Growth, PurchasingComponent
 from pulumi_accelerators.targets.sagemaker import resources
 from pulumi_accelerators.targets.sagemaker.args import EndpointOptions, HostAllowance, SageMakerArgs, Vpc
 from pulumi_accelerators.targets.sagemaker.cloud.importing import Importer
@@ -44,6 +49,13 @@ _COMPONENT = [*_SPECIFICATION, "returnedIn", "targetConcurrency", "choices", "ta
 _NO_LONGER_STATED = Workload(container=Container(image="superseded"))
 
 
+class ModelAddress(TypedDict):
+    """The arguments with which `invoke_endpoint` reaches a workload."""
+
+    EndpointName: Annotated[str, Field(description="The endpoint's name.")]
+    InferenceComponentName: Annotated[str, Field(description="The name of the workload's component there.")]
+
+
 @dataclass(frozen=True)
 class _Deployed:
     endpoint: resources.SageMakerEndpoint
@@ -61,27 +73,26 @@ def _fallback_of(in_use: Mapping[str, Any] | None) -> dict[str, str] | None:
 
 def _component_names(plan: Plan) -> list[str]:
     retained = (each for pool in plan.pools.values() for each in pool.retained.items())
-    return [component_name(name, allocation) for name, allocation in (*plan.allocations(), *retained)]
+    return [component_name(plan.first_name(name), each) for name, each in (*plan.allocations(), *retained)]
 
 
-class SageMakerEndpoints(Component[SageMakerArgs]):
+class SageMakerEndpoints(PurchasingComponent[SageMakerArgs]):
     """Packs models onto the cheapest SageMaker instances and GPU layouts that meet their needs."""
 
     token = "accelerators:sagemaker:SageMakerEndpoints"
     target = TARGET
     child_stems = staticmethod(_component_names)
     outputs: ClassVar[Mapping[str, str]] = {
-        "hourly_cost": "USD an hour at replicas. Absent if an instance type has no price.",
+        **COSTS,
         "endpoints": "By workload: the EndpointName and InferenceComponentName for invoke_endpoint.",
         "superseded": "By workload: the same, for each old endpoint that keep_superseded holds.",
         "fallbacks": "By workload, for those that run on a fallback: its machine and capacity.",
         "allocations": ALLOCATIONS,
     }
 
-    hourly_cost: Output[float | None]
-    endpoints: Output[Mapping[str, Mapping[str, str]]]
-    superseded: Output[Mapping[str, Sequence[Mapping[str, str]]]]
-    fallbacks: Output[Mapping[str, Mapping[str, str]]]
+    endpoints: Output[Mapping[str, ModelAddress]]
+    superseded: Output[Mapping[str, Sequence[ModelAddress]]]
+    fallbacks: Output[Mapping[str, FallbackInUse]]
 
     def __init__(
         self,
@@ -90,7 +101,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         *,
         region: str,
         role_arn: Input[str],
-        workloads: Mapping[str, Workload | Mapping[str, Any]],
+        workloads: WorkloadsInput,
         vpc: Vpc | Mapping[str, Any] | None = None,
         kms_key: Input[str] | None = None,
         tags: Input[Mapping[str, Input[str]]] | None = None,
@@ -107,6 +118,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         prices: PricesInput | None = None,
         catalog: str | None = None,
         max_hourly_cost: float | None = None,
+        teams: TeamsInput | None = None,
         replan: str | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in SageMakerArgs.model_fields}
@@ -173,7 +185,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         for id, pool in plan.pools.items():
             endpoint, hosted = self._deployed[id].endpoint, self._deployed[id].components
             # The engine keeps no order in a map, and another order here would be a change.
-            components = [hosted[name] for name in sorted(hosted)]
+            components = [hosted[name] for name in sorted(hosted, key=plan.first_name)]
             endpoints[id] = {
                 "name": endpoint.name,
                 "instances": pool.count,
@@ -184,7 +196,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             } | ({"choices": sizes(pool)} if pool.fallbacks else {})
         for name, placement in plan.placements.items():
             offer = plan.offer(placement.preferred)
-            homes[name] = Home(
+            homes[plan.first_name(name)] = Home(
                 pool=placement.preferred.pool,
                 instance_type=offer.shape.machine,
                 layout=in_words(offer.shape.layout),
@@ -198,7 +210,11 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             homes=homes,
             endpoints=endpoints,
             keep_superseded=planned.args.keep_superseded,
-            superseded={id: sorted(pool.retained) for id, pool in plan.pools.items() if pool.retained},
+            superseded={
+                id: sorted(map(plan.first_name, pool.retained))
+                for id, pool in plan.pools.items()
+                if pool.retained
+            },
         )
 
     def _endpoint(self, planned: Planned[SageMakerArgs], id: str, pool: Pool) -> resources.SageMakerEndpoint:
@@ -213,8 +229,12 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
         )
         own = settings.endpoint(pool)
         if choices := settings.choices(pool, residents):
+            first_names = {name: planned.plan.first_name(name) for name in residents}
             own |= {
-                "choices": [each.plain() for each in choices],
+                "choices": [
+                    each.model_copy(update={"partitions": rekeyed(each.partitions, first_names)}).plain()
+                    for each in choices
+                ],
                 "replan": planned.plan.history.last_replan or "",
             }
         # A superseded endpoint may be on a fallback, which the plan no longer has.
@@ -233,7 +253,7 @@ class SageMakerEndpoints(Component[SageMakerArgs]):
             if frozen
             else planned.args.for_workload(name)
         )
-        child = self.child_names[component_name(name, allocation)]
+        child = self.child_names[component_name(planned.plan.first_name(name), allocation)]
         workload = planned.workloads.get(name, _NO_LONGER_STATED)
         container = workload.container or Container()
         slot, sizing = planned.plan.slot(allocation), planned.plan.sizings.get(name)

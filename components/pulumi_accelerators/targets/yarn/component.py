@@ -1,14 +1,17 @@
 """`YarnQueues`: workloads in, CapacityScheduler queues out."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import pulumi
 from pulumi import Input, Output
 
 from pulumi_accelerators.intent.errors import Problem, refuse
-from pulumi_accelerators.intent.workload import Workload
+from pulumi_accelerators.intent.workload import Workload, WorkloadsInput
+from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.targets.component import ALLOCATIONS, Component, Growth, without_traceback
+from pulumi_accelerators.targets.stack_state import stack_state
 from pulumi_accelerators.targets.target import Planned
 from pulumi_accelerators.targets.yarn.args import QueueOptions, YarnArgs
 from pulumi_accelerators.targets.yarn.exports import files
@@ -18,6 +21,8 @@ from pulumi_accelerators.targets.yarn.target import TARGET
 
 Sizes = Mapping[str, int | str]
 """`gpus`, `cpus` and `memory`."""
+
+_KEPT_QUEUES = "queues_of_renamed_workloads"
 
 
 class YarnQueues(Component[YarnArgs]):
@@ -39,7 +44,7 @@ class YarnQueues(Component[YarnArgs]):
     capacity_scheduler_xml: Output[str]
     yarn_site: Output[Mapping[str, str]]
     resource_types: Output[Mapping[str, str]]
-    emr_configurations: Output[Sequence[Mapping[str, Any]]]
+    emr_configurations: Output[Sequence[files.EmrConfiguration]]
     dataproc_properties: Output[Mapping[str, str]]
     spark: Output[Mapping[str, Mapping[str, str]]]
 
@@ -48,7 +53,7 @@ class YarnQueues(Component[YarnArgs]):
         name: str,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        workloads: Mapping[str, Workload | Mapping[str, Any]] | None = None,
+        workloads: WorkloadsInput | None = None,
         hadoop_version: str,
         cluster: Sizes,
         labels: Mapping[str, Sizes] | None = None,
@@ -71,6 +76,25 @@ class YarnQueues(Component[YarnArgs]):
             with without_traceback(name):
                 refuse([Problem(("workloads",), "is required, unless queues states some queues")])
         super().__init__(name, opts, workloads={} if workloads is None else workloads, **arguments)
+
+    def _plan(self, args: YarnArgs, workloads: Mapping[str, Workload]) -> Planned[YarnArgs] | None:
+        """A renamed workload keeps its queue after `renamed_from` has gone, even if it is in no plan."""
+        named = {name: each for name, each in workloads.items() if not each.queue}
+        state = stack_state().outputs_of(sdk.wait_for(self.urn) or "") if named else {}
+        kept = state.get(_KEPT_QUEUES) or {}
+        queues = {
+            name: queue
+            for name, each in named.items()
+            if (queue := kept.get(name) or kept.get(each.renamed_from) or each.renamed_from)
+        }
+        self.remembered = {_KEPT_QUEUES: queues} if queues else {}
+        if (planned := super()._plan(args, workloads)) is None:
+            return None
+        in_queues = {
+            name: each.model_copy(update={"queue": queues[name]}) if name in queues else each
+            for name, each in planned.workloads.items()
+        }
+        return replace(planned, workloads=in_queues)
 
     def grow(self, planned: Planned[YarnArgs], after: Sequence[pulumi.Resource]) -> Growth:
         args, compiled = planned.args, compile_queues(planned)

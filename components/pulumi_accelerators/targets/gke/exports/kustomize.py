@@ -22,7 +22,7 @@ def _patches(planned: Planned[GkeArgs], name: str) -> list[Json]:
     placed["affinity"] = {"nodeAffinity": node_affinity and replaced | node_affinity}
     of_pod = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "any"}}
     of_pod_spec = {"spec": {"template": {"spec": placed}}}
-    target = {"kind": _KINDS, "name": object_name(name)}
+    target = {"kind": _KINDS, "name": object_name(planned.plan.first_name(name))}
     return [{"target": target, "patch": to_yaml([each])} for each in (of_pod | of_pod_spec, of_container)]
 
 

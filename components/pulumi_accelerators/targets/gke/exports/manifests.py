@@ -85,7 +85,10 @@ class Manifest:
         self, planned: Planned[GkeArgs], workload: str, placed: Scheduling, container: Container
     ) -> None:
         self._planned, self._key, self._placed, self._container = planned, workload, placed, container
-        self._workload, self._name = planned.workloads[workload], object_name(workload)
+        self._workload, self._name = (
+            planned.workloads[workload],
+            object_name(planned.plan.first_name(workload)),
+        )
         self._offer = planned.plan.offer(planned.plan.placements[workload].preferred)
         sizing = planned.plan.sizings.get(workload)
         self._serving = sizing.serving if sizing else None

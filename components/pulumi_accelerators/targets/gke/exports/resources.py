@@ -1,7 +1,10 @@
 """The CPUs, memory and GPUs that a workload's container asks for."""
 
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from pulumi_accelerators.intent.quantities import MIB
 from pulumi_accelerators.intent.workload import Workload
@@ -14,10 +17,18 @@ _REQUESTED_PART = 0.75
 """Of a slot. The rest is for sidecars and DaemonSets that the plan does not know of."""
 
 
+class ContainerClaim(TypedDict):
+    """One of the Pod's claims, which the container uses."""
+
+    name: Annotated[str, Field(description="The claim's name in the Pod.")]
+
+
 class Resources(TypedDict):
-    requests: dict[str, str]
-    limits: dict[str, str]
-    claims: NotRequired[list[dict[str, str]]]
+    """A container's `resources`."""
+
+    requests: Annotated[dict[str, str], Field(description="Quantities, by the resource's name.")]
+    limits: Annotated[dict[str, str], Field(description="Quantities, by the resource's name.")]
+    claims: NotRequired[Annotated[list[ContainerClaim], Field(description="With RDMA: its interfaces.")]]
 
 
 def gpus_of(workload: Workload, offer: Offer) -> int:

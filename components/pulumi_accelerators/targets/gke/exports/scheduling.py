@@ -1,9 +1,10 @@
 """The Kubernetes settings that schedule a Pod onto its planned slot."""
 
 from collections.abc import Sequence
-from typing import NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
+from typing_extensions import TypedDict
 
 from pulumi_accelerators.intent.workload import Capacity, Sharing
 from pulumi_accelerators.plan.need import Need
@@ -31,15 +32,31 @@ from pulumi_accelerators.targets.target import Planned
 POOL_NAME_LABEL = "cloud.google.com/gke-nodepool"
 
 
+class Toleration(TypedDict):
+    """Lets a Pod onto the nodes with one taint."""
+
+    key: Annotated[str, Field(description="The taint's key.")]
+    operator: Annotated[str, Field(description="Always Equal.")]
+    value: Annotated[str, Field(description="The taint's value.")]
+    effect: Annotated[str, Field(description="The taint's effect, such as NoSchedule.")]
+
+
+class PodClaim(TypedDict):
+    """Devices that a Pod claims through dynamic resource allocation."""
+
+    name: Annotated[str, Field(description="What the container's resources call the claim.")]
+    resourceClaimTemplateName: Annotated[str, Field(description="One of the component's claim templates.")]
+
+
 class Scheduling(TypedDict):
     """`resources` goes into the container, and the rest into the Pod's spec."""
 
-    nodeSelector: dict[str, str]
-    tolerations: list[dict[str, str]]
-    resources: Resources
-    affinity: NotRequired[dict[str, JsonValue]]
-    hostIPC: NotRequired[bool]
-    resourceClaims: NotRequired[list[dict[str, str]]]
+    nodeSelector: Annotated[dict[str, str], Field(description="The labels of the workload's nodes.")]
+    tolerations: Annotated[list[Toleration], Field(description="For the taints of those nodes.")]
+    resources: Annotated[Resources, Field(description="The container's requests and limits.")]
+    affinity: NotRequired[Annotated[dict[str, Any], Field(description="Prefers the earlier of its pools.")]]
+    hostIPC: NotRequired[Annotated[bool, Field(description="True with MPS.")]]
+    resourceClaims: NotRequired[Annotated[list[PodClaim], Field(description="With RDMA: its interfaces.")]]
 
 
 def scheduling(
@@ -59,7 +76,7 @@ def scheduling(
     offer, details = offers[0], GkeDetails.of(offers[0])
     portable = is_portable(planned, name)
     if args.stable_selectors:
-        selector = workload_labels([name]) | ({OWNER_LABEL: owner} if owner else {})
+        selector = workload_labels([plan.first_name(name)]) | ({OWNER_LABEL: owner} if owner else {})
     elif details.adopted:
         selector = {POOL_NAME_LABEL: pool_name or id}
     elif portable:

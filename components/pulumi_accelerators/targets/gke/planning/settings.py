@@ -57,7 +57,7 @@ def stable_labels(plan: Plan, owner: str | None) -> dict[str, dict[str, str]]:
     found = {}
     for id, residents in plan.residents().items():
         pool = plan.pools[id]
-        found[id] = workload_labels([*residents, *pool.retained])
+        found[id] = workload_labels(map(plan.first_name, [*residents, *pool.retained]))
         found[id] |= own_labels(id, owner) if GkeDetails.of(pool.offer).adopted else {}
     return found
 

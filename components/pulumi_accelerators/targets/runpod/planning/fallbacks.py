@@ -1,5 +1,6 @@
 """Chooses the other GPU or CPU types that a workload's pods may use when the planned one has no capacity."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -27,11 +28,15 @@ class Fallbacks:
 
 
 def fallbacks(
-    planned: Planned[RunPodArgs], catalog: Catalog, spare_budget: float | None
+    planned: Planned[RunPodArgs],
+    catalog: Catalog,
+    spare_budget: float | None,
+    spare_by_team: Mapping[str, float] = {},
 ) -> dict[str, Fallbacks]:
     """Returns each workload's fallbacks.
 
-    Even if every pod uses its most expensive fallback, the plan's cost rises by at most `spare_budget`.
+    Even if every pod uses its most expensive fallback, the plan's cost rises by at most `spare_budget`,
+    and a team's by at most what `spare_by_team` has under its folded name.
     """
     chosen = {name: planned.plan.offer(placed.preferred) for name, placed in planned.plan.placements.items()}
     candidates, unfit = {}, {}
@@ -42,8 +47,13 @@ def fallbacks(
         disk_gb = whole_gb(planned.args.options(name).disk or 0)
         others = [other for other in others if holds(other, disk_gb)]
         candidates[name] = others[: planned.args.max_fallbacks]
+    replicas = {name: placed.replicas for name, placed in planned.plan.placements.items()}
+    members = defaultdict(list)
+    for name in candidates:
+        members[fold(planned.workloads[name].team or "")].append(name)
+    for team, spare in spare_by_team.items():
+        candidates |= _affordable({name: candidates[name] for name in members[team]}, chosen, replicas, spare)
     if spare_budget is not None:
-        replicas = {name: placed.replicas for name, placed in planned.plan.placements.items()}
         candidates = _affordable(candidates, chosen, replicas, spare_budget)
     return {
         name: Fallbacks(tuple(offer.shape.machine for offer in candidates[name]), unfit[name])

@@ -28,7 +28,7 @@ def resource_names(workload: str, allocation: Allocation) -> list[str]:
 
 
 def workloads_with_pods(plan: Plan) -> list[str]:
-    return [name for name, placement in plan.placements.items() if placement.replicas]
+    return [plan.first_name(name) for name, placement in plan.placements.items() if placement.replicas]
 
 
 def pod_arguments(planned: Planned[RunPodArgs], name: str) -> dict[str, Any]:

@@ -48,7 +48,8 @@ def pair(workloads: Mapping[str, Workload], components: Mapping[str, ComponentIn
     """Maps each workload to its inference component.
 
     These rules are tried in order, and only an unambiguous match counts: the names are equal, the component's
-    name contains the workload's, the images are equal, or only one of each is left.
+    name contains the workload's, the same holds for its earlier name, the images are equal, or only one of
+    each is left.
     """
 
     def same_image(workload: str, component: str) -> bool:
@@ -60,6 +61,10 @@ def pair(workloads: Mapping[str, Workload], components: Mapping[str, ComponentIn
     rules: list[Callable[[str, str], bool]] = [
         lambda workload, component: fold(workload) == fold(component),
         lambda workload, component: _delimited_words(workload) in _delimited_words(component),
+        lambda workload, component: fold(workloads[workload].renamed_from or "") == fold(component),
+        lambda workload, component: (
+            _delimited_words(workloads[workload].renamed_from or workload) in _delimited_words(component)
+        ),
         same_image,
         lambda workload, component: True,
     ]

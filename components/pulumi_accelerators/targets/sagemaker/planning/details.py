@@ -32,3 +32,7 @@ class SageMakerDetails(Details):
             if (workload := key.removeprefix("component of ")) != key
         }
         return cls(ami=traits.get("ami"), adopted=adopted), ()
+
+    def renamed(self, new_names: Mapping[str, str]) -> Self:
+        adopted = {new_names.get(name, name): each for name, each in self.adopted.items()}
+        return self.model_copy(update={"adopted": adopted}) if adopted else self

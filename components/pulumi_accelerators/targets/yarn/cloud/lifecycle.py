@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field
 
+from pulumi_accelerators.planner.renames import likely_renames
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import CloudError, TransientError
@@ -58,6 +59,8 @@ class QueueTreeLifecycle(Record[TreeInputs, TreeOutputs]):
         self, call: Call, old: TreeInputs, new: TreeInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
         """A rename by alias is an update, which tells the ResourceManager that the former name is free."""
+        for hint in _rename_hints(old, new):
+            call.warn(hint)
         recorded = isinstance(call.outputs, TreeOutputs) and call.outputs.holder
         if new.url and call.id and not is_imported(call.id) and (recorded or call.id) != call.mark:
             return [*changes, PropertyChange(("holder",))]
@@ -162,6 +165,20 @@ def _imported(call: Call, id: str) -> Live[TreeInputs, TreeOutputs] | None:
         if not subtrees.isdisjoint(k.lineage(path))
     }
     return Live(TreeInputs.model_validate({**dict(connection), "queues": queues}), TreeOutputs())
+
+
+def _rename_hints(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
+    """A workload that states no `queue` has one of its own name."""
+
+    def leaves(tree: TreeInputs, other: TreeInputs) -> dict[str, str]:
+        paths = tree.own - other.queues.keys() - set(map(k.parent, tree.queues))
+        return {path.removeprefix(f"{k.ROOT}."): repr(sorted(tree.queues[path].items())) for path in paths}
+
+    for was, now in likely_renames(leaves(old, new), leaves(new, old)):
+        yield (
+            f"the queue {now} looks like {was} under a new name. If the workload {was} was renamed, "
+            f"give it `renamed_from: {was}`, and it keeps its queue"
+        )
 
 
 def _disruptions(old: TreeInputs, new: TreeInputs) -> Iterator[Change]:

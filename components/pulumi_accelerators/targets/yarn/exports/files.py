@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping
+from typing import Annotated
 
-from pydantic import JsonValue
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.targets.target import Planned
@@ -16,6 +18,13 @@ from pulumi_accelerators.targets.yarn.planning.demand import container
 from pulumi_accelerators.targets.yarn.planning.settings import CompiledQueues, compile_queues
 
 _SPARK_MIN_OVERHEAD_MIB = 384
+
+
+class EmrConfiguration(TypedDict):
+    """One entry of an EMR cluster's configurations."""
+
+    Classification: Annotated[str, Field(description="The file, such as capacity-scheduler.")]
+    Properties: Annotated[dict[str, str], Field(description="Its keys.")]
 
 
 def capacity_scheduler_xml(compiled: CompiledQueues) -> str:
@@ -41,7 +50,7 @@ def _managed_site(compiled: CompiledQueues) -> dict[str, str]:
     return resource_types(compiled) | yarn_site(compiled)
 
 
-def emr_configurations(compiled: CompiledQueues) -> list[JsonValue]:
+def emr_configurations(compiled: CompiledQueues) -> list[EmrConfiguration]:
     files = {"capacity-scheduler": with_core_label(compiled), "yarn-site": _managed_site(compiled)}
     return [{"Classification": name, "Properties": dict(keys)} for name, keys in files.items() if keys]
 

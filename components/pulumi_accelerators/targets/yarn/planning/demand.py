@@ -96,7 +96,8 @@ def queue_tree(args: YarnArgs, workloads: Mapping[str, Workload], base: Base) ->
         queue.options, queue.place = options, ("queues", text)
     for name, workload in workloads.items():
         advice = "" if workload.queue else ". With no queue, the workload's name is its path"
-        ensure_queue(workload.queue or name, ("workloads", name, "queue"), advice).workloads[name] = workload
+        path = workload.queue or workload.renamed_from or name
+        ensure_queue(path, ("workloads", name, "queue"), advice).workloads[name] = workload
 
     ordered = dict(sorted(queues.items()))
     for path, queue in ordered.items():
