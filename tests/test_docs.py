@@ -12,6 +12,8 @@ from pulumi_accelerators.cli.main import app
 from tests.support.programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FILE_NAME = re.compile(r"# (\w+\.yaml)\n")
+"""Starts a block that is one of several files, which a Python example reads."""
 
 
 def blocks(language, wanted=lambda text: True):
@@ -26,11 +28,11 @@ def blocks(language, wanted=lambda text: True):
 
 
 def is_intent(text):
-    return re.search(r"^workloads:", text, re.M)
+    return re.search(r"^workloads:", text, re.M) and not FILE_NAME.match(text)
 
 
 def is_catalog(text):
-    return not is_intent(text) and set(re.findall(r"^(\w+):", text, re.M)) & set(tables())
+    return "workloads:" not in text and set(re.findall(r"^(\w+):", text, re.M)) & set(tables())
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +43,8 @@ def example_models(tmp_path):
 @pytest.mark.parametrize("text", blocks("python"))
 def test_python_examples_run(text, tmp_path, monkeypatch):
     shutil.copy(ROOT / "accelerators.yaml", tmp_path)
+    for block in blocks("yaml", FILE_NAME.match):
+        (tmp_path / FILE_NAME.match(block.values[0])[1]).write_text(block.values[0])
     monkeypatch.chdir(tmp_path)
     if "testing.run(" in text:
         exec(text, {})

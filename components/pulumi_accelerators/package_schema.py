@@ -40,6 +40,7 @@ def package_schema() -> PropertyMap:
         (FallbackInUse, Use.RESULT),
     ):
         types.type_of(shared, "index", use)
+    # Its `Effect` has the name of that of a taint, so it cannot be in the module of GKE.
     types.type_of(Change, "index", Use.RESOURCE)
     for resource_type in lifecycles(*registry.NAMES):
         package.add_resource(resource_type)

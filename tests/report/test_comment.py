@@ -43,6 +43,7 @@ INTENT = {
 EDITS = {
     "nothing": {},
     "growth": {"workloads": {"chat": {"replicas": 19}}},
+    "ceiling": {"workloads": {"chat": {"max_replicas": 26, "team": "search"}}},
     "harm": {
         "gke": {"disk_size_gb": 300},
         "workloads": {
@@ -126,6 +127,11 @@ def test_the_json_has_the_same_facts(preview):
     found = report(preview("growth"), "--json").json
     assert found.pop("gpu_totals")["a100-40gb"] == {"count": 3, "max_count": 3, "limits": []}
     (chat,) = found.pop("workloads")
+    costs = found.pop("workload_costs")
+    assert [round(sum(each[side] for each in costs.values())) for side in ("before", "after")] == [
+        11680,
+        14600,
+    ]
     assert found == {
         "format": 1,
         "stack": "serving/prod",
@@ -141,6 +147,8 @@ def test_the_json_has_the_same_facts(preview):
         "disruptions": [],
         "queues": [],
         "pods": [],
+        "monthly_ceiling_cost": {"before": 11680, "after": 14600, "change": 2920},
+        "team_costs": {},
         "monthly_replan_saving": None,
         "other_resources": {"counts": {}, "deleted": [], "replaced": []},
         "warnings": [],
@@ -155,6 +163,9 @@ def test_the_json_has_the_same_facts(preview):
         ("growth", ["--fail-on", "disruption"], 0),
         ("growth", ["--max-cost-increase", "2920"], 0),
         ("growth", ["--max-cost-increase", "$2919.99"], 1),
+        ("ceiling", ["--fail-on", "disruption", "--max-cost-increase", "0"], 0),
+        ("ceiling", ["--max-ceiling-increase", "5840"], 0),
+        ("ceiling", ["--max-ceiling-increase", "5839"], 1),
         ("harm", [], 0),
         ("harm", ["--fail-on", "Disruption"], 1),
         ("harm", ["--max-cost-increase", "0"], 0),
@@ -166,6 +177,14 @@ def test_a_gate_that_fails_exits_with_1_and_still_gives_the_comment(preview, edi
     assert "Monthly cost" in result.out
     assert ("Gate failed" in result.out, result.err.startswith("failed: --")) == (bool(status),) * 2
     assert len(report(preview(edit), "--json", *gate).json["failed_gates"]) == status
+
+
+def test_the_comment_has_the_cost_of_each_team_and_each_workload(preview):
+    lines = report(preview("ceiling")).out.splitlines()
+    assert "| `search` | $0 | $5,006 | **+$5,006** | $0 → $10,846 |" in lines
+    assert "| `(no team)` | $11,680 | $6,674 | **-$5,006** | $11,680 → $6,674 |" in lines
+    assert "| `chat` | $5,006 | $5,006 | none | $5,006 → $10,846 |" in lines
+    assert "| `rerank` | $3,650 | $3,650 | none |" in lines
 
 
 def test_each_disruption_names_whom_it_hits_and_the_field_that_causes_it(preview):

@@ -8,7 +8,7 @@ import yaml
 from tests.support.command import accelerators
 from tests.support.programs import ROOT, program
 
-WORKFLOW = ROOT / "examples/pull-request/preview.yml"
+WORKFLOW = ROOT / "examples/company/.github/workflows/preview.yml"
 STEPS = {step.get("name"): step for step in yaml.safe_load(WORKFLOW.read_text())["jobs"]["preview"]["steps"]}
 
 # Stands in for GitHub's CLI: it lists comments.json through the --jq filter, and records other requests.

@@ -92,6 +92,29 @@ def test_a_targeted_update_may_leave_out_a_new_fleet(stack, sandbox):
     assert len(sandbox.existing()) == 1
 
 
+def test_a_targeted_update_may_leave_out_planned_capacity_and_a_dependent_component(stack, sandbox):
+    workloads = chat(2) | {"big": {"gpus": 2}}
+    stack.program(program(workloads, "ResourceOptions(depends_on=[other])", f"other = {plain_pool('other')}"))
+    stack.up("--target", "**::other")
+    assert len(sandbox.existing()) == 1
+    stack.up("--target", "**::ml", "--target", "**::ml-plan")
+    assert (len(sandbox.existing()), len(stack.resources(":Plan"))) == (1, 1)
+    stack.up()
+    assert len(sandbox.existing()) == 3
+
+
+def test_a_provider_that_waits_for_a_failed_resource_deletes_nothing(stack, sandbox):
+    explicit = "ResourceOptions(providers=[second])"
+    stack.program(program(chat(2), explicit, "second = Provider('second')"))
+    stack.up()
+    [pool] = sandbox.existing()
+    sandbox.inject("CreateNodePool", STOCKOUT, match="e2-standard-2")
+    waiting = f"second = Provider('second', ResourceOptions(depends_on=[{plain_pool('other')}]))"
+    stack.program(program({"chat": {"accelerators": "l4"}}, explicit, waiting))
+    stack.up("--continue-on-error", fails=True)
+    assert pool in sandbox.existing()
+
+
 def test_a_failed_dependency_deletes_nothing_when_the_update_goes_on(stack, sandbox):
     stack.program(program(chat(2)))
     stack.up()

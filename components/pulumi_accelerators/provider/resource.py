@@ -14,6 +14,9 @@ from pulumi_accelerators.provider.values import reveal
 
 PACKAGE = "accelerators"
 LOOK_UP = f"{PACKAGE}:index:lookUp"
+PING = f"{PACKAGE}:index:ping"
+DRY_RUN = "dryRun"
+"""An output that is true in the plugin's answer to a create or update that it is only asked to preview."""
 
 
 def _serializable(value: object) -> Any:
@@ -45,7 +48,7 @@ class Resource(pulumi.CustomResource):
 
     def __init__(self, resource_name: str, opts: pulumi.ResourceOptions | None, /, **inputs: object) -> None:
         lifecycle = self.lifecycle
-        keys = [*fields_of(lifecycle.inputs), *fields_of(lifecycle.outputs)]
+        keys = [*fields_of(lifecycle.inputs), *fields_of(lifecycle.outputs), DRY_RUN]
         super().__init__(
             lifecycle.token, resource_name, dict.fromkeys(keys) | _properties(lifecycle.inputs, inputs), opts
         )
@@ -54,13 +57,22 @@ class Resource(pulumi.CustomResource):
     def output(self, name: str) -> pulumi.Output[Any]:
         return pulumi.Output.apply(self._outputs[to_camel(name)], reveal)
 
-    async def is_missing(self, skipped_too: bool) -> bool:
-        """True if the resource failed (no output is known) or was skipped (only its inputs are known).
+    async def has_failed(self) -> bool:
+        """Whether the resource or one that it depends on has failed. Being left out by `--target` is neither.
 
-        Recent CLIs skip a resource in the same way whether `--target` left it out or its dependency failed.
+        Older CLIs give no output in both cases. Recent ones answer for a dependency with a dry run of the
+        resource. If its provider has failed, they give only its inputs, as they do under `--target`.
         """
         known = [await output.is_known() for output in self._outputs.values()]
-        return not all(known) if skipped_too else not any(known)
+        if not any(known) or await self._outputs[DRY_RUN].future():
+            return True
+        if all(known):
+            return False
+        try:
+            answer = await pulumi.runtime.invoke_async(PING, {}, pulumi.InvokeOptions(parent=self))
+        except Exception:  # The SDK raises no narrower type.
+            return True
+        return not answer
 
     if not TYPE_CHECKING:
 
@@ -70,15 +82,15 @@ class Resource(pulumi.CustomResource):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
 
-def delete_nothing_unless_ready(resources: Sequence[Resource], skipped_too: bool = True) -> None:
-    """Fails the program at its end if any of `resources` failed or was skipped.
+def delete_nothing_unless_ready(resources: Sequence[Resource]) -> None:
+    """Fails the program at its end if any of `resources` failed, or was skipped for a failure.
 
     Under `--continue-on-error`, nothing else keeps the engine from deleting the pools that they replace.
     """
 
     async def check() -> None:
         for resource in resources:
-            if await resource.is_missing(skipped_too):
+            if await resource.has_failed():
                 raise pulumi.RunError(
                     f"{resource.pulumi_resource_name} is not ready, so this update deletes nothing"
                 )

@@ -48,13 +48,14 @@ class Types:
         return _Conversion(self, schema.get("$defs", {}), module, use).fields(schema)
 
     def type_of(self, annotation: Any, module: str, use: Use) -> PropertyMap:
-        schema = TypeAdapter(annotation).json_schema(schema_generator=_Generator)
-        return _Conversion(self, schema.get("$defs", {}), module, use).type(schema)
+        # Inside a list, a model is a reference and so keeps its name.
+        schema = TypeAdapter(list[annotation]).json_schema(schema_generator=_Generator)
+        return _Conversion(self, schema.get("$defs", {}), module, use).type(schema["items"])
 
     def add(self, module: str, name: str, spec: PropertyMap) -> PropertyMap:
         """Returns a reference to the type. One that a resource has brought, or `index` has, is used again."""
         shared, own = (f"{PACKAGE}:{each}:{name}" for each in ("index", module))
-        token = shared if self.by_token.get(shared) == spec else own
+        token = shared if _outline(self.by_token.get(shared, {})) == _outline(spec) else own
         if _outline(self.by_token.setdefault(token, spec)) != _outline(spec):
             raise ValueError(f"two different types are called {token}")
         return {"$ref": f"#/types/{token}"}

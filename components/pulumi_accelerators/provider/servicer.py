@@ -21,6 +21,7 @@ from pulumi_accelerators.provider.diff import PropertyChange, changes
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.keeping import KeptObjects
 from pulumi_accelerators.provider.operations import AnyLifecycle, FailedError, Operations, checked_config
+from pulumi_accelerators.provider.resource import DRY_RUN, PING
 from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
 from pulumi_accelerators.provider.sdk import provider_pb2 as pb
 from pulumi_accelerators.provider.values import PropertyMap, conceal, has_unknown
@@ -166,7 +167,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     @_rpc
     def Create(self, request: pb.CreateRequest) -> pb.CreateResponse:
         if request.preview:
-            return pb.CreateResponse(properties=request.properties)
+            return pb.CreateResponse(properties=_struct(_property_map(request.properties) | {DRY_RUN: True}))
         id, state = self.operations.create(request.urn, _property_map(request.properties), request.timeout)
         return pb.CreateResponse(id=id, properties=_struct(state))
 
@@ -174,7 +175,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     def Update(self, request: pb.UpdateRequest) -> pb.UpdateResponse:
         olds, news = _property_map(request.olds), _property_map(request.news)
         if request.preview:
-            return pb.UpdateResponse(properties=_struct(self.operations.preview(request.urn, olds, news)))
+            expected = self.operations.preview(request.urn, olds, news)
+            return pb.UpdateResponse(properties=_struct(expected | {DRY_RUN: True}))
         state = self.operations.update(request.urn, request.id, olds, news, request.timeout)
         return pb.UpdateResponse(properties=_struct(state))
 
@@ -192,10 +194,12 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
-        """Serves `LOOK_UP`, the provider's only function."""
-        args = _property_map(request.args)
+        """Serves `LOOK_UP`, and `PING`, which only shows that the provider is running."""
+        args, response = _property_map(request.args), pb.InvokeResponse()
+        if request.tok == PING:
+            getattr(response, "return").update({"running": True})
+            return response
         found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})
-        response = pb.InvokeResponse()
         getattr(response, "return").update({"state": found[1]} if found else {})
         return response
 

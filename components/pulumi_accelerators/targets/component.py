@@ -66,16 +66,6 @@ def child_options(parent: pulumi.Resource, own: pulumi.ResourceOptions) -> pulum
     )
 
 
-def _is_independent(options: pulumi.ResourceOptions) -> bool:
-    """Whether it is certain that no other resource's failure can make the engine skip this one.
-
-    Pulumi does not let a parent's options be read, so only a `ComponentGroup` can answer as a parent.
-    """
-    parent = options.parent
-    parent_is = parent is None or (isinstance(parent, ComponentGroup) and parent.is_independent)
-    return parent_is and not options.depends_on
-
-
 class ComponentGroup(pulumi.ComponentResource):
     """A parent whose components share one rollout.
 
@@ -86,7 +76,6 @@ class ComponentGroup(pulumi.ComponentResource):
 
     def __init__(self, token: str, name: str, opts: pulumi.ResourceOptions) -> None:
         super().__init__(token, name, None, opts)
-        self.is_independent = _is_independent(opts)
         self.waiting: list[Component[Any]] | None = []
         """The components that have planned. None once they have been rolled out."""
 
@@ -235,7 +224,7 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         parent = self._options.parent
         shared_budget = parent.shared_budget if isinstance(parent, ComponentGroup) else None
         sent = SentRequest.of(self.target.name, request, shared_budget)
-        kept = obtain_plan(self.component_name, self, sent, _is_independent(self._options))
+        kept = obtain_plan(self.component_name, self, sent)
         if kept is None or kept.plan is None or kept.owner is None:
             self.warn(
                 "the engine gave no plan, so nothing here is deployed. Include this component in the update"
@@ -299,5 +288,5 @@ def _roll_out(components: Sequence[Component[Any]]) -> None:
     for each, growth in zip(components, growths, strict=True):
         if each.planned and all(growths) and (trim := each.trim(each.planned, grown)):
             # A trim first brings new pools up to the live size of those that they follow, and that can fail.
-            delete_nothing_unless_ready([trim], skipped_too=False)
+            delete_nothing_unless_ready([trim])
         each._publish(growth)

@@ -31,16 +31,11 @@ def _private_provider(name: str, component: pulumi.Resource) -> Provider | None:
     return _planners[stack]
 
 
-def obtain_plan(
-    name: str, parent: pulumi.Resource, request: SentRequest, independent: bool
-) -> PlanInputs | None:
-    """Registers the plan and waits for it. None if the engine skipped it.
-
-    Only `--target` skips the plan of an `independent` component, and that is no failure.
-    """
+def obtain_plan(name: str, parent: pulumi.Resource, request: SentRequest) -> PlanInputs | None:
+    """Registers the plan and waits for it. None if the engine skipped it."""
     options = pulumi.ResourceOptions(parent=parent, provider=_private_provider(name, parent))
     resource = PlanResource(f"{name}-plan", options, **dict(request))
-    delete_nothing_unless_ready([resource], skipped_too=not independent)
+    delete_nothing_unless_ready([resource])
     try:
         # Each output is awaited alone: a preview calls an absent one unknown, and that would hide the rest.
         state = {key: sdk.wait_for(resource.output(key)) for key in PlanInputs.model_fields}

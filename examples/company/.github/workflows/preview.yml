@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. It keeps one comment per stack up to date on each pull request.
+# Keeps one comment for each stack up to date on every pull request.
 name: Preview accelerators
 
 on: pull_request
@@ -12,14 +12,18 @@ concurrency:
   group: ${{ github.workflow }}-${{ github.event.pull_request.number }}
   cancel-in-progress: true
 
-env:
-  STACK: prod
-
 jobs:
   preview:
     # A fork's pull request gets neither the secrets nor leave to comment.
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
+    strategy:
+      # A gate that fails for one stack must not cancel the other's comment.
+      fail-fast: false
+      matrix:
+        stack: [dev, prod]
+    env:
+      STACK: ${{ matrix.stack }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -31,9 +35,12 @@ jobs:
       - uses: pulumi/actions@v6
 
       # Pulumi.yaml names .venv as its virtualenv, and .venv/bin as the plugin's path.
-      # requirements.txt has the line: pulumi-accelerators @ git+URL@COMMIT
+      # requirements.txt has the lines `pytest` and `pulumi-accelerators @ git+URL@COMMIT`.
       - name: Install
         run: python -m venv .venv && .venv/bin/pip install -r requirements.txt
+
+      - name: Test
+        run: .venv/bin/pytest
 
       # Sign in to your clouds here.
 
@@ -48,7 +55,7 @@ jobs:
       - name: Report
         run: >-
           .venv/bin/accelerators report preview.json --stack "$STACK"
-          --fail-on disruption --max-cost-increase 1000 > comment.md
+          --fail-on disruption --max-cost-increase 1000 --max-ceiling-increase 5000 > comment.md
 
       - name: Comment
         if: ${{ !cancelled() && steps.preview.outcome != 'skipped' }}

@@ -1,0 +1,30 @@
+// Runs the program through Pulumi's Automation API: `node bin/deploy.js up`, `preview` or `destroy`.
+import { LocalWorkspace } from "@pulumi/pulumi/automation";
+
+import { program } from "./program";
+
+async function main(command: string | undefined) {
+  const stack = await LocalWorkspace.createOrSelectStack(
+    { projectName: "typescript", stackName: "dev", program },
+    { workDir: process.cwd() },
+  );
+  const onOutput = (text: string) => process.stderr.write(text);
+  switch (command) {
+    case "up":
+      return (await stack.up({ onOutput })).outputs;
+    case "preview":
+      return (await stack.preview({ onOutput })).changeSummary;
+    case "destroy":
+      return (await stack.destroy({ onOutput })).summary.result;
+    default:
+      throw new Error("The command is up, preview or destroy.");
+  }
+}
+
+main(process.argv[2]).then(
+  (result) => console.log(JSON.stringify(result, null, 2)),
+  (error) => {
+    console.error(error);
+    process.exitCode = 1;
+  },
+);
