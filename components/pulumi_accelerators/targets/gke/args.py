@@ -147,12 +147,12 @@ class GkeArgs(LimitArgs):
         for place, scope in self._scopes():
             own = (key for key in scope.labels or () if key.startswith(OWN_PREFIX))
             yield from (Problem((*place, "labels", key), message) for key in own)
-        if self._workloads_per_pool == 0:
+        if self.workloads_per_pool == 0:
             message = "needs room for one more label on each pool, and labels leaves none. Shorten labels"
             yield Problem(("stable_selectors",), message)
 
     @property
-    def _workloads_per_pool(self) -> int | None:
+    def workloads_per_pool(self) -> int | None:
         if not self.stable_selectors:
             return None
         return min(workloads_per_pool(self.labels | (scope.labels or {})) for _, scope in self._scopes())
@@ -218,7 +218,7 @@ class GkeArgs(LimitArgs):
                     "zone": self._only_zone,
                     "zones": self.zones or (),
                     "disk_type": self.disk_type,
-                    "workloads_per_pool": self._workloads_per_pool,
+                    "workloads_per_pool": self.workloads_per_pool,
                 }
             )
         )

@@ -29,6 +29,7 @@ from pulumi_accelerators.targets.gke.exports.scheduling import (
     claim_templates,
     installers,
     scheduling,
+    superseded_pools,
 )
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput, cluster_of, cluster_path, pool_path
 from pulumi_accelerators.targets.gke.planning.adoption import adoption
@@ -177,10 +178,8 @@ class GkeNodePools(Component[GkeArgs]):
             id: self._pools[id].serving.apply(_last_name) if pool.fallbacks else self._pools[id].name
             for id, pool in plan.pools.items()
         }
-        superseded: dict[str, list[Output[Any]]] = {}
-        for id, pool in plan.pools.items():
-            for name in pool.retained:
-                superseded.setdefault(name, []).append(names[id])
+        held = planned.derived(superseded_pools)
+        superseded = {name: [names[id] for id in ids] for name, ids in held.items()}
         placed = {name: self._scheduling(planned, name) for name in plan.placements}
         stated = containers(planned)
         if any(each.env is not None or _has_outputs(each) for each in stated.values()):

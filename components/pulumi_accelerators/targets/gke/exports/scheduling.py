@@ -83,7 +83,7 @@ def scheduling(
         resources=resources(workload, rating, offers, is_portable=portable),
     )
     if portable:
-        superseded = planned.derived(_superseded).get(name, ()) if args.stable_selectors else ()
+        superseded = planned.derived(superseded_pools).get(name, ()) if args.stable_selectors else ()
         found["affinity"] = {"nodeAffinity": _earlier_pools_first() | _outside(superseded)}
     if any(each.shape.sharing is Sharing.MPS for each in offers):
         found["hostIPC"] = True
@@ -101,7 +101,7 @@ def is_portable(planned: Planned[GkeArgs], name: str) -> bool:
     return args.stable_selectors or bool(may_have_others and not GkeDetails.of(offer).adopted)
 
 
-def _superseded(planned: Planned[GkeArgs]) -> dict[str, list[str]]:
+def superseded_pools(planned: Planned[GkeArgs]) -> dict[str, list[str]]:
     """By workload: the pools that `keep_superseded` holds for its earlier Pods."""
     found: dict[str, list[str]] = {}
     for id, pool in sorted(planned.plan.pools.items()):

@@ -63,7 +63,7 @@ def stable_labels(plan: Plan, owner: str | None) -> dict[str, dict[str, str]]:
 
 
 def _crowded_pools(args: GkeArgs, plan: Plan) -> Iterator[Problem]:
-    most = args.stable_selectors and args.supply().workloads_per_pool
+    most = args.workloads_per_pool
     for id, residents in plan.residents().items() if most else ():
         if most and len(residents) > most:
             is_chain = plan.placements[min(residents)].pools[1:]
