@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
+# The tests start Python thousands of times. Without bytecode, each start compiles the whole package.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint bench pictures
 
@@ -21,9 +23,9 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# SLOW=1 adds the long stack scenarios and the suites that start real servers.
+# SLOW=1 adds the scenarios, all that runs under the real CLI, and the suites that start real servers.
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadgroup $(if $(SLOW),,-m 'not slow')
+	$(BIN)/pytest --numprocesses auto --dist loadgroup $(if $(SLOW),,-m 'not slow and not engine')
 
 test-all:
 	$(MAKE) test SLOW=1

@@ -7,10 +7,26 @@ from pulumi_accelerators.sandbox import Sandbox
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.programs import CURRENT_PULUMI, ROOT, current_pulumi  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# Until the current CLI has been built, the search goes on to the one that is installed.
+Stack.cli_folder = CURRENT_PULUMI
+Stack.pip_folder = ROOT / "tests/support/instant_pip"
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_clis"):
+        metafunc.parametrize("cli", ["installed", "current"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def cli(request, monkeypatch):
+    if hasattr(request, "param"):
+        monkeypatch.setattr(Stack, "cli_folder", current_pulumi() if request.param == "current" else None)
 
 
 @pytest.fixture(autouse=True, scope="session")

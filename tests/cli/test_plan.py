@@ -64,7 +64,7 @@ def test_the_json_holds_the_costs_and_each_pools_request(plan):
     costs |= {"ceiling_hourly_cost": 6.5, "dearest_hourly_cost": 6.5, "quota_hourly_cost": 0}
     workloads, gpus = found.pop("workloads"), {"a100-40gb": {"count": 2, "max_count": 2, "limits": []}}
     assert {"cpu3c-8-16", "cpu3c-4-8"} & set(found.pop("unpriced_machines")) == {"cpu3c-8-16"}
-    assert found == {"format": 1, **costs, "gpus": gpus, "warnings": [], "notes": []}
+    assert found == {"format": 1, **costs, "gpus": gpus, "teams": {}, "warnings": [], "notes": []}
     assert sum(each["hourly_cost"] for each in workloads.values()) == pytest.approx(6.5)
     assert [gke[key] for key in ("target", "machine", "count", "workloads")] == [
         *("gke", "a2-highgpu-1g", 2),

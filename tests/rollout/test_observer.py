@@ -10,6 +10,8 @@ from tests.rollout.leftovers import leftovers
 from tests.rollout.scenario import Scenario, Step
 from tests.support.engine import Update
 
+pytestmark = pytest.mark.slow
+
 CLUSTER = SECTIONS["gke"]["cluster"]
 SHARED = {"isolation": "none", "pin": {"machine": "g2-standard-4", "sharing": "time-sharing", "clients": 2}}
 

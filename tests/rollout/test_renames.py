@@ -12,6 +12,8 @@ from tests.support.engine import InProcessStack
 from tests.support.previews import GKE, IMAGE, SAGEMAKER
 from tests.support.programs import ROOT
 
+pytestmark = pytest.mark.slow
+
 APP = {"container": {"image": IMAGE}}
 MODEL = {"model": str(ROOT / "examples/models/qwen2.5-7b-instruct"), "load": 5}
 SPLIT = {"split": True, "load": 1000, "throughput": {"a100-80gb": 900, "l4": 110}}

@@ -8,6 +8,8 @@ from tests.rollout.scenario import Scenario, Step
 from tests.support.driver import Driver
 from tests.support.engine import Update
 
+pytestmark = pytest.mark.slow
+
 CLUSTER = SECTIONS["gke"]["cluster"]
 
 

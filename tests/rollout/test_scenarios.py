@@ -9,7 +9,7 @@ from tests.support.command import accelerators
 from tests.support.previews import GKE, IMAGE, SAGEMAKER, Deployed, patched
 from tests.targets.sagemaker.aws import Account
 
-pytestmark = [pytest.mark.engine, pytest.mark.slow]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.both_clis]
 
 CLUSTER = GKE["cluster"]
 SHARED = {"target": "gke", "gpu_memory": "4GB", "isolation": "none"}

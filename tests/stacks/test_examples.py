@@ -1,11 +1,11 @@
 """Every folder of examples/ deploys as the README says."""
 
-import shutil
-import sys
+import json
 
 import pytest
 
-from tests.support.programs import ROOT
+from tests.support.examples import copy_example, last_commands, shell
+from tests.support.programs import ROOT, current_pulumi
 from tests.support.stack import Stack
 
 pytestmark = [pytest.mark.engine, pytest.mark.slow]
@@ -25,14 +25,19 @@ KUBERNETES_STAND_IN = """
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("examples/*/Pulumi.yaml")))
 def test_an_example_goes_up_stays_put_and_comes_down(name, sandbox, tmp_path):
-    folder = tmp_path / "examples" / name
-    shutil.copytree(ROOT / "examples" / name, folder, ignore=shutil.ignore_patterns(".*", "Pulumi.*.yaml"))
-    shutil.copytree(ROOT / "examples/models", tmp_path / "examples/models")
-    (tmp_path / ".venv").symlink_to(sys.prefix)
-    stack = Stack(folder, sandbox)
+    if name == "yaml":
+        current_pulumi()
+    stack = Stack(copy_example(name, tmp_path), sandbox, "prod")
     stack.write("pulumi_kubernetes.py", KUBERNETES_STAND_IN)
     stack.up()
-    assert stack.outputs()
+    assert all(stack.outputs().values()) and stack.outputs()
     assert stack.changes() == []
     stack.destroy()
     assert sandbox.existing() == []
+
+
+def test_the_companys_readme_tests_plans_and_deploys_dev(tmp_path):
+    folder = copy_example("company", tmp_path)
+    assert " passed" in shell(last_commands("examples/company/README.md"), folder)
+    costs = shell("../../.venv/bin/accelerators sandbox -- pulumi stack output --json team_costs", folder)
+    assert set(json.loads(costs)) == {"search", "speech", "risk"}

@@ -5,7 +5,7 @@ import pytest
 from tests.support.command import accelerators
 from tests.support.previews import GKE, Deployed
 
-pytestmark = [pytest.mark.engine, pytest.mark.slow]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.both_clis]
 
 PROGRAM = """
     from pulumi_accelerators import Fleet

@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.engine, pytest.mark.slow]
 def test_a_generated_sdk_deploys_components_that_the_plugin_constructs(stack, sandbox):
     plugin = SCRIPTS / "pulumi-resource-accelerators"
     stack.pulumi("package", "gen-sdk", str(plugin), "--language", "python", "--out", "sdk")
-    stack.env["PYTHONPATH"] = str(stack.folder / "sdk/python")
+    stack.search_first("PYTHONPATH", stack.folder / "sdk/python")
     # The generated code asks pip's records for its own version.
     record = stack.folder / "sdk/python/pulumi_accelerators_sdk-0.1.0.dist-info"
     record.mkdir()

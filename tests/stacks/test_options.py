@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.stack import Stack
 
-pytestmark = [pytest.mark.engine, pytest.mark.slow]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.both_clis]
 
 PRELUDE = """
 from pulumi import ResourceOptions, ResourceTransformationResult

@@ -6,7 +6,7 @@ import pytest
 
 from pulumi_accelerators.sandbox.gke import STOCKOUT
 
-pytestmark = [pytest.mark.engine, pytest.mark.slow]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.both_clis]
 
 CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
 

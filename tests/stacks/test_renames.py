@@ -6,7 +6,7 @@ from pulumi_accelerators.sandbox.gke import Gke
 from tests.support.command import accelerators
 from tests.support.previews import GKE, IMAGE, SAGEMAKER, Deployed
 
-pytestmark = [pytest.mark.engine, pytest.mark.slow]
+pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.both_clis]
 
 APP = {"container": {"image": IMAGE}, "team": "search"}
 WORKLOADS = {

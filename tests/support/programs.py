@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+CURRENT_PULUMI = ROOT / ".tools/current-pulumi/bin"
 
 
 def missing(reason):
@@ -20,6 +21,13 @@ def program(name):
     """The path of a program on PATH, or among those that scripts/install-test-servers.sh installs."""
     path = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/servers/bin")])
     return shutil.which(name, path=path) or missing(f"{name} is not installed")
+
+
+def current_pulumi():
+    """The folder of a current CLI, the YAML language host and the generator of the TypeScript SDK."""
+    if not (CURRENT_PULUMI / "pulumi").exists():
+        missing("scripts/build-current-pulumi.sh has not been run")
+    return CURRENT_PULUMI
 
 
 def outside_file(name):

@@ -1,6 +1,7 @@
 """A project under the real `pulumi` CLI, with a file backend and the sandbox for a cloud."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,15 +15,26 @@ SCRIPTS = Path(sys.executable).parent
 
 
 class Stack:
+    cli_folder = None
+    """Where to look for the CLI first. The tests set it, while benchmarks use the CLI that is installed."""
+    pip_folder = None
+    """A stand-in for pip. A project that brings its own Pulumi.yaml, such as an example, has the real one."""
+
     def __init__(self, folder, sandbox, name="test", project="project"):
         self.folder, self.sandbox, self.name = folder, sandbox, name
         folder.mkdir(parents=True, exist_ok=True)
         self.env = environment(sandbox.url, folder / ".sandbox")
+        self.search_first("PATH", self.cli_folder)
         self.cli = shutil.which("pulumi", path=self.env["PATH"]) or missing("pulumi is not installed")
         if not (folder / "Pulumi.yaml").exists():
+            self.search_first("PYTHONPATH", self.pip_folder)
             plugins = {"providers": [{"name": "accelerators", "path": str(SCRIPTS)}]}
             self.write("Pulumi.yaml", json.dumps({"name": project, "runtime": "python", "plugins": plugins}))
         self.pulumi("stack", "init", name)
+
+    def search_first(self, variable, folder):
+        if folder:
+            self.env[variable] = os.pathsep.join(filter(None, [str(folder), self.env.get(variable)]))
 
     def write(self, name, text):
         (self.folder / name).write_text(textwrap.dedent(text))

@@ -53,6 +53,9 @@ def intent_schema() -> JsonSchemaValue:
         fields["target"] |= {"anyOf": [{"enum": list(registry.NAMES)}]}
     for name in ("Workload", "Team"):
         schema["$defs"][name]["type"] = ["object", "null"]
+    # A file may be one of several, and another one may have what these require.
+    for name in ("ServedModel", *(registry.target(target).args.__name__ for target in registry.NAMES)):
+        schema["$defs"][name].pop("required", None)
     return {
         "$schema": _InputSchemaGenerator.schema_dialect,
         **schema,

@@ -7,6 +7,8 @@ from tests.support.engine import InProcessStack
 from tests.targets.gke.test_node_pool import CLUSTER, writes
 from tests.targets.gke.test_zones import ZONES
 
+pytestmark = pytest.mark.slow
+
 G2, A2 = "g2-standard-4", "a2-highgpu-1g"
 
 
@@ -166,7 +168,6 @@ def test_max_fallbacks_adds_and_removes_standby_pools_and_replaces_nothing(quick
     assert list(gke.pools()) == [first]
 
 
-@pytest.mark.slow
 @pytest.mark.engine
 def test_under_the_cli_a_stock_out_ends_in_success_with_no_diff_until_replan_goes_back(stack, sandbox, gke):
     gke.limit_stock(machine="g2")

@@ -8,6 +8,8 @@ from pulumi_accelerators.sandbox.gke import OPERATION_FAILS, QUOTA, STOCKOUT, Gk
 from tests.targets.gke.test_node_pool import CLUSTER, L4, shared, writes
 from tests.targets.gke.test_zones import ZONES
 
+pytestmark = pytest.mark.slow
+
 G2, A2, N1 = "g2-standard-8", "a2-highgpu-2g", "n1-standard-4"
 
 

@@ -7,6 +7,8 @@ from tests.judges import gke_nodes
 from tests.support.engine import InProcessStack
 from tests.support.gke_intents import WHERE, planned
 
+pytestmark = pytest.mark.slow
+
 L4, A100 = {"accelerators": "l4"}, {"accelerators": "a100-40gb"}
 SLICE = {"gpu_memory": "4GB"} | A100
 STABLE = {"stable_selectors": True}

@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_accelerators.sandbox.gke import STOCKOUT
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
 
 CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
 WRITES = ("CreateNodePool", "UpdateNodePool", "SetNodePoolSize", "SetNodePoolAutoscaling", "DeleteNodePool")

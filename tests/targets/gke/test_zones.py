@@ -8,6 +8,8 @@ from pulumi_accelerators.targets.gke.cloud.inputs import OWNER_LABEL
 from tests.support.driver import Driver
 from tests.targets.gke.test_node_pool import L4, TOKEN
 
+pytestmark = pytest.mark.slow
+
 A, B, C = ZONES = [f"us-central1-{letter}" for letter in "abc"]
 SPREAD = L4 | {"zones": ZONES, "anyZone": True}
 

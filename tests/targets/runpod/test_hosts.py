@@ -7,6 +7,8 @@ from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
 from tests.support.driver import Driver
 from tests.support.runpod import request_violations
 
+pytestmark = pytest.mark.slow
+
 GPU = {"gpuType": "NVIDIA L4", "image": "serve:2-cu130"}
 CPU = {"computeType": "cpu", "cpuFlavor": "cpu3c", "image": "prep:1"}
 AMD = "AMD Instinct MI300X OAM"

@@ -25,6 +25,8 @@ from tests.support.driver import Driver
 from tests.support.lifecycle_suite import PLANTED, Case, LifecycleSuite
 from tests.support.runpod import request_violations
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "accelerators:runpod:Pod"
 RTX, L40S, H200 = "NVIDIA GeForce RTX 4090", "NVIDIA L40S", "NVIDIA H200"
 GPU = {"gpuType": RTX, "image": "serve:1"}

@@ -14,6 +14,8 @@ from pulumi_accelerators.sandbox.runpod import (
 )
 from tests.support.driver import Driver
 
+pytestmark = pytest.mark.slow
+
 POD = {"gpuType": "NVIDIA L4", "image": "serve:1", "ports": ["22/tcp"], "startSsh": True}
 
 

@@ -19,6 +19,8 @@ from pulumi_accelerators.targets.runpod.cloud import replicas, rolling
 from tests.support.driver import Driver
 from tests.support.runpod_serving import Serving
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "accelerators:runpod:Pod"
 
 
@@ -304,7 +306,6 @@ def test_a_timeout_ends_the_waiting(chat, sandbox, background):
     assert chat.live("resets") == [0, 0]
 
 
-@pytest.mark.slow
 def test_many_waiting_pods_share_lists_and_read_each_list_once(chat, sandbox, monkeypatch):
     sandbox.polls = 1
     assert chat.up(200, "v1") == {}

@@ -5,7 +5,7 @@ from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, START_FAILS, RunPod
 from tests.support.driver import Driver
 from tests.support.runpod_serving import Serving
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
 
 PROGRAM = """
     from pulumi_accelerators import RunPodPods

@@ -12,6 +12,8 @@ from tests.support.command import accelerators
 from tests.targets.sagemaker.aws import IMAGE, ROLE
 from tests.upgrade.save import NEWEST, project
 
+pytestmark = pytest.mark.slow
+
 FOR_12, FOR_13 = "al2-ami-sagemaker-inference-gpu-3-1", "al2023-ami-sagemaker-inference-gpu-4-1"
 FOUR_GPUS = {"pin": {"machine": "ml.g5.12xlarge"}}
 

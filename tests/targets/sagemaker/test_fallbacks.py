@@ -14,6 +14,8 @@ from tests.support.driver import Driver
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 from tests.targets.sagemaker.served import Served
 
+pytestmark = pytest.mark.slow
+
 L4, A10G, L40S, FOUR_L4 = "ml.g6.xlarge", "ml.g5.xlarge", "ml.g6e.xlarge", "ml.g6.12xlarge"
 G7E, LARGER_G7E, P4D = "ml.g7e.2xlarge", "ml.g7e.4xlarge", "ml.p4d.24xlarge"
 
@@ -356,7 +358,6 @@ def test_instance_pools_are_never_put_beside_a_layout():
 
 
 @pytest.mark.engine
-@pytest.mark.slow
 def test_under_the_real_engine_previews_are_empty_on_a_fallback_and_replan_goes_back(stack):
     served = Served(stack)
     served.out_of_stock(G7E)

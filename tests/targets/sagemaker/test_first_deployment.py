@@ -13,6 +13,8 @@ from tests.support.command import accelerators
 from tests.support.driver import Driver
 from tests.targets.sagemaker.aws import IMAGE, ROLE, Account
 
+pytestmark = pytest.mark.slow
+
 CONFIG = {"instanceType": "ml.g6.xlarge", "roleArn": ROLE}
 KEY = "arn:aws:kms:us-west-2:123456789012:key/1234"
 

@@ -11,6 +11,8 @@ from pulumi_accelerators.targets.sagemaker.planning.details import SageMakerDeta
 from pulumi_accelerators.targets.sagemaker.planning.settings import pool_args
 from tests.targets.sagemaker.aws import IMAGE, ROLE, client
 
+pytestmark = pytest.mark.slow
+
 OWN_ROLE = "arn:aws:iam::123456789012:role/chat"
 VPC = {"subnets": ["subnet-1"], "security_groups": ["sg-1"]}
 RESERVATION = "arn:aws:sagemaker:us-east-1:123456789012:training-plan/block"

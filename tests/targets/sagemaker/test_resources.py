@@ -21,6 +21,8 @@ from pulumi_accelerators.sandbox.sagemaker import (
 from tests.support.driver import Driver
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE, Account, client
 
+pytestmark = pytest.mark.slow
+
 THEIR_ORDER = ["2g.48gb", "1g.24gb", "1g.24gb"]
 LAYOUT = sorted(THEIR_ORDER)
 SLOTS = {"1g.24gb": 2, "2g.48gb": 1}

@@ -7,7 +7,7 @@ import pytest
 from pulumi_accelerators.sandbox.sagemaker import CRASH, NO_CAPACITY, ROLLBACK
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
 
 MIXED = ["1g.24gb", "1g.24gb", "2g.48gb"]
 THEIR_ORDER = ["1g.24gb", "2g.48gb", "1g.24gb"]
