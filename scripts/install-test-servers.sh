@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 prefix="$PWD/.tools/servers"
-packages="actionlint etcd kubernetes-client kubernetes-server opentofu terraform-provider-google"
+packages="actionlint etcd kubernetes-client kubernetes-server nodejs=22 opentofu terraform-provider-google"
 if grep -qsx "$packages" "$prefix/installed"; then exit 0; fi
 if ! conda=$(command -v micromamba || command -v conda); then
   echo "The test servers come from conda-forge: install micromamba or conda first." >&2

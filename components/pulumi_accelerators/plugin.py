@@ -1,5 +1,7 @@
 """`pulumi-resource-accelerators`: the program that the Pulumi engine starts."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -66,5 +68,8 @@ def main() -> None:
         sys.exit(
             "This is a Pulumi plugin, which the engine starts. The command for people is `accelerators`."
         )
+    # A plugin lives for one command. Collecting garbage during its imports and at its exit frees little.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # The engine passes its logging flags first and its own address last.
     serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _build))

@@ -114,7 +114,10 @@ def test_growth_gives_the_cost_the_gpus_the_workload_and_its_layout(preview):
     assert "No workload, endpoint or queue is disrupted" in result.out
     assert "`replicas: 12 → 19`" in result.out
     assert f"+      2 GPUs {'[ chat  ]' * 7}\n" in result.out
-    assert "rerank" not in result.out
+    # A workload that does not change is named only in the folded table of costs.
+    assert [line for line in result.out.splitlines() if "rerank" in line] == [
+        "| `rerank` | $3,650 | $3,650 | none |"
+    ]
 
 
 def test_the_gpus_at_the_ceiling_stand_beside_their_quota(preview):

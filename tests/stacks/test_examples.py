@@ -30,7 +30,7 @@ def test_an_example_goes_up_stays_put_and_comes_down(name, sandbox, tmp_path):
     stack = Stack(copy_example(name, tmp_path), sandbox, "prod")
     stack.write("pulumi_kubernetes.py", KUBERNETES_STAND_IN)
     stack.up()
-    assert all(stack.outputs().values()) and stack.outputs()
+    assert {bool(value) for value in stack.outputs().values()} == {True}
     assert stack.changes() == []
     stack.destroy()
     assert sandbox.existing() == []

@@ -47,7 +47,7 @@ def test_a_generated_sdk_deploys_components_that_the_plugin_constructs(stack, sa
             workloads={"etl": sdk.WorkloadArgs(replicas=2)},
         )
         assert "pulumi_accelerators" not in sys.modules
-        pulumi.export("selector", gpus.scheduling["chat"]["nodeSelector"])
+        pulumi.export("selector", gpus.scheduling["chat"].node_selector)
         pulumi.export("cost", gpus.hourly_cost)
         pulumi.export("pods", pods.pod_ids)
     """)

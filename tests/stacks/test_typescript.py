@@ -1,12 +1,13 @@
 """The TypeScript example, against the SDK that Pulumi's generator makes of the plugin's schema."""
 
 import json
+import os
 import re
 
 import pytest
 
 from tests.support.examples import copy_example, last_commands, shell
-from tests.support.programs import current_pulumi, program
+from tests.support.programs import SERVERS, current_pulumi, program
 
 pytestmark = [pytest.mark.engine, pytest.mark.slow, pytest.mark.xdist_group("typescript")]
 
@@ -21,9 +22,17 @@ MISTAKES = {
 
 
 @pytest.fixture(scope="module")
-def deployed(tmp_path_factory):
-    """The example's folder after the manual's commands, and what they print."""
+def node():
+    """Pulumi's SDK needs Node.js 22, which is installed with the test servers."""
     program("npm")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(SERVERS), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="module")
+def deployed(tmp_path_factory, node):
+    """The example's folder after the manual's commands, and what they print."""
     clone = tmp_path_factory.mktemp("clone")
     folder = copy_example("typescript", clone)
     (clone / ".tools").symlink_to(current_pulumi().parents[1])
@@ -35,8 +44,8 @@ def deployed(tmp_path_factory):
 
 def test_it_deploys_stays_put_and_comes_down(deployed):
     folder, outputs = deployed
-    assert "cloud.google.com/gke-accelerator" in str(outputs["chatSelector"]["value"])
-    assert outputs["searchCost"]["value"]["hourly_cost"] > 0
+    assert "pulumi-accelerators/owner" in outputs["chatSelector"]["value"]
+    assert outputs["searchCost"]["value"] > 0
     assert outputs["researchCost"]["value"] > 0
     assert len(outputs["notebooks"]["value"]) == 1
     assert "not-set" not in shell(f"{SANDBOX} pulumi stack export --stack dev", folder)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+SERVERS = ROOT / ".tools/servers/bin"
 CURRENT_PULUMI = ROOT / ".tools/current-pulumi/bin"
 
 
@@ -19,7 +20,7 @@ def missing(reason):
 
 def program(name):
     """The path of a program on PATH, or among those that scripts/install-test-servers.sh installs."""
-    path = os.pathsep.join([os.environ["PATH"], str(ROOT / ".tools/servers/bin")])
+    path = os.pathsep.join([os.environ["PATH"], str(SERVERS)])
     return shutil.which(name, path=path) or missing(f"{name} is not installed")
 
 

@@ -59,8 +59,12 @@ class Schema:
             "provider": {"inputProperties": config},
             "resources": self.resources,
             "types": self.types.by_token,
-            # The default name for a generated Python SDK would collide with this package's name.
-            "language": {"python": {"packageName": "pulumi_accelerators_sdk"}},
+            "language": {
+                # The default name for a generated Python SDK would collide with this package's name.
+                "python": {"packageName": "pulumi_accelerators_sdk"},
+                # Otherwise the SDK asks the engine for a plugin whose version is "${VERSION}".
+                "nodejs": {"respectSchemaVersion": True},
+            },
         }
 
     def _model(self, model: type[BaseModel], module: str) -> tuple[PropertyMap, list[str]]:

@@ -25,7 +25,7 @@ func main() {
 	}
 	var spec schema.PackageSpec
 	check(json.NewDecoder(os.Stdin).Decode(&spec))
-	pkg, problems, err := schema.BindSpec(spec, nil, schema.ValidationOptions{})
+	pkg, problems, err := schema.BindSpec(spec, schema.NewNullLoader(), schema.ValidationOptions{})
 	check(err)
 	if len(problems) > 0 {
 		log.Fatal(problems.Error())
