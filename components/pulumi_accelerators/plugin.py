@@ -1,66 +1,31 @@
-"""`pulumi-resource-accelerators`: the program that the Pulumi engine starts."""
+"""`pulumi-resource-accelerators`: the program that the Pulumi engine starts.
+
+The engine waits for it in every command, so each part is imported only when it is needed.
+"""
 
 import atexit
 import gc
+import os
 import sys
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-import pulumi
-from pydantic.alias_generators import to_camel
+from typing import TYPE_CHECKING
 
 from pulumi_accelerators import __version__
-from pulumi_accelerators.intent.errors import Problem, choices, refuse
-from pulumi_accelerators.intent.model import fold, listed
-from pulumi_accelerators.provider.servicer import Servicer, serve
-from pulumi_accelerators.provider.values import PropertyMap, reveal
-from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.component import COSTS, without_traceback
-from pulumi_accelerators.targets.lifecycles import component, construct, lifecycle
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.provider.protocol import provider_pb2
+    from pulumi_accelerators.provider.values import PropertyMap
 
 
-def schema() -> PropertyMap:
+def schema() -> "PropertyMap":
     from pulumi_accelerators.package_schema import package_schema
 
     return package_schema()
 
 
-def _build(
-    token: str, name: str, inputs: Mapping[str, Any], opts: pulumi.ResourceOptions
-) -> tuple[pulumi.Resource, Mapping[str, Any]]:
-    from pulumi_accelerators.fleet import Fleet, Keywords
+def _construct(request: "provider_pb2.ConstructRequest", engine: str) -> "provider_pb2.ConstructResponse":
+    from pulumi_accelerators.remote_components import answer
 
-    if token == Fleet.token:
-        arguments = _arguments(name, inputs, ("files", *Keywords.__annotations__))
-        # Other languages have no `Workload` class, so their workloads go in as a mapping, which may add some.
-        files = listed(arguments.pop("files", ()))
-        fleet = Fleet(name, [*files, arguments], opts)  # type: ignore[misc]
-        by_target = {target: _outputs(each, each.outputs) for target, each in fleet.components.items()}
-        return fleet, _outputs(fleet, COSTS) | {"outputs": by_target}
-    target = token.split(":")[1]
-    if target not in registry.NAMES or component(target).token != token:
-        raise pulumi.RunError(f"this release of pulumi-accelerators has no component {token}")
-    cls = component(target)
-    built = construct(
-        target, name, opts, _arguments(name, inputs, ("workloads", *cls.target.args.model_fields))
-    )
-    return built, _outputs(built, cls.outputs)
-
-
-def _arguments(component_name: str, inputs: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
-    """The inputs by their Python names."""
-    names = {fold(name): name for name in known}
-    with without_traceback(component_name):
-        refuse(
-            Problem((key,), f"unknown field. {choices(key, names.values())}")
-            for key in inputs
-            if fold(key) not in names
-        )
-    return {names[fold(key)]: reveal(value) for key, value in inputs.items()}
-
-
-def _outputs(built: pulumi.Resource, names: Iterable[str]) -> dict[str, Any]:
-    return {to_camel(name): getattr(built, name) for name in names}
+    return answer(request, engine)
 
 
 def main() -> None:
@@ -71,5 +36,11 @@ def main() -> None:
     # A plugin lives for one command. Collecting garbage during its imports and at its exit frees little.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # NumPy would start a thread for each core, and the planner's arrays are too small to gain from them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from pulumi_accelerators.provider.servicer import Servicer, serve
+    from pulumi_accelerators.targets.lifecycles import lifecycle
+
     # The engine passes its logging flags first and its own address last.
-    serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _build))
+    serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _construct))

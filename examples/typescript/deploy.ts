@@ -1,12 +1,16 @@
 // Runs the program through Pulumi's Automation API: `node bin/deploy.js up`, `preview` or `destroy`.
-import { LocalWorkspace } from "@pulumi/pulumi/automation";
+import { resolve } from "node:path";
+
+import { LocalWorkspace, PulumiCommand } from "@pulumi/pulumi/automation";
 
 import { program } from "./program";
 
 async function main(command: string | undefined) {
+  // The CLI that scripts/build-current-pulumi.sh builds. Leave this out to use your own, of 3.181 or later.
+  const pulumiCommand = await PulumiCommand.get({ root: resolve("../../.tools/current-pulumi") });
   const stack = await LocalWorkspace.createOrSelectStack(
     { projectName: "typescript", stackName: "dev", program },
-    { workDir: process.cwd() },
+    { workDir: process.cwd(), pulumiCommand },
   );
   const onOutput = (text: string) => process.stderr.write(text);
   switch (command) {

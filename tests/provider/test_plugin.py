@@ -2,12 +2,13 @@
 
 import signal
 import subprocess
+import sys
 
 import grpc
 import pytest
 from google.protobuf.struct_pb2 import Struct
 
-from pulumi_accelerators.provider.sdk import provider_pb2, provider_pb2_grpc
+from pulumi_accelerators.provider.protocol import provider_pb2, provider_pb2_grpc
 from pulumi_accelerators.sandbox import environment
 from tests.support.previews import GKE
 from tests.support.stack import SCRIPTS
@@ -37,3 +38,17 @@ def test_an_interrupt_ends_the_plugin_once_a_create_has_told_its_id(sandbox, tmp
             assert plugin.wait(120) == 0
         finally:
             plugin.kill()
+
+
+def test_it_serves_every_type_without_the_sdk_or_numpy_and_shares_its_messages_with_the_sdk():
+    program = """if True:
+        import sys
+        from pulumi_accelerators.provider import protocol, servicer
+        from pulumi_accelerators.targets import lifecycles, registry
+
+        assert list(lifecycles.lifecycles(*registry.NAMES)) and list(map(registry.target, registry.NAMES))
+        print(sorted({"pulumi", "numpy"} & set(sys.modules)))
+        from pulumi.runtime.proto import provider_pb2
+        print(provider_pb2.ConstructResponse is protocol.provider_pb2.ConstructResponse)
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["[]", "True"]

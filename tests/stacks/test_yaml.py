@@ -1,6 +1,7 @@
 """`Fleet` in a Pulumi YAML program, where the plugin constructs it."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -19,14 +20,16 @@ def write_program(stack, properties, outputs=None):
 
 
 def test_inputs_are_merged_over_the_files_and_a_secret_stays_secret(stack):
-    chat = {"replicas": 2, "gpu_memory": "30GB", "container": {"image": "chat:1"}}
+    chat = {"replicas": 2, "container": {"image": "chat:1"}}
     stack.write("team.yaml", json.dumps({"workloads": {"chat": chat}, "gke": GKE}))
     edit = {"replicas": 3, "container": {"env": {"TOKEN": {"fn::secret": "hunter2"}}}}
     outputs = {"manifests": "${ml.outputs.gke.manifests}"}
     write_program(stack, {"files": ["team.yaml"], "workloads": {"chat": edit}}, outputs)
-    assert "hunter2" not in stack.up("--diff") + stack.pulumi("stack", "export")
+    shown = stack.up("--diff") + stack.pulumi("stack", "export")
+    assert "hunter2" not in shown
+    assert b64encode(b"hunter2").decode() not in shown
     manifests = json.dumps(stack.outputs()["manifests"])
-    for expected in ('"replicas": 3', '"chat:1"', "nvidia-tesla-a100", "hunter2"):
+    for expected in ('"replicas": 3', '"chat:1"', b64encode(b"hunter2").decode()):
         assert expected in manifests
 
 

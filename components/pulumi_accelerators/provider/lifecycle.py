@@ -23,7 +23,7 @@ class Live(Generic[In, Out]):
 
 
 class Lifecycle(ABC, Generic[In, Out]):
-    """The operations of one resource type. A target lists an instance of each in `resources.LIFECYCLES`.
+    """The operations of one resource type. A target lists an instance of each in `lifecycles.LIFECYCLES`.
 
     A subclass's docstring becomes the resource's description in the Pulumi schema.
 

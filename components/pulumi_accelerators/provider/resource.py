@@ -10,13 +10,10 @@ from pydantic.alias_generators import to_camel
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.lifecycle import In, Lifecycle, Live, Out
 from pulumi_accelerators.provider.properties import SECRET, fields_of, keys_with, stored
-from pulumi_accelerators.provider.values import reveal
+from pulumi_accelerators.provider.values import DRY_RUN, PING, reveal
 
 PACKAGE = "accelerators"
 LOOK_UP = f"{PACKAGE}:index:lookUp"
-PING = f"{PACKAGE}:index:ping"
-DRY_RUN = "dryRun"
-"""An output that is true in the plugin's answer to a create or update that it is only asked to preview."""
 
 
 def _serializable(value: object) -> Any:

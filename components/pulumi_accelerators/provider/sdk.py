@@ -1,4 +1,4 @@
-"""Every use of the Pulumi SDK's private or unstable API is in this module, and each has a test."""
+"""Every use of the Pulumi SDK's private or unstable API is here or in `protocol`, and each has a test."""
 
 import asyncio
 import contextvars
@@ -9,11 +9,9 @@ from typing import Any, TypeVar
 import pulumi
 from pulumi.runtime import settings
 from pulumi.runtime.mocks import MockMonitor
-from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
+from pulumi.runtime.proto import engine_pb2, provider_pb2
 from pulumi.runtime.stack import run_pulumi_func
 from pulumi.runtime.sync_await import _sync_await
-
-__all__ = ["engine_pb2", "engine_pb2_grpc", "plugin_pb2", "provider_pb2", "provider_pb2_grpc"]
 
 T = TypeVar("T")
 Build = Callable[

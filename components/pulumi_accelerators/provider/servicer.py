@@ -11,20 +11,17 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 import grpc
-import pulumi
 from google.protobuf import empty_pb2, json_format, struct_pb2
 
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.call import Level
 from pulumi_accelerators.provider.diff import PropertyChange, changes
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.keeping import KeptObjects
 from pulumi_accelerators.provider.operations import AnyLifecycle, FailedError, Operations, checked_config
-from pulumi_accelerators.provider.resource import DRY_RUN, PING
-from pulumi_accelerators.provider.sdk import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
-from pulumi_accelerators.provider.sdk import provider_pb2 as pb
-from pulumi_accelerators.provider.values import PropertyMap, conceal, has_unknown
+from pulumi_accelerators.provider.protocol import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
+from pulumi_accelerators.provider.protocol import provider_pb2 as pb
+from pulumi_accelerators.provider.values import DRY_RUN, PING, PropertyMap, conceal, has_unknown
 
 _MESSAGE_BYTES = 400 * 2**20  # This matches the engine's limit on a gRPC message.
 _OPTIONS = [
@@ -78,7 +75,7 @@ def _rpc(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any, grpc.Servicer
     def handler(self: Any, request: Any, context: grpc.ServicerContext) -> Any:
         try:
             return method(self, request)
-        except (FailedError, CloudError, IntentError, pulumi.RunError) as error:
+        except (FailedError, CloudError, IntentError) as error:
             _abort(context, error)
 
     return handler
@@ -93,9 +90,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         version: str,
         find: Callable[[str], AnyLifecycle],
         schema: Callable[[], PropertyMap],
-        build: sdk.Build,
+        construct: Callable[[pb.ConstructRequest, str], pb.ConstructResponse],
     ) -> None:
-        self.address, self.version, self.schema, self.build = engine, version, schema, build
+        self.address, self.version, self.schema, self.construct = engine, version, schema, construct
         self.engine = engine_pb2_grpc.EngineStub(
             grpc.insecure_channel(engine, [("grpc.enable_http_proxy", 0)])
         )
@@ -194,7 +191,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Invoke(self, request: pb.InvokeRequest) -> pb.InvokeResponse:
-        """Serves `LOOK_UP`, and `PING`, which only shows that the provider is running."""
+        """Serves `LOOK_UP` and `PING`."""
         args, response = _property_map(request.args), pb.InvokeResponse()
         if request.tok == PING:
             getattr(response, "return").update({"running": True})
@@ -205,7 +202,7 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Construct(self, request: pb.ConstructRequest) -> pb.ConstructResponse:
-        return sdk.construct(request, self.address, self.build)
+        return self.construct(request, self.address)
 
     @_rpc
     def Cancel(self, request: empty_pb2.Empty) -> empty_pb2.Empty:

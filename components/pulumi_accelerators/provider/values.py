@@ -10,6 +10,11 @@ from pydantic.alias_generators import to_camel
 PropertyMap = dict[str, Any]
 """A resource's properties as the engine sends and receives them."""
 
+PING = "accelerators:index:ping"
+"""An invoke that only shows that the provider is running."""
+DRY_RUN = "dryRun"
+"""An output that is true in the plugin's answer to a create or update that it is only asked to preview."""
+
 # Pulumi's provider protocol defines these markers for unknown values and for secrets.
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _SIGNATURE, _SECRET = "4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"

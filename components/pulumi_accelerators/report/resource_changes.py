@@ -100,7 +100,7 @@ class ResourceChanges:
 
 def _lifecycle(step: Step) -> "AnyLifecycle":
     """Lifecycles import Pulumi's SDK, so a preview that only creates does not load them."""
-    known = registry.module(step.target, "resources").LIFECYCLES if step.target in registry.NAMES else ()
+    known = registry.module(step.target, "lifecycles").LIFECYCLES if step.target in registry.NAMES else ()
     found: AnyLifecycle = {kind.token: kind for kind in known}[step.type]
     return found
 

@@ -1,21 +1,25 @@
 """Every resource type and component, by its token. A target is loaded only when it is asked for."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, cast
-
-import pulumi
+from typing import TYPE_CHECKING, Any, cast
 
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.operations import AnyLifecycle
 from pulumi_accelerators.targets import registry
-from pulumi_accelerators.targets.component import Component
-from pulumi_accelerators.targets.plan_resource import PlanLifecycle
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from pulumi_accelerators.targets.component import Component
 
 
 def lifecycles(*targets: str) -> Iterator[AnyLifecycle]:
-    yield PlanLifecycle()
+    """Those of the targets, and then the plan's. A plugin that serves no plan never loads the planner."""
     for name in targets:
-        yield from registry.module(name, "resources").LIFECYCLES
+        yield from registry.module(name, "lifecycles").LIFECYCLES
+    from pulumi_accelerators.targets.plan_resource import PlanLifecycle
+
+    yield PlanLifecycle()
 
 
 def lifecycle(token: str) -> AnyLifecycle:
@@ -27,13 +31,13 @@ def lifecycle(token: str) -> AnyLifecycle:
 
 
 def construct(
-    target: str, name: str, opts: pulumi.ResourceOptions, arguments: Mapping[str, Any]
-) -> Component[Any]:
+    target: str, name: str, opts: "pulumi.ResourceOptions", arguments: Mapping[str, Any]
+) -> "Component[Any]":
     """Calls a component's constructor with its workloads and some of its arguments, by their Python names."""
     cls = component(target)
     left_out: dict[str, Any] = dict.fromkeys(cls.target.args.model_fields)
     return cls(name, opts, **{**left_out, "workloads": {}, **arguments})
 
 
-def component(target: str) -> type[Component[Any]]:
-    return cast(type[Component[Any]], registry.module(target, "component").COMPONENT)
+def component(target: str) -> "type[Component[Any]]":
+    return cast("type[Component[Any]]", registry.module(target, "component").COMPONENT)

@@ -8,11 +8,15 @@ from pydantic.alias_generators import to_camel
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.operations import FailedError, Operations
 from pulumi_accelerators.provider.properties import stored
-from pulumi_accelerators.provider.resource import Provider, delete_nothing_unless_ready
+from pulumi_accelerators.provider.resource import Provider, Resource, delete_nothing_unless_ready
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
-from pulumi_accelerators.targets.plan_resource import PlanLifecycle, PlanResource
+from pulumi_accelerators.targets.plan_resource import PlanLifecycle
 
 _planners: WeakKeyDictionary[pulumi.Resource, Provider] = WeakKeyDictionary()
+
+
+class PlanResource(Resource):
+    lifecycle = PlanLifecycle
 
 
 def _private_provider(name: str, component: pulumi.Resource) -> Provider | None:

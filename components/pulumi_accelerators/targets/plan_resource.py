@@ -25,7 +25,6 @@ from pulumi_accelerators.planner.runtime_history import plan_with_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
-from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.plan_diff import PlanDiff
 from pulumi_accelerators.targets.models import with_hub_models
@@ -161,7 +160,3 @@ def _in_words(plan: Plan) -> dict[str, str]:
         count = f"{pool.count} to {pool.max_count}" if pool.max_count > pool.count else pool.count
         words[id] = f"{count} of {describe(pool.offer)}: {some(list(residents)) or 'superseded'}"
     return words
-
-
-class PlanResource(Resource):
-    lifecycle = PlanLifecycle

@@ -11,7 +11,7 @@ NAMES = ("gke", "sagemaker", "yarn", "runpod")
 
 
 def module(name: str, part: str) -> ModuleType:
-    """One of the files that every target has: `target`, `resources` or `component`."""
+    """One of the files that every target has: `target`, `lifecycles` or `component`."""
     return importlib.import_module(f"{__package__}.{name}.{part}")
 
 

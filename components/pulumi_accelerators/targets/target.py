@@ -93,7 +93,7 @@ class Purchasing:
 @dataclass(frozen=True, kw_only=True)
 class Target(Generic[A]):
     name: str
-    """The key of its section, and its folder. That holds `resources.LIFECYCLES` and `component.COMPONENT`."""
+    """The key of its section, and its folder. It has `lifecycles.LIFECYCLES` and `component.COMPONENT`."""
     title: str
     args: type[A]
     example_args: Mapping[str, JsonValue]

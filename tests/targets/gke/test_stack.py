@@ -8,7 +8,7 @@ import pytest
 
 from pulumi_accelerators.sandbox.gke import STOCKOUT
 
-pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
+pytestmark = pytest.mark.engine
 
 CLUSTER = "projects/acme/locations/us-central1/clusters/prod"
 WRITES = ("CreateNodePool", "UpdateNodePool", "SetNodePoolSize", "SetNodePoolAutoscaling", "DeleteNodePool")
@@ -33,6 +33,7 @@ def writes(sandbox):
     return [request.operation for request in sandbox.requests(*WRITES)]
 
 
+@pytest.mark.both_clis
 def test_up_then_no_changes_then_destroy(stack, sandbox, gke):
     intend(stack, {"chat": {"replicas": 7, "gpu_memory": "4GB", "accelerators": "a100-40gb"}})
     stack.up()

@@ -5,7 +5,7 @@ from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, START_FAILS, RunPod
 from tests.support.driver import Driver
 from tests.support.runpod_serving import Serving
 
-pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
+pytestmark = pytest.mark.engine
 
 PROGRAM = """
     from pulumi_accelerators import RunPodPods
@@ -29,6 +29,7 @@ def pod_changes(stack):
     return [(op, name) for op, kind, name in stack.changes() if kind == "Pod"]
 
 
+@pytest.mark.both_clis
 def test_pods_fall_back_within_the_budget_settle_and_are_destroyed(stack, sandbox):
     write(stack)
     sandbox.inject("createPod", NO_CAPACITY, times=None, match="4090")

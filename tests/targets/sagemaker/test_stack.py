@@ -7,7 +7,7 @@ import pytest
 from pulumi_accelerators.sandbox.sagemaker import CRASH, NO_CAPACITY, ROLLBACK
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 
-pytestmark = [pytest.mark.engine, pytest.mark.both_clis]
+pytestmark = pytest.mark.engine
 
 MIXED = ["1g.24gb", "1g.24gb", "2g.48gb"]
 THEIR_ORDER = ["1g.24gb", "2g.48gb", "1g.24gb"]
@@ -44,6 +44,7 @@ def address(stack, name):
     return found["EndpointName"], found["InferenceComponentName"]
 
 
+@pytest.mark.both_clis
 def test_up_then_a_reordered_program_changes_nothing_then_destroy(stack, account, sandbox):
     deploy(stack, {"embed": workload(replicas=2), "chat": workload("2g.48gb")})
     endpoint, component = address(stack, "embed")

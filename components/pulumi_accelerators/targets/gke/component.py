@@ -29,7 +29,6 @@ from pulumi_accelerators.targets.component import (
 from pulumi_accelerators.targets.gke.args import DaemonSets, GkeArgs, NodeOptions
 from pulumi_accelerators.targets.gke.cloud.inputs import NodeRange
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
-from pulumi_accelerators.targets.gke.cloud.trim import Trim
 from pulumi_accelerators.targets.gke.exports.bodies import planned_pools
 from pulumi_accelerators.targets.gke.exports.manifests import Manifest, containers
 from pulumi_accelerators.targets.gke.exports.scheduling import (
@@ -49,7 +48,7 @@ from pulumi_accelerators.targets.gke.planning.settings import (
     stable_labels,
     trim_arguments,
 )
-from pulumi_accelerators.targets.gke.resources import NodePool
+from pulumi_accelerators.targets.gke.resources import NodePool, Trim
 from pulumi_accelerators.targets.gke.target import TARGET
 from pulumi_accelerators.targets.target import Planned
 

@@ -1,4 +1,4 @@
-"""The plain `NodePool` resource, and the resource types that the plugin serves for GKE."""
+"""The plain `NodePool` resource, and the `Trim` that a component adds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,8 +9,7 @@ from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.targets.gke.cloud.lifecycle import NodePoolLifecycle
 from pulumi_accelerators.targets.gke.cloud.trim import TrimLifecycle
 from pulumi_accelerators.targets.gke.fields import Network, TaintInput
-
-LIFECYCLES = (NodePoolLifecycle(), TrimLifecycle())
+from pulumi_accelerators.targets.gke.lifecycles import LIFECYCLES as LIFECYCLES
 
 
 class NodePool(Resource):
@@ -79,3 +78,7 @@ class NodePool(Resource):
     ) -> None:
         inputs = {key: value for key, value in locals().items() if key in self.lifecycle.inputs.model_fields}
         super().__init__(resource_name, opts, **inputs)
+
+
+class Trim(Resource):
+    lifecycle = TrimLifecycle

@@ -8,8 +8,7 @@ from pulumi import Input, Output
 from pulumi_accelerators.intent.workload import ComputeType
 from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.targets.runpod.cloud.lifecycle import PodLifecycle
-
-LIFECYCLES = (PodLifecycle(),)
+from pulumi_accelerators.targets.runpod.lifecycles import LIFECYCLES as LIFECYCLES
 
 
 class Pod(Resource):

@@ -12,8 +12,7 @@ from pulumi_accelerators.targets.sagemaker.cloud.endpoint import EndpointLifecyc
 from pulumi_accelerators.targets.sagemaker.cloud.inference_component import ComponentLifecycle
 from pulumi_accelerators.targets.sagemaker.cloud.model import ModelLifecycle
 from pulumi_accelerators.targets.sagemaker.cloud.trim import TrimLifecycle
-
-LIFECYCLES = (ModelLifecycle(), ConfigLifecycle(), EndpointLifecycle(), ComponentLifecycle(), TrimLifecycle())
+from pulumi_accelerators.targets.sagemaker.lifecycles import LIFECYCLES as LIFECYCLES
 
 Strings = Input[Mapping[str, Input[str]]]
 Profiles = Input[Sequence[Input[str]]]

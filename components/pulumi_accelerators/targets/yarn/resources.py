@@ -7,8 +7,7 @@ from pulumi import Input, Output
 
 from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.targets.yarn.cloud.lifecycle import QueueTreeLifecycle
-
-LIFECYCLES = (QueueTreeLifecycle(),)
+from pulumi_accelerators.targets.yarn.lifecycles import LIFECYCLES as LIFECYCLES
 
 
 class QueueTree(Resource):

@@ -17,7 +17,6 @@ from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.errors import CloudError
 from pulumi_accelerators.provider.lifecycle import Live, Nothing, Record
 from pulumi_accelerators.provider.properties import Properties
-from pulumi_accelerators.provider.resource import Resource
 from pulumi_accelerators.rollout.change import OWED_CHANGES, Change, Effect
 from pulumi_accelerators.rollout.handover import Handover
 from pulumi_accelerators.rollout.plan_diff import shrink
@@ -187,7 +186,3 @@ def _for_each(pools: Iterable[TrimmedPool], work: Callable[[TrimmedPool], None])
             step.result()
         except CloudError as error:
             raise CloudError(f"{pool.pool}: {error}") from error
-
-
-class Trim(Resource):
-    lifecycle = TrimLifecycle

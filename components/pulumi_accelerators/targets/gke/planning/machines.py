@@ -1,13 +1,16 @@
 """The features that GKE supports on each machine, and the workload requirements that it cannot meet."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import Problem, choices
-from pulumi_accelerators.intent.workload import Capacity, ComputeType, Sharing, Workload
+from pulumi_accelerators.intent.workload import Capacity, ComputeType, Isolation, Sharing, Workload
 
 MIN_CLIENTS = 2
+ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
 _BEFORE_VOLTA = ("nvidia-tesla-p4", "nvidia-tesla-p100")
 
 Machines = dict[str, GkeMachine]
@@ -174,3 +177,20 @@ def _describe(machines: Machines) -> str:
     types = list(dict.fromkeys(machine.machine_type for machine in machines.values()))
     gpus = list(dict.fromkeys(machine.gpu for machine in machines.values() if machine.gpu))
     return " or ".join(types if len(types) <= 3 else gpus if 0 < len(gpus) <= 3 else ["any machine"])
+
+
+@dataclass(frozen=True)
+class Devices:
+    """The GPUs or MIG slices of one node, before any sharing."""
+
+    count: int
+    memory: int
+    share: Fraction
+
+
+def devices(machine: GkeMachine, profile: str | None, catalog: Catalog) -> Devices:
+    gpu = catalog.gpus[machine.gpu or ""]
+    if profile is None:
+        return Devices(machine.gpu_count, int(gpu.usable * machine.gpu_fraction), machine.gpu_fraction)
+    count = machine.gpu_count * gpu.mig[profile].max_count
+    return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))

@@ -4,9 +4,8 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
+from typing import TYPE_CHECKING
 
-import numpy as np
 from pydantic import JsonValue
 
 from pulumi_accelerators.catalog.catalog import Catalog
@@ -21,11 +20,10 @@ from pulumi_accelerators.targets.gke.args import USUAL_DISK_GB, GkeArgs
 from pulumi_accelerators.targets.gke.fields import is_zone, region_of
 from pulumi_accelerators.targets.gke.planning import allocatable, machines, quota, shipped
 from pulumi_accelerators.targets.gke.planning.details import GkeDetails
-from pulumi_accelerators.targets.gke.planning.machines import MIN_CLIENTS, max_clients
 from pulumi_accelerators.targets.gke.reservations import ReservationId
 
-_ISOLATION = {None: Isolation.HARDWARE, Sharing.MPS: Isolation.PROCESS, Sharing.TIME_SHARING: Isolation.NONE}
-_UNBOUNDED = 2**40
+if TYPE_CHECKING:
+    from pulumi_accelerators.targets.gke.planning.divisions import Requirements
 
 
 @dataclass(frozen=True)
@@ -39,59 +37,6 @@ class Provisioning:
     @property
     def bought_as(self) -> Capacity:
         return Capacity.RESERVED if self.reservation else self.capacity
-
-
-@dataclass(frozen=True)
-class Devices:
-    """The GPUs or MIG slices of one node, before any sharing."""
-
-    count: int
-    memory: int
-    share: Fraction
-
-
-class _Requirements:
-    """Workloads' requirements as arrays, so that ten thousand workloads take little more time than ten."""
-
-    def __init__(self, workloads: Sequence[Workload], catalog: Catalog) -> None:
-        rows = {
-            (
-                w.millicpus,
-                w.memory,
-                w.whole_gpus,
-                w.gpu_memory or 1,
-                w.gpu_share or Fraction(1, _UNBOUNDED),
-                w.isolation.strength,
-            )
-            for w in workloads
-        }
-        millicpus, memory, gpus, gpu_memory, self._shares, strength = zip(*rows, strict=True)
-        self.millicpus, self.memory, self.gpus, self.gpu_memory, self.strength = (
-            np.array(column, dtype=np.int64) for column in (millicpus, memory, gpus, gpu_memory, strength)
-        )
-        self._by_share: dict[Fraction, np.ndarray] = {}
-        pins = {workload.pin for workload in workloads}
-        self.pinned_profiles = {p for pin in pins for p in (pin.partition, *(pin.layout or ())) if p}
-        self.pinned_clients = {pin.clients for pin in pins if pin.clients}
-        self.pins_sharing = any(pin.sharing for pin in pins)
-        spellings = {name for workload in workloads for name in workload.accelerators}
-        self.named_gpus = {gpu for name in spellings for gpu in catalog.gpus_called(name)}
-
-    def per_host(self, available: allocatable.NodeResources) -> np.ndarray:
-        replicas = np.minimum(available.millicpus // self.millicpus, available.memory // self.memory)
-        return np.asarray(np.minimum(replicas, available.pods))
-
-    def per_device(self, devices: Devices) -> np.ndarray:
-        if devices.share not in self._by_share:
-            # This uses Python's integers, since the parts of an exact fraction can pass 64 bits.
-            numerator, denominator = devices.share.as_integer_ratio()
-            self._by_share[devices.share] = np.array(
-                [
-                    min(numerator * s.denominator // (denominator * s.numerator), _UNBOUNDED)
-                    for s in self._shares
-                ]
-            )
-        return np.asarray(np.minimum(devices.memory // self.gpu_memory, self._by_share[devices.share]))
 
 
 class GkeMarket(RegionalMarket):
@@ -121,6 +66,9 @@ class GkeMarket(RegionalMarket):
         return self._refusals[key]
 
     def offers(self, workloads: Sequence[Workload]) -> Sequence[Offer]:
+        # Imported here, because a preview that places nothing does not need NumPy.
+        from pulumi_accelerators.targets.gke.planning.divisions import Requirements
+
         groups: dict[tuple[Provisioning, bool], list[Workload]] = defaultdict(list)
         for w in workloads:
             ways = [
@@ -135,7 +83,7 @@ class GkeMarket(RegionalMarket):
                 groups[provisioning, w.compute_type is ComputeType.GPU].append(w)
         offers: list[Offer] = []
         for (provisioning, on_gpus), group in sorted(groups.items(), key=lambda item: repr(item[0])):
-            offers += self._group_offers(provisioning, on_gpus, _Requirements(group, self._catalog))
+            offers += self._group_offers(provisioning, on_gpus, Requirements(group, self._catalog))
         return list(dict.fromkeys(offers))
 
     def offers_to(self, tenant: str | None, workloads: Sequence[Workload]) -> Sequence[Offer]:
@@ -150,7 +98,7 @@ class GkeMarket(RegionalMarket):
         return {tenant.key: tenant.disk_type for tenant in self._supply.tenants.values()}
 
     def _group_offers(
-        self, provisioning: Provisioning, on_gpus: bool, requirements: _Requirements
+        self, provisioning: Provisioning, on_gpus: bool, requirements: "Requirements"
     ) -> Iterator[Offer]:
         declared = self.reservations.get(provisioning.reservation or "")
         for name in [declared.machine] if declared else self._machines:
@@ -267,7 +215,7 @@ class GkeMarket(RegionalMarket):
                 gpu_memory=devices.memory // (clients or 1),
                 gpu_share=devices.share / (clients or 1),
                 # A vGPU has memory of its own, but is neither a MIG slice nor a whole GPU.
-                isolation=_ISOLATION[sharing] if machine.gpu_fraction == 1 else Isolation.PROCESS,
+                isolation=machines.ISOLATION[sharing] if machine.gpu_fraction == 1 else Isolation.PROCESS,
             )
         shape = Shape(
             name=name,
@@ -296,85 +244,20 @@ class GkeMarket(RegionalMarket):
         """Returns the resources that one node has for replicas, after system reservations and DaemonSets."""
         return allocatable.available_to_replicas(machine, self._args.max_pods_per_node, self._args.daemonsets)
 
-    def devices(self, machine: GkeMachine, profile: str | None) -> Devices:
-        gpu = self._catalog.gpus[machine.gpu or ""]
-        if profile is None:
-            return Devices(machine.gpu_count, int(gpu.usable * machine.gpu_fraction), machine.gpu_fraction)
-        count = machine.gpu_count * gpu.mig[profile].max_count
-        return Devices(count, gpu.slice_memory(profile), gpu.slice_share(profile))
+    def devices(self, machine: GkeMachine, profile: str | None) -> machines.Devices:
+        return machines.devices(machine, profile, self._catalog)
 
     def _machine_offers(
-        self, name: str, machine: GkeMachine, provisioning: Provisioning, requirements: _Requirements
+        self, name: str, machine: GkeMachine, provisioning: Provisioning, requirements: "Requirements"
     ) -> Iterator[Offer]:
-        for division in self._divisions(machine, provisioning, requirements):
+        room, gpu_direct = self.room(machine), provisioning.gpu_direct
+        for division in requirements.divisions(machine, room, gpu_direct=gpu_direct):
             offer = self.offer(name, provisioning, *division)
             yield (
                 replace(offer, shape=replace(offer.shape, pinned_only=False))
                 if machine.arm and machine.gpu in requirements.named_gpus
                 else offer
             )
-
-    def _divisions(
-        self, machine: GkeMachine, provisioning: Provisioning, requirements: _Requirements
-    ) -> Iterator[tuple[int, str | None, Sharing | None, int | None]]:
-        """Yields each useful way to divide a node, as (slots, MIG profile, sharing strategy, clients).
-
-        The best pool has as many slots as its most demanding workload allows, so only those counts are tried.
-        A workload that fits no node counts as one slot, which is the machine's nearest offer.
-        """
-        per_host = np.maximum(requirements.per_host(self.room(machine)), 1)
-        if provisioning.gpu_direct or not machine.gpu:
-            yield from ((slots, None, None, None) for slots in ([1] if machine.gpu else _distinct(per_host)))
-            return
-        whole = np.clip(machine.gpu_count // np.maximum(requirements.gpus, 1), 1, per_host)
-        yield from ((slots, None, None, None) for slots in _distinct(whole))
-        if machine.gpu_fraction < 1:
-            return
-        for profile in (None, *machines.profiles(machine, self._catalog)):
-            pinned = profile in requirements.pinned_profiles
-            if profile and not (pinned or profile.endswith("gb")):
-                continue
-            devices = self.devices(machine, profile)
-            per_device = requirements.per_device(devices)
-            fits = (requirements.gpus == 0) & ((per_device > 0) | pinned)
-            if profile:
-                yield from (
-                    (n, profile, None, None) for n in _distinct(np.minimum(per_host, devices.count)[fits])
-                )
-            for sharing in (Sharing.TIME_SHARING,) if profile else Sharing:
-                client_limit = max_clients(machine.accelerator_type, sharing)
-                accepts_sharing = (requirements.gpus == 0) & (
-                    requirements.strength <= _ISOLATION[sharing].strength
-                )
-                counts = _distinct(
-                    np.minimum(per_host, devices.count * np.clip(per_device, 1, client_limit))[
-                        accepts_sharing
-                    ]
-                )
-                yield from (
-                    (n, profile, sharing, c)
-                    for n, c in _sharing_options(counts, devices.count, client_limit, requirements)
-                )
-
-
-def _sharing_options(
-    counts: Sequence[int], devices: int, client_limit: int, requirements: _Requirements
-) -> list[tuple[int, int]]:
-    """Returns pairs of slots per node and clients per device.
-
-    The clients are the fewest that provide the slots, or else a number that a workload has pinned.
-    """
-    fewest = {
-        (n, max(-(-n // devices), MIN_CLIENTS)) for n in counts if n > devices or requirements.pins_sharing
-    }
-    pinned = {
-        (min(n, devices * c), c) for n in counts for c in requirements.pinned_clients if c <= client_limit
-    }
-    return sorted(fewest | pinned)
-
-
-def _distinct(counts: np.ndarray) -> list[int]:
-    return [int(count) for count in np.flatnonzero(np.bincount(counts))]
 
 
 def _boot_disks(machine: GkeMachine) -> tuple[str, ...]:
