@@ -18,6 +18,12 @@ Stack.cli_folder = CURRENT_PULUMI
 Stack.pip_folder = ROOT / "tests/support/instant_pip"
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a server, so one more worker than cores keeps them all busy."""
+    return (yield) + 1
+
+
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_clis"):
         metafunc.parametrize("cli", ["installed", "current"], indirect=True)

@@ -32,6 +32,7 @@ def press_ctrl_c(engine):
     os.killpg(engine.pid, signal.SIGINT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(1))
 def test_a_short_walk_keeps_every_workload_running(in_process_stack, seed):
     must_meet = {*MOVES, *OUTAGES, *REVERTS, "RunPod image", "Ctrl-C in a delete"}

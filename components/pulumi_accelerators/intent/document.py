@@ -1,13 +1,20 @@
 """Reads YAML or JSON with line numbers and limits, and refuses duplicate keys."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
 
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem, refuse, variable_position
+from pulumi_accelerators.intent.errors import (
+    IntentError,
+    Place,
+    Problem,
+    located_by,
+    refuse,
+    variable_position,
+)
 from pulumi_accelerators.intent.json_events import json_events
 from pulumi_accelerators.intent.merging import as_stated
 from pulumi_accelerators.intent.model import Unquoted, fold, key_without_value
@@ -48,13 +55,8 @@ class Document:
         lines = (self.lines.get(place[:length]) for length in range(len(place), 0, -1))
         return f"{self.path}:{line}" if (line := next(filter(None, lines), None)) else str(self.path)
 
-    @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Adds the file and line to each problem that is raised inside the block."""
-        try:
-            yield
-        except IntentError as error:
-            raise IntentError(map(self.locate, error.problems)) from None
+    def locating(self) -> AbstractContextManager[None]:
+        return located_by(self.locate)
 
 
 def nearest(data: object, place: Place) -> tuple[Place, object]:

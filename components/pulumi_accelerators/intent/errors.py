@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 Place = tuple[str | int, ...]
@@ -74,3 +75,12 @@ def choices(word: str, allowed: Iterable[str]) -> str:
     listed = list(by_lower.values())
     hint = f"Did you mean {by_lower[near[0]]!r}? " if near else ""
     return f"{hint}Allowed: {', '.join(listed[:40])}{', …' if len(listed) > 40 else ''}"
+
+
+@contextmanager
+def located_by(locate: Callable[[Problem], Problem]) -> Iterator[None]:
+    """Adds the file and line to each problem that is raised inside the block."""
+    try:
+        yield
+    except IntentError as error:
+        raise IntentError(map(locate, error.problems)) from None

@@ -1,12 +1,12 @@
 """The files and mappings that one intent is merged from, and which of them a problem is in."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pulumi_accelerators.intent.document import Document, nearest
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem
+from pulumi_accelerators.intent.errors import Place, Problem, located_by
 from pulumi_accelerators.intent.model import Model
 
 MAX_LAYERS = 1000
@@ -59,10 +59,5 @@ class Layers:
         shown = sources if len(sources) <= _MAX_SOURCES_SHOWN else [sources[0], "…", sources[-1]]
         return stating[-1][0].locate(replace(problem, source=", ".join(shown)))
 
-    @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Adds the file and line to each problem that is raised inside the block."""
-        try:
-            yield
-        except IntentError as error:
-            raise IntentError(map(self.locate, error.problems)) from None
+    def locating(self) -> AbstractContextManager[None]:
+        return located_by(self.locate)
