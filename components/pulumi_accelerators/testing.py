@@ -72,9 +72,7 @@ class Mocks(pulumi.runtime.Mocks):
 
     def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]] | None]:
         return (
-            self.others.call(args)
-            if self.others and not args.token.startswith("accelerators:")
-            else ({}, None)
+            self.others.call(args) if self.others and not args.token.startswith("accelerators:") else ({}, [])
         )
 
 

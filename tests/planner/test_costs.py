@@ -143,3 +143,14 @@ def test_pods_fall_back_only_within_their_teams_budget():
     cost, (_, unlimited) = fallbacks()
     _, (of_a, of_b) = fallbacks(a={"max_hourly_cost": cost * 2}, b={})
     assert 0 < of_a < of_b == unlimited
+
+
+def test_a_teams_budget_is_also_held_before_the_others_have_grown(plan):
+    idle = {"chat": {"replicas": 0, "max_replicas": 50}}
+    result = plan(workloads=idle, teams={"ads": {"max_hourly_cost": 3}, "search": {}})
+    assert "the team's workloads cost $4.00 an hour at replicas" in " ".join(result.err.split())
+
+
+def test_a_budget_in_the_only_section_is_shown(plan):
+    found = plan("--json", gke={"teams": {"search": {"max_hourly_cost": 100}, "ads": {}}}).json
+    assert found["teams"]["search"]["max_hourly_cost"] == 100

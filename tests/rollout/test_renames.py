@@ -121,7 +121,7 @@ def test_a_workload_can_take_the_name_of_one_that_was_removed(sandbox, tmp_path,
 def test_a_removal_and_an_addition_that_are_alike_get_a_hint(sandbox, tmp_path, case):
     stack = Renamed(sandbox, tmp_path, case)
     stack.up("a")
-    assert "workloads.z: looks like a under a new name. If so, give it `renamed_from: a`" in stack.up("z")[0]
+    assert "workloads.z: looks like a under a new name. If so, set its renamed_from to a" in stack.up("z")[0]
     assert "renamed_from" not in stack.up("other", gpu_memory="30GB")[0]
 
 

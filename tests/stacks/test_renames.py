@@ -43,7 +43,7 @@ def test_a_rename_is_no_disruption_on_any_target_and_the_field_can_go_afterwards
 
     rename(stated=False)
     hints = " ".join(report()["warnings"])
-    assert [name for name in WORKLOADS if f"`renamed_from: {name}`" not in hints] == []
+    assert [name for name in WORKLOADS if f"renamed_from to {name}," not in hints] == []
 
     rename(stated=True)
     found = report()

@@ -240,3 +240,48 @@ def test_a_mistake_in_a_mapping_is_not_blamed_on_a_file(files):
         testing.run(lambda: Fleet.from_file("ml", "base.yaml", workloads={"chat": {"gpus": "x"}}))
     with pytest.raises(testing.RefusedError, match=r"ml:\nworkloads\.chat\.gpus: "):
         testing.run(lambda: Fleet("ml", {"workloads": {"chat": {"gpus": "x"}}, "gke": GKE}))
+
+
+@pytest.mark.parametrize(
+    ("order", "teams"),
+    [
+        ("loose search", {"x": None, "a": "search"}),
+        ("search loose", {"a": "search", "x": "search"}),
+        ("search speech loose", {"a": "search", "b": "speech", "x": None}),
+        ("common search speech loose", {"a": "search", "b": "speech", "x": "platform"}),
+        ("loose search common", {"x": "platform", "a": "search"}),
+    ],
+)
+def test_a_teams_default_does_not_take_the_workloads_of_others(files, order, teams):
+    files(
+        loose="workloads: {x: {}}",
+        search="defaults: {team: search}\nworkloads: {a: {}}",
+        speech="defaults: {team: speech}\nworkloads: {b: {}}",
+        common="defaults: {team: platform}",
+    )
+    found = workloads([*(f"{name}.yaml" for name in order.split()), {"gke": {}}])
+    assert {name: each.team for name, each in found.items()} == teams
+
+
+def test_two_teams_with_one_name_get_a_warning_that_names_both_files(files):
+    text = "defaults: {team: %s}\nworkloads:\n  embed: {replicas: 2}\ngke:"
+    (warning,) = read_intent(files(a=text % "search", b=text % "speech")).warnings
+    assert str(warning).startswith("b.yaml:3: workloads.embed: is already a workload of search (a.yaml:3)")
+
+
+@pytest.mark.parametrize("blank", ["teams:", "teams:\n  Search:"])
+def test_a_blank_line_lifts_no_teams_budget(files, blank):
+    (problem,) = problems(files(a=BASE + "    teams: {search: {max_hourly_cost: 1}, ads: {}}", b=blank))
+    assert problem.startswith("b.yaml:")
+    assert "would lift the budget of search" in problem
+
+
+def test_a_misspelt_workload_object_gets_a_warning(files):
+    (warning,) = read_intent(files(base=BASE), {"workloads": {"caht": Workload(replicas=1)}}).warnings
+    assert "Did you mean 'chat'?" in str(warning)
+
+
+def test_a_fleet_that_adopts_a_pool_runs_under_mocks(files):
+    sources = files(base=BASE + "      adopt: {old: [embed]}")
+    with pytest.raises(testing.RefusedError, match="old"):
+        testing.run(lambda: Fleet("ml", sources))

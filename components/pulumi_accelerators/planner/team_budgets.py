@@ -19,27 +19,29 @@ def hold_team_budgets(budgets: Budgets, plans: Sequence[tuple[Plan, Teams]]) -> 
     limited = {team: budget for team, budget in budgets.items() if budget is not None}
     if not limited:
         return {}
-    costs = costs_of(plans, At.DEAREST)
-    keys = {fold(team): team for team in costs.by_team}
+    # A team that does not grow pays most for a shared pool before the others have grown.
+    sizes = {"max_replicas": costs_of(plans, At.DEAREST), "replicas": costs_of(plans, At.REPLICAS)}
+    keys = {fold(team): team for team in sizes["replicas"].by_team}
     spare, problems = {}, []
     for team, budget in limited.items():
         key = keys.get(fold(team), team)
-        cost = costs.by_team.get(key, 0.0)
+        amounts = {size: costs.by_team.get(key, 0.0) for size, costs in sizes.items()}
+        size, cost = max(amounts.items(), key=lambda item: math.inf if item[1] is None else item[1])
         if cost is not None and cost <= budget + 1e-6:
             spare[fold(team)] = max(budget - cost, 0)
         else:
-            problems.append(Problem(("teams", team, "max_hourly_cost"), _why(budget, key, costs)))
+            problems.append(Problem(("teams", team, "max_hourly_cost"), _why(budget, key, size, sizes[size])))
     refuse(problems)
     return spare
 
 
-def _why(budget: float, team: str, costs: Costs) -> str:
+def _why(budget: float, team: str, size: str, costs: Costs) -> str:
     if (cost := costs.by_team[team]) is None:
         return "cannot be held, because a machine that the team uses has no price. Give it one in prices"
     own = sorted((-(usd or 0), name) for name, usd in costs.by_workload.items() if costs.teams[name] == team)
     largest = ", ".join(f"{name} ${-usd:,.2f}" for usd, name in own[:_MAX_NAMED])
     return (
-        f"is ${budget:,.2f}, and the team's workloads cost ${cost:,.2f} an hour at max_replicas "
+        f"is ${budget:,.2f}, and the team's workloads cost ${cost:,.2f} an hour at {size} "
         f"({largest}{', …' if own[_MAX_NAMED:] else ''}), "
         "with their part of idle slots and of dearer fallbacks. "
         f"Raise it to {math.ceil(round(cost * 100, 3)) / 100:.2f}, or ask for less"

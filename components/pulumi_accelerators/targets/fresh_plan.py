@@ -127,7 +127,10 @@ def plan_intent(intent: IntentFile) -> FreshPlan:
             problems += error.problems
     # What every target inherits from the top level is wrong for each of them, and is said once.
     refuse(dict.fromkeys(problems))
-    fresh = FreshPlan(parts, list(dict.fromkeys(warnings)), intent.team_budgets)
+    budgets = intent.team_budgets
+    if len(parts) == 1 and isinstance(args := parts[0].planned.args, PurchaseArgs):
+        budgets = {**budgets, **args.team_budgets}
+    fresh = FreshPlan(parts, list(dict.fromkeys(warnings)), budgets)
     with intent.layers.locating():
         hold_budget(intent.max_hourly_cost, [part.plan for part in parts])
         hold_team_budgets(intent.team_budgets, fresh.with_teams)

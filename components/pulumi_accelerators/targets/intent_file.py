@@ -173,9 +173,7 @@ def _completed_workloads(intent: MergedIntent, targets: Mapping[str, str]) -> ob
         return workloads
 
     def completed(name: str) -> object:
-        # Each team's file may have a default team, which later files must not take its workloads from.
-        team = intent.default_teams.get(name)
-        defaults = {**shared, **({spelling_in(shared, "team"): team} if team else {})}
+        defaults = {**shared, spelling_in(shared, "team"): intent.default_teams.get(name)}
         used = registry.target(targets[name]).workload_fields if name in targets else None
         return with_defaults(workloads[name], defaults, used)
 

@@ -39,34 +39,38 @@ class MergedIntent:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         self.default_teams: dict[str, object] = {}
-        """By workload: the `defaults.team` of the layer that added it."""
+        """By workload: its default team, which unlike other defaults depends on the layer that added it."""
+        self._teams_so_far: list[object] = []
+        self._common_team: object = None
         self._workloads: object = None
         self._removed: set[str] = set()
+        self._layers: list[Layer] = []
         for layer in layers:
-            self._add(layer, is_first=layer is layers[0])
+            self._add(layer)
         if keywords:
             self.problems += self._unknown_workloads(keywords.get("workloads")) if layers else ()
-            layers.append(Layer(keywords, layers[0].folder if layers else Path()))
-            self._add(layers[-1], is_first=len(layers) == 1, resolves_paths=False)
-        self.layers = Layers(layers)
+            self._add(Layer(keywords, layers[0].folder if layers else Path()), resolves_paths=False)
+        self.layers = Layers(self._layers)
         if (workloads := self._workloads) is not None:
             self.fields["workloads"] = workloads
         if removed := self._removed - set(workloads if isinstance(workloads, dict) else ()):
             for name, section in sections_in(self.fields).items():
                 self.fields[spelling_in(self.fields, name)] = _without_workloads(section, removed)
 
-    def _add(self, layer: Layer, *, is_first: bool, resolves_paths: bool = True) -> None:
+    def _add(self, layer: Layer, *, resolves_paths: bool = True) -> None:
         stated: Any = layer.data
         # `$schema` is for editors, and `x-` keys are a place for YAML anchors.
         fields = {
             str(key): value for key, value in stated.items() if not str(key).startswith(("$schema", "x-"))
         }
         blanks = _blank_field_problems(fields) if layer.document else ()
-        self.problems += map(layer.locate, (*blanks, *_given_twice(fields)))
+        lifted = _lifted_budget_problems(self.fields, fields) if layer.document else ()
+        self.problems += map(layer.locate, (*blanks, *lifted, *_given_twice(fields)))
+        self._assign_teams(layer)
         for name, value in (_with_paths(layer.folder, fields) if resolves_paths else fields).items():
             key = spelling_in(self.fields, name)
             if fold(name) == "workloads":
-                self._add_workloads(layer, value, is_first=is_first)
+                self._add_workloads(layer, value, is_first=not self._layers)
             elif fold(name) in registry.NAMES:
                 section = {} if value is None else value
                 self.fields[key] = merged(self.fields.get(key), section, registry.target(fold(name)).args)
@@ -75,6 +79,7 @@ class MergedIntent:
             else:
                 both: Any = merged({name: self.fields.get(key)}, {name: value}, PurchaseArgs)
                 self.fields[key] = both[name]
+        self._layers.append(layer)
 
     def _add_workloads(self, layer: Layer, stated: object, *, is_first: bool) -> None:
         if not isinstance(stated, Mapping) or not isinstance(self._workloads, dict | None):
@@ -95,9 +100,35 @@ class MergedIntent:
                     self._warn(layer, name, _removes_nothing(name, earlier))
             else:
                 workloads[name] = {} if fields is None else fields
-                self.default_teams[name] = field_in(defaults, "team")
                 if earlier and not defaults and len(self.warnings) < _MAX_HINTS:
                     self._warn(layer, name, _may_be_misspelt(name, fields, earlier))
+
+    def _assign_teams(self, layer: Layer) -> None:
+        """A layer's default team is for the workloads that it adds. If it adds none, it is for the rest."""
+        team, stated = field_in(field_in(layer.data, "defaults"), "team"), field_in(layer.data, "workloads")
+        stated = stated if isinstance(stated, Mapping) else {}
+        known = self._workloads if isinstance(self._workloads, dict) else {}
+        only = self._teams_so_far[0] if len(self._teams_so_far) == 1 else None
+        added = {name: team or self._common_team or only for name in stated if name not in known}
+        self.default_teams |= added
+        if not team:
+            return
+        for name, fields in stated.items():
+            other = field_in(known.get(name), "team") or self.default_teams[name]
+            is_clash = other and fold(str(other)) != fold(str(team))
+            if is_clash and fields and not field_in(fields, "team") and len(self.warnings) < _MAX_HINTS:
+                source = Layers(self._layers).locate(Problem(("workloads", name), "")).source
+                owner = f"{other} ({source})" if source else other
+                message = (
+                    f"is already a workload of {owner}, and the two are merged. "
+                    "Give one another name, or state its team here"
+                )
+                self._warn(layer, name, message)
+        if team not in self._teams_so_far:
+            self._teams_so_far.append(team)
+        if not added:
+            self._common_team = team
+            self.default_teams = {name: each or team for name, each in self.default_teams.items()}
 
     def _warn(self, layer: Layer, name: str, message: str | None) -> None:
         if message:
@@ -167,6 +198,22 @@ def _blank_field_problems(fields: Fields) -> Iterator[Problem]:
                 yield Problem((*place, name), "has no value. Give it one, or remove it")
 
 
+def _lifted_budget_problems(earlier: Fields, fields: Fields) -> Iterator[Problem]:
+    """Refuses a blank `teams`, or a blank team, over one that an earlier layer has given a budget."""
+    sections, before = sections_in(fields), sections_in(earlier)
+    holders = [((), earlier, fields), *(((name,), before.get(name), each) for name, each in sections.items())]
+    for place, old, new in holders:
+        teams = field_in(old, "teams")
+        if not (isinstance(teams, Mapping) and isinstance(new, Mapping)):
+            continue
+        stated = new.get(spelling_in(new, "teams"), {})
+        for team, limits in teams.items():
+            is_blank = isinstance(stated, Mapping) and stated.get(spelling_in(stated, str(team)), "") is None
+            if (stated is None or is_blank) and field_in(limits, "max_hourly_cost") is not None:
+                message = f"has no value, which would lift the budget of {team}. Remove it, or state a budget"
+                yield Problem((*place, "teams", *([team] if is_blank else [])), message)
+
+
 def _with_paths(folder: Path, fields: Fields) -> Fields:
     """The fields with relative paths resolved against their file's folder."""
 
@@ -198,6 +245,7 @@ def _removes_nothing(name: str, earlier: frozenset[str]) -> str:
 
 def _may_be_misspelt(name: str, fields: object, earlier: frozenset[str]) -> str | None:
     """A new workload that says only how much of it there is may be meant as an edit of another."""
+    fields = as_stated(fields)
     says_only_amounts = isinstance(fields, Mapping) and fields and {fold(str(k)) for k in fields} <= _AMOUNTS
     if says_only_amounts and (near := _nearest_name(name, earlier)):
         return (

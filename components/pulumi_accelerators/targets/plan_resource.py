@@ -137,7 +137,7 @@ def _rename_hints(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> 
 
     for old, new in likely_renames(needs(before, after), needs(after, before)):
         message = (
-            f"looks like {old} under a new name. If so, give it `renamed_from: {old}`, and nothing moves"
+            f"looks like {old} under a new name. If so, set its renamed_from to {old}, and nothing moves"
         )
         yield Problem(("workloads", new), message)
 

@@ -177,7 +177,7 @@ def _rename_hints(old: TreeInputs, new: TreeInputs) -> Iterator[str]:
     for was, now in likely_renames(leaves(old, new), leaves(new, old)):
         yield (
             f"the queue {now} looks like {was} under a new name. If the workload {was} was renamed, "
-            f"give it `renamed_from: {was}`, and it keeps its queue"
+            f"set its renamed_from to {was}, and it keeps its queue"
         )
 
 
