@@ -1,6 +1,6 @@
 """Every resource type and component, by its token. A target is loaded only when it is asked for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from pulumi_accelerators.provider.errors import CloudError
@@ -14,17 +14,21 @@ if TYPE_CHECKING:
 
 
 def lifecycles(*targets: str) -> Iterator[AnyLifecycle]:
-    """Those of the targets, and then the plan's. A plugin that serves no plan never loads the planner."""
-    for name in targets:
-        yield from registry.module(name, "lifecycles").LIFECYCLES
+    # Imported here, so that a plugin that serves no plan never loads the planner.
     from pulumi_accelerators.targets.plan_resource import PlanLifecycle
 
     yield PlanLifecycle()
+    for name in targets:
+        yield from _of_target(name)
+
+
+def _of_target(name: str) -> Iterable[AnyLifecycle]:
+    return cast(Iterable[AnyLifecycle], registry.module(name, "lifecycles").LIFECYCLES)
 
 
 def lifecycle(token: str) -> AnyLifecycle:
-    owner = [name for name in registry.NAMES if token.startswith(f"accelerators:{name}:")]
-    for kind in lifecycles(*owner):
+    owner = next((name for name in registry.NAMES if token.startswith(f"accelerators:{name}:")), None)
+    for kind in _of_target(owner) if owner else lifecycles():
         if kind.token == token:
             return kind
     raise CloudError(f"this release of pulumi-accelerators has no resource type {token}")
