@@ -4,6 +4,8 @@ from pulumi_accelerators.provider.values import secret
 from tests.support.lifecycle_suite import PLANTED, Case, LifecycleSuite
 from tests.targets.sagemaker.aws import IMAGE, NEW_IMAGE, ROLE
 
+pytestmark = pytest.mark.slow
+
 QUARTERS = ["1g.24gb"] * 4
 MIXED = ["1g.24gb", "1g.24gb", "2g.48gb"]
 SECRET_TAG = {"tags": {"team": secret(PLANTED)}}
