@@ -102,8 +102,9 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
 
     warnings += hold_limits(request, ledger, plan, deployed=bool(deployed.pools))
     warnings += [*hold_budget(request.max_hourly_cost, [plan]), *plan_warnings(request, plan)]
-    hold_team_budgets(stated.team_budgets, [(plan, teams_of(stated.workloads))])
-    warnings += unlisted_teams(stated.team_budgets, teams_of(stated.workloads))
+    teams = teams_of(stated.workloads)
+    hold_team_budgets(stated.team_budgets, [(plan, teams)])
+    warnings += unlisted_teams(stated.team_budgets, teams)
     warnings += overlap_warnings(request, deployed, plan)
     if deployed.pools or request.adopt or plan.hourly_cost is None or bound is None:
         return Outcome(plan, tuple(warnings), None)

@@ -22,7 +22,7 @@ _SIMILAR = 0.7
 def follow_renames(request: Request, previous: Plan | None) -> tuple[Request, Plan | None]:
     """The request with its workloads' former names, and the previous plan with the new names."""
     deployed = previous or Plan()
-    if not (deployed.former_names or any(each.renamed_from for each in request.workloads.values())):
+    if not _has_renames(request, deployed):
         return request, previous
     deployed = renamed(deployed, new_names(request, deployed))
     known, former = _known_names(deployed), dict(deployed.former_names)
@@ -41,7 +41,7 @@ def follow_renames(request: Request, previous: Plan | None) -> tuple[Request, Pl
 
 def new_names(request: Request, deployed: Plan) -> dict[str, str]:
     """By a workload's name in the deployed plan. Going back to a former name needs no `renamed_from`."""
-    if not (deployed.former_names or any(each.renamed_from for each in request.workloads.values())):
+    if not _has_renames(request, deployed):
         return {}
     known, parts = _known_names(deployed), {**deployed.history.parts, **deployed.parts}
     gone = sorted(
@@ -72,6 +72,10 @@ def with_former_names(request: Request, plan: Plan) -> Plan:
     }
     kept = {name: each for name, each in request.former_names.items() if name in known}
     return replace(plan, former_names=dict(sorted((of_parts | kept).items())))
+
+
+def _has_renames(request: Request, deployed: Plan) -> bool:
+    return bool(deployed.former_names) or any(each.renamed_from for each in request.workloads.values())
 
 
 def _known_names(plan: Plan) -> set[str]:

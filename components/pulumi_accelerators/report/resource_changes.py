@@ -99,7 +99,7 @@ class ResourceChanges:
 
 
 def _lifecycle(step: Step) -> "AnyLifecycle":
-    """Lifecycles import Pulumi's SDK, so a preview that only creates does not load them."""
+    """Lifecycles are slow to import, so a preview that only creates does not load them."""
     known = registry.module(step.target, "lifecycles").LIFECYCLES if step.target in registry.NAMES else ()
     found: AnyLifecycle = {kind.token: kind for kind in known}[step.type]
     return found

@@ -1,7 +1,7 @@
 """An intent: workloads, and a section of arguments for each target that deploys some of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 
 from pulumi_accelerators.intent.args import Args, PurchaseArgs
 from pulumi_accelerators.intent.defaults import Defaults, with_defaults
-from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices
+from pulumi_accelerators.intent.errors import IntentError, Place, Problem, choices, located_by
 from pulumi_accelerators.intent.layers import Layers
 from pulumi_accelerators.intent.merging import Fields, as_stated, field_in, merged, spelling_in
 from pulumi_accelerators.intent.model import Model, fold, parse
@@ -74,13 +74,9 @@ class IntentFile:
     def locate(self, section: TargetSection, problem: Problem) -> Problem:
         return self.layers.locate(section.in_file(problem))
 
-    @contextmanager
-    def locating(self, section: TargetSection) -> Iterator[None]:
+    def locating(self, section: TargetSection) -> AbstractContextManager[None]:
         """Adds the file's place and line to each problem that a section's target or component raises."""
-        try:
-            yield
-        except IntentError as error:
-            raise IntentError(self.locate(section, problem) for problem in error.problems) from None
+        return located_by(lambda problem: self.locate(section, problem))
 
 
 def read_intent(sources: Sources, overrides: Mapping[str, object] | None = None) -> IntentFile:

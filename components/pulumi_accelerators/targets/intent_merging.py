@@ -51,11 +51,16 @@ class MergedIntent:
             self.problems += self._unknown_workloads(keywords.get("workloads")) if layers else ()
             self._add(Layer(keywords, layers[0].folder if layers else Path()), resolves_paths=False)
         self.layers = Layers(self._layers)
-        if (workloads := self._workloads) is not None:
-            self.fields["workloads"] = workloads
-        if removed := self._removed - set(workloads if isinstance(workloads, dict) else ()):
+        if self._workloads is not None:
+            self.fields["workloads"] = self._workloads
+        if removed := self._removed - self._known.keys():
             for name, section in sections_in(self.fields).items():
                 self.fields[spelling_in(self.fields, name)] = _without_workloads(section, removed)
+
+    @property
+    def _known(self) -> Fields:
+        """The workloads of the layers so far."""
+        return self._workloads if isinstance(self._workloads, dict) else {}
 
     def _add(self, layer: Layer, *, resolves_paths: bool = True) -> None:
         stated: Any = layer.data
@@ -70,7 +75,7 @@ class MergedIntent:
         for name, value in (_with_paths(layer.folder, fields) if resolves_paths else fields).items():
             key = spelling_in(self.fields, name)
             if fold(name) == "workloads":
-                self._add_workloads(layer, value, is_first=not self._layers)
+                self._add_workloads(layer, value)
             elif fold(name) in registry.NAMES:
                 section = {} if value is None else value
                 self.fields[key] = merged(self.fields.get(key), section, registry.target(fold(name)).args)
@@ -81,7 +86,7 @@ class MergedIntent:
                 self.fields[key] = both[name]
         self._layers.append(layer)
 
-    def _add_workloads(self, layer: Layer, stated: object, *, is_first: bool) -> None:
+    def _add_workloads(self, layer: Layer, stated: object) -> None:
         if not isinstance(stated, Mapping) or not isinstance(self._workloads, dict | None):
             # What is not a mapping is kept, so that validation refuses it.
             is_refused = not isinstance(self._workloads, dict | None)
@@ -89,6 +94,7 @@ class MergedIntent:
             return
         workloads = self._workloads = self._workloads or {}
         earlier, defaults = frozenset(workloads), field_in(layer.data, "defaults")
+        is_first = not self._layers
         for name, fields in stated.items():
             if name in workloads and fields is None:
                 del workloads[name]
@@ -107,7 +113,7 @@ class MergedIntent:
         """A layer's default team is for the workloads that it adds. If it adds none, it is for the rest."""
         team, stated = field_in(field_in(layer.data, "defaults"), "team"), field_in(layer.data, "workloads")
         stated = stated if isinstance(stated, Mapping) else {}
-        known = self._workloads if isinstance(self._workloads, dict) else {}
+        known = self._known
         only = self._teams_so_far[0] if len(self._teams_so_far) == 1 else None
         added = {name: team or self._common_team or only for name in stated if name not in known}
         self.default_teams |= added
@@ -136,7 +142,7 @@ class MergedIntent:
 
     def _unknown_workloads(self, stated: object) -> Iterator[Problem]:
         """A misspelt name would otherwise become a new workload, and buy a GPU."""
-        known = self._workloads if isinstance(self._workloads, dict) else {}
+        known = self._known
         for name, fields in stated.items() if isinstance(stated, Mapping) else ():
             if name not in known and not isinstance(fields, Workload | None):
                 message = f"is not in the file. To add it, pass a Workload. {choices(name, known)}"
