@@ -63,6 +63,12 @@ class Packing:
         return np.asarray(table[line[rows], columns])
 
     @cached_property
+    def sizes(self) -> Ints:
+        """By item and column: the slots that it takes there, or 0 where it does not fit."""
+        factors = self.factor(self.row[:, None], np.arange(len(self.slots)))
+        return np.asarray(self.fit[self.row] * self.replicas[:, None] * factors)
+
+    @cached_property
     def levels(self) -> tuple[Mask, Ints, Ints]:
         """`fit` with a line for each row and factor, and the row and the factor of each line.
 

@@ -43,6 +43,24 @@ class Relaxation:
     def _network(self) -> tuple[LinearProgram, Ints, Ints]:
         return _network(self._packing)
 
+    @property
+    def worth(self) -> Floats:
+        """By item: the least value of the slots that it takes."""
+        return self.least[self._packing.row] * self._packing.replicas
+
+    def waste(self) -> Floats:
+        """By item and column that it fits: how much more its slots are worth there than they need be."""
+        return self.values * self._packing.sizes - self.worth[:, None]
+
+    def full_machines(self, margin: float = 0) -> Ints:
+        """By offer: the machines that the relaxation fills, with at least `margin` of one more to spare."""
+        if self._divided:
+            program, bought, _ = self._network
+            machines = program.solver().values()[bought]
+        else:
+            machines = self._packing.loads(self._cheapest[self._packing.row]) / self._packing.slots
+        return np.floor(machines - margin + _WHOLE).clip(0).astype(np.int64)
+
     def machines(self, seed: int) -> Ints:
         """By offer: whole machines that the relaxation keeps busy. They may not hold everything.
 
@@ -50,7 +68,7 @@ class Relaxation:
         is nearest to a whole machine, and other seeds choose at random.
         """
         if not (self._divided or seed):
-            return self._packing.loads(self._cheapest[self._packing.row]) // self._packing.slots
+            return self.full_machines()
         program, bought, _ = self._network
         solver, draw = program.solver(), random.Random(seed)
         while True:

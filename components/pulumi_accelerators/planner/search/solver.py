@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints
+from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints, Mask
 
 # Branch and bound starts from a good solution, so strong branching and the heuristics that look for a first
 # solution cost more time than they save.
@@ -15,6 +15,8 @@ _FAST_MIP_OPTIONS = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_root_reduced_cost": False,
 }
+# The last solution stays feasible when variables are added, and its prices stay so when bounds change.
+_PRIMAL_SIMPLEX, _DUAL_SIMPLEX = 4, 1
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class LinearProgram:
 class Solver:
     def __init__(self, highs: Any, model: Any, term_groups: int) -> None:
         self._highs, self.term_groups = highs, term_groups
-        self._set(output_flag=False, threads=1)
+        _set(self._highs, output_flag=False, threads=1)
         self._highs.passModel(model)
 
     def add(self, minimums: Floats, costs: Floats, most: Floats, terms: list[tuple[Any, ...]]) -> None:
@@ -123,14 +125,68 @@ class Solver:
         The limit is in nodes and never in seconds, so that every machine finds the same solution. `explore`
         turns on the heuristics that look for better solutions. Without it the effort goes into the bound.
         """
-        self._set(mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=EPSILON, **_FAST_MIP_OPTIONS)
-        self._set(mip_heuristic_run_rins=explore, mip_heuristic_run_rens=explore)
+        _set(self._highs, mip_max_nodes=nodes, mip_rel_gap=gap, mip_abs_gap=EPSILON, **_FAST_MIP_OPTIONS)
+        _set(self._highs, mip_heuristic_run_rins=explore, mip_heuristic_run_rens=explore)
         self._highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
         values = np.rint(self.values())
         return Solution(
             values if self._highs.getSolution().value_valid else start, self._highs.getInfo().mip_dual_bound
         )
 
-    def _set(self, **options: float) -> None:
-        for name, value in options.items():
-            self._highs.setOptionValue(name, value)
+
+class GrowingProgram:
+    """A linear program with a fixed number of constraints, whose variables are added between solves."""
+
+    def __init__(self, constraints: int) -> None:
+        import highspy
+
+        self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        # Each solve starts from the last, so presolving and scaling would cost more than they save.
+        _set(self._highs, output_flag=False, threads=1, presolve="off", simplex_scale_strategy=0)
+        nothing, self._open = np.empty(0, dtype=np.int32), np.empty(0, dtype=bool)
+        zeros = np.zeros(constraints)
+        self._highs.addRows(constraints, zeros, zeros, 0, nothing, nothing, np.empty(0))
+
+    def add(self, costs: Floats, terms: Floats) -> None:
+        """`terms` is by new variable and constraint."""
+        size, (variables, constraints) = len(costs), np.nonzero(terms)
+        starts, factors = np.searchsorted(variables, np.arange(size)), terms[variables, constraints]
+        self._highs.addCols(
+            size, costs, np.zeros(size), np.full(size, np.inf), len(factors), starts, constraints, factors
+        )
+        self._open = np.append(self._open, np.ones(size, dtype=bool))
+        self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
+
+    def restrict(self, least: Floats, most: Floats, is_open: Mask) -> None:
+        """Sets the range of each constraint, and holds at 0 the variables that are not open."""
+        self._highs.changeRowsBounds(len(least), np.arange(len(least)), least, most)
+        changed, self._open = np.flatnonzero(is_open != self._open), is_open
+        self._highs.changeColsBounds(
+            len(changed), changed, np.zeros(len(changed)), np.where(is_open[changed], np.inf, 0)
+        )
+        self._highs.setOptionValue("simplex_strategy", _DUAL_SIMPLEX)
+
+    def solve(self) -> tuple[Floats, float]:
+        """Returns each constraint's dual value, and the cost."""
+        self._highs.run()
+        return np.array(self._highs.getSolution().row_dual), float(self._highs.getObjectiveValue())
+
+    def values(self) -> Floats:
+        """Each variable's value in the last solution."""
+        return np.array(self._highs.getSolution().col_value)
+
+    def reduced_costs(self) -> Floats:
+        return np.array(self._highs.getSolution().col_dual)
+
+    def remove(self, variables: Ints) -> None:
+        self._highs.deleteCols(len(variables), variables)
+        self._open = np.delete(self._open, variables)
+
+    def set_costs(self, costs: Floats) -> None:
+        """Of the first variables."""
+        self._highs.changeColsCost(len(costs), np.arange(len(costs)), costs)
+
+
+def _set(highs: Any, **options: float | str) -> None:
+    for name, value in options.items():
+        highs.setOptionValue(name, value)
