@@ -51,6 +51,11 @@ class Block:
     def has_limits(self) -> bool:
         return bool((self.fits.rows.any(axis=0) & self.limited).any())
 
+    def of(self, names: list[str]) -> "Block":
+        """A block for only these workloads, with no pools. This one must have none that are deployed."""
+        rows = sorted({self.fits.row[name] for name in names})
+        return replace(self, names=names, pools={}, fits=self.fits.of(names), ranks=self.ranks[rows])
+
     def unpriced(self) -> set[str]:
         """The machines that fit a workload and have no price."""
         columns = np.flatnonzero(self.fits.rows.any(axis=0) & ~self.table.priced)

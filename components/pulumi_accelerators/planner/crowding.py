@@ -44,7 +44,7 @@ def _best_cut(names: Sequence[str], block: Block) -> int:
         [np.broadcast_to(table.replicas(fits.demands[name]), table.count.shape)[columns] for name in names],
         axis=0,
     )
-    price, machines = table.prices(unknown=1.0)[columns], replicas / table.count[columns]
+    price, machines = table.prices[columns], replicas / table.count[columns]
     idle_cost = np.round((np.ceil(machines) * price).min(axis=1) - (machines * price).min(axis=1), 6)
     # Of equal cuts the last is taken, which makes the fewest pools.
     return len(names) - int(np.argmin(idle_cost[len(names) // 2 :][::-1]))

@@ -52,7 +52,7 @@ def weigh(request: Request, plan: Plan) -> Iterator[Weighed]:
 
 def _weigh(request: Request, plan: Plan, names: Sequence[str]) -> Iterator[Weighed]:
     table = SlotTable(on_sale(request, names), request.catalog)
-    price = table.prices(unknown=np.inf)
+    price = np.where(table.priced, table.prices, np.inf)
     machine = np.unique([offer.shape.name for offer, _ in table.slots], return_inverse=True)[1]
     ledger = Ledger(request.limits)
     free_in_plan = ledger.free(at_ceiling(plan))

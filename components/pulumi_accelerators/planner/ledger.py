@@ -1,5 +1,6 @@
 """Counts pools against quota and reservations, and says which limit to raise when they do not fit."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pulumi_accelerators.intent.errors import Problem, refuse
@@ -57,6 +58,20 @@ class Ledger:
     def take(self, offer: Offer, machines: int, free: list[int]) -> None:
         for index, amount in self.charges(offer).items():
             free[index] -= amount * machines
+
+    def take_all(self, pools: Machines, free: list[int]) -> bool:
+        """Takes the room for all of the pools, or for none if they do not all fit."""
+        needed = Counter[int]()
+        for offer, machines in pools:
+            needed.update({index: amount * machines for index, amount in self.charges(offer).items()})
+        if any(amount > free[index] for index, amount in needed.items()):
+            return False
+        for index, amount in needed.items():
+            free[index] -= amount
+        return True
+
+    def has_quota(self, offer: Offer) -> bool:
+        return any(not self.limits[index].is_reservation for index in self.charges(offer))
 
 
 def at_ceiling(plan: Plan) -> Machines:

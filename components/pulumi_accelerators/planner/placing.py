@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.plan.model import total
@@ -10,6 +12,13 @@ from pulumi_accelerators.planner.crowding import divide_crowded
 from pulumi_accelerators.planner.demand import Demand
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.ledger import Ledger, drafted
+from pulumi_accelerators.planner.own_reservations import (
+    alike,
+    by_reservation,
+    in_one_reservation,
+    in_reservation,
+    sole_users,
+)
 from pulumi_accelerators.planner.preferences import break_ties
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.search.solve import solve
@@ -26,11 +35,14 @@ def place(
     Returns a proven lower bound on the cost of the pools that were open, and the machines that fit a workload
     but have no price, which the bound does not cover.
     """
-    demands, found = request.demands, blocks(names, request, drafts, ledger)
+    demands, apart = request.demands, _place_apart(names, request, drafts, ledger, quick)
+    done = {name for each in apart for name in each.block.names}
+    found = blocks([name for name in names if name not in done], request, drafts, ledger)
+    drafts += [draft for each in apart for draft in each.drafts]
     refuse(
         sorted((problem for block in found for problem in block.unplaceable(request)), key=lambda p: p.place)
     )
-    bounds = []
+    bounds = [each.bound for each in apart]
     if limited := [block for block in found if block.has_limits]:
         from pulumi_accelerators.planner.limited_placing import place_under_limits
 
@@ -50,16 +62,52 @@ def place(
             else block.names
         )
         bounds.append(_place_freely(rest, block, demands, quick))
-        for index, draft in block.pools.items():
-            if len(set(draft.workloads.values())) > 1:
-                order_slices(draft, index, block.fits, demands)
-        chosen = break_ties(block, ledger)
-        if most := request.supply.workloads_per_pool:
-            chosen = divide_crowded(chosen, most, block, ledger)
-        drafts += [
-            part for each in chosen for part in _within_pool_size(each, block.fits, demands) if not part.id
-        ]
-    return total(bounds), frozenset(name for block in found for name in block.unpriced())
+        drafts += _new_pools(block, request, ledger)
+    every_block = [*found, *(each.block for each in apart)]
+    return total(bounds), frozenset(name for block in every_block for name in block.unpriced())
+
+
+class _Apart(NamedTuple):
+    block: Block
+    drafts: list[Draft]
+    bound: float | None
+
+
+def _place_apart(
+    names: Sequence[str], request: Request, drafts: Sequence[Draft], ledger: Ledger, quick: bool
+) -> list[_Apart]:
+    """Places the workloads of each reservation by themselves, where that reservation can hold them all."""
+    found, unlimited = [], Ledger(())
+    free = ledger.free(drafted(drafts, request.demands))
+    for group in alike(request, sole_users(request, names, drafts)):
+        as_one = in_one_reservation(request, group)
+        (shared,) = blocks(group, as_one, (), unlimited)
+        for reservation, members in by_reservation(request, group).items():
+            block = shared.of(members)
+            if not block.fits.rows.any(axis=1).all():
+                continue
+            bound = _place_freely(members, block, as_one.demands, quick)
+            pools = _new_pools(block, as_one, unlimited)
+            if all(draft.offer.terms.reservation for draft in pools):
+                pools = [replace(draft, offer=in_reservation(draft.offer, reservation)) for draft in pools]
+                if ledger.take_all(drafted(pools, request.demands), free):
+                    found.append(_Apart(block, pools, bound))
+    if sum(len(each.block.names) for each in found) == len(names):
+        return found
+    # The other workloads may need the same quota more.
+    return [each for each in found if not any(ledger.has_quota(draft.offer) for draft in each.drafts)]
+
+
+def _new_pools(block: Block, request: Request, ledger: Ledger) -> list[Draft]:
+    """Applies the preferences and the limits on a pool's size, which the search does not know."""
+    for index, draft in block.pools.items():
+        if len(set(draft.workloads.values())) > 1:
+            order_slices(draft, index, block.fits, request.demands)
+    chosen = break_ties(block, ledger)
+    if most := request.supply.workloads_per_pool:
+        chosen = divide_crowded(chosen, most, block, ledger)
+    parts = (part for each in chosen for part in _within_pool_size(each, block.fits, request.demands))
+    return [part for part in parts if not part.id]
 
 
 def _place_freely(

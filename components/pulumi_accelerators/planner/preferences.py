@@ -11,8 +11,6 @@ from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.ledger import Ledger
 from pulumi_accelerators.planner.search.packing import Ints
 
-_SHARING = {None: 0, Sharing.TIME_SHARING: 1, Sharing.MPS: 2}
-
 
 class Ranking:
     """Ranks the offers for a set of workloads by cost, and then by what is preferred."""
@@ -20,21 +18,7 @@ class Ranking:
     def __init__(self, block: Block, ledger: Ledger) -> None:
         self.fits, table = block.fits, block.table
         self._block, self._ledger = block, ledger
-        self._price = table.prices(unknown=1.0)
         self._for_sale = table.offer_of >= block.deployed
-        self._tie_breakers = np.array(
-            [
-                (
-                    # The price of one more replica. Among machines with no price, the smallest is preferred.
-                    round(offer.terms.price.usd / slot.count, 9)
-                    if offer.terms.price
-                    else offer.shape.gpu_count,
-                    _SHARING[offer.shape.sharing],
-                    bool(offer.shape.layout),
-                )
-                for offer, slot in table.slots
-            ]
-        )
 
     def is_limited(self, offer: Offer) -> bool:
         return bool(self._ledger.charges(offer))
@@ -51,8 +35,8 @@ class Ranking:
         if not len(columns):
             return -1, np.inf
         machines, at_ceiling = ((-(-load // table.count))[columns] for load in (replicas, ceiling))
-        cost, ceiling_cost = (np.round(count * self._price[columns], 6) for count in (machines, at_ceiling))
-        growth, sharing, partitioned = self._tie_breakers[columns].T
+        cost, ceiling_cost = (np.round(count * table.prices[columns], 6) for count in (machines, at_ceiling))
+        growth, sharing, partitioned = table.tie_breakers[columns].T
         first = np.lexsort((partitioned, sharing, machines, growth, ceiling_cost, cost))[0]
         return int(columns[first]), float(cost[first])
 

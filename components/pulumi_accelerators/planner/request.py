@@ -113,6 +113,11 @@ class Request:
         vars(copy)["market"] = self.market
         return copy
 
+    def with_workloads(self, workloads: Mapping[str, Workload]) -> Self:
+        copy = replace(self, workloads=workloads)
+        vars(copy)["market"] = self.market
+        return copy
+
     def as_stated(self, names: Iterable[str]) -> list[Workload]:
         """The workloads as a market takes them, which knows nothing of models and measurements."""
         found: list[Workload] = []

@@ -43,12 +43,11 @@ def packing_of(
     fixed = np.zeros((len(taken), len(table.slots)), dtype=bool)
     fixed[np.arange(len(taken)), [column for column, _ in taken]] = True
     # A pool over several zones may grow by a machine in each, which the search sees as one larger machine.
-    step = np.array([offer.terms.machine_step for offer in table.offers])
+    first = np.searchsorted(table.offer_of, np.arange(len(table.offers)))
     return Packing(
-        price=np.array([offer.terms.price.usd if offer.terms.price else 1.0 for offer in table.offers])
-        * step,
+        price=(table.prices * table.steps)[first],
         offer=table.offer_of,
-        slots=table.count * step[table.offer_of],
+        slots=table.count * table.steps,
         fit=np.concatenate([fit[rows], fixed]),
         row=np.concatenate([row, len(rows) + np.arange(len(taken))]),
         replicas=np.array([*replicas, *(load for _, load in taken)]),

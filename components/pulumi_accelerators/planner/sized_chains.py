@@ -58,7 +58,7 @@ def _on_earlier_type(block: Block, name: str, rank: int, ledger: Ledger, room: l
     columns = np.flatnonzero(block.fits.fitting(name) & (ranks < rank) & (machines > 0))
     if not (len(columns) and demand.ratings):
         return None
-    price = table.prices(unknown=np.inf)[columns] / speed[columns]
+    price = np.where(table.priced, table.prices, np.inf)[columns] / speed[columns]
     merit = np.where(block.prepaid[columns], -machines[columns] * speed[columns], price)
     column = int(columns[np.lexsort((merit, ranks[columns]))[0]])
     offer, slot = table.slots[column]

@@ -2,15 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.intent.load import Hardware
-from pulumi_accelerators.intent.workload import MAX_REPLICAS
+from pulumi_accelerators.intent.workload import MAX_REPLICAS, Sharing
 from pulumi_accelerators.plan.need import Need
 from pulumi_accelerators.plan.offer import UNLIMITED, Offer
 from pulumi_accelerators.planner.demand import Demand
@@ -18,6 +19,7 @@ from pulumi_accelerators.planner.fit import PINNED_MACHINE, REQUIREMENTS, Requir
 from pulumi_accelerators.planner.search.packing import Floats, Ints, Mask
 
 _TOO_MANY = MAX_REPLICAS + 1
+_SHARING = {None: 0, Sharing.TIME_SHARING: 1, Sharing.MPS: 2}
 
 
 class SlotTable:
@@ -76,9 +78,30 @@ class SlotTable:
             )
         return self._throughputs[key]
 
-    def prices(self, unknown: float) -> Floats:
-        """The price of each column's machine, or `unknown` where it has none."""
-        return np.array([o.terms.price.usd if o.terms.price else unknown for o, _ in self.slots])
+    @cached_property
+    def prices(self) -> Floats:
+        """The price of each column's machine. One without counts as 1, so that the fewest are bought."""
+        return np.array([o.terms.price.usd if o.terms.price else 1.0 for o, _ in self.slots])
+
+    @cached_property
+    def steps(self) -> Ints:
+        """How many machines the pool of each column grows by at a time."""
+        return np.array([offer.terms.machine_step for offer, _ in self.slots], dtype=np.int64)
+
+    @cached_property
+    def tie_breakers(self) -> Floats:
+        """By column: what tells equal costs apart, weightiest first. Less is preferred."""
+        return np.array(
+            [
+                (
+                    # The price of one more replica. Among machines with no price, the smallest is preferred.
+                    round(o.terms.price.usd / slot.count, 9) if o.terms.price else o.shape.gpu_count,
+                    _SHARING[o.shape.sharing],
+                    bool(o.shape.layout),
+                )
+                for o, slot in self.slots
+            ]
+        )
 
     def column(self, offer: int, partition: str | None) -> int:
         first = int(np.searchsorted(self.offer_of, offer))
@@ -150,6 +173,13 @@ class DemandTable:
             self.rows[row] = table.fitting(demand) & (
                 table.most_replicas >= table.replicas(demand, ceiling=True)
             )
+
+    def of(self, names: Sequence[str]) -> Self:
+        """The table for only these workloads."""
+        part, rows = copy(self), sorted({self.row[name] for name in names})
+        position = {row: index for index, row in enumerate(rows)}
+        part.rows, part.row = self.rows[rows], {name: position[self.row[name]] for name in names}
+        return part
 
     def fitting(self, *names: str) -> Mask:
         """The columns that all of these workloads fit."""

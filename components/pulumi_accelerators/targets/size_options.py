@@ -102,7 +102,7 @@ def _quotes(
         # A machine with several kinds of slot is divided by their shares of its GPUs.
         weights = np.array([float(slot.gpu_share or 1) for _, slot in table.slots])
         wholes = np.bincount(table.offer_of, weights * table.count)[table.offer_of]
-        usd = table.prices(unknown=np.inf) * weights / wholes
+        usd = np.where(table.priced, table.prices, np.inf) * weights / wholes
         for name in group:
             demand, found = request.demands[name], dict[Hardware, Quote]()
             assert demand.ratings

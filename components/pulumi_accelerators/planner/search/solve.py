@@ -37,6 +37,8 @@ def solve(packing: Packing, *, quick: bool = False) -> Solution:
 
     `quick` leaves out the steps that can take seconds.
     """
+    if len(packing.row) == 1:
+        return Solution(packing.alone(), packing.cost(packing.alone()))
     fitted = np.flatnonzero(packing.fit.any(axis=0))
     smaller = packing.keeping(fitted)
     useful = undominated(smaller)

@@ -180,9 +180,10 @@ class GkeArgs(LimitArgs):
 
     def _reservation_problems(self) -> Iterator[Problem]:
         project = self.cluster.split("/")[1] if isinstance(self.cluster, str) else None
-        seen: dict[str, ReservationId] = {}
+        by_name: dict[str, dict[str, ReservationId]] = {}
         for key, reservation in self.reservations.items():
             id = ReservationId.of(key, project, reservation.zone or self._only_zone)
+            seen = by_name.setdefault(id.name, {})
             if twin := next((other for other in seen if seen[other].may_overlap(id)), None):
                 message = (
                     f"has the same machines as {twin}, so they would count twice. "

@@ -156,11 +156,12 @@ class GkeMarket(RegionalMarket):
     def _reservations(self) -> Iterator[tuple[str, Reservation]]:
         """Leaves out an entry of the catalog file that is declared under another spelling too."""
         supply, declared = self._supply, dict(super()._reservations())
-        kept: dict[str, ReservationId] = {}
+        kept, by_name = set[str](), defaultdict[str, list[ReservationId]](list)
         for key in sorted(declared, key=lambda key: key not in supply.reservations):
             id = ReservationId.of(key, zone=declared[key].zone or supply.zone)
-            if key in supply.reservations or not any(map(id.may_overlap, kept.values())):
-                kept[key] = id
+            if key in supply.reservations or not any(map(id.may_overlap, by_name[id.name])):
+                kept.add(key)
+                by_name[id.name].append(id)
         return ((key, reservation) for key, reservation in declared.items() if key in kept)
 
     def _reserved_row(self, name: str, reservation: Reservation) -> str:
