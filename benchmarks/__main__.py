@@ -2,12 +2,13 @@
 
 import argparse
 
-from benchmarks import edits, limits, parvagpu, quality, sizing_memory, sizing_speed, speed
+from benchmarks import edits, limits, moves, parvagpu, quality, sizing_memory, sizing_speed, speed
 from benchmarks.table import show
 
 TABLES = {
     "quality": quality,
     "edits": edits,
+    "moves": moves,
     "limits": limits,
     "parvagpu": parvagpu,
     "sizing-memory": sizing_memory,

@@ -17,6 +17,7 @@ from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import Apart, gathered
 from pulumi_accelerators.targets.component import (
     COSTS,
+    IN_STATE,
     Component,
     ComponentGroup,
     child_options,
@@ -44,6 +45,7 @@ class Keywords(TypedDict, total=False):
     catalog: str | None
     max_hourly_cost: float | None
     replan: str | None
+    max_moves: int | None
 
 
 class Fleet(ComponentGroup):
@@ -134,7 +136,7 @@ class Fleet(ComponentGroup):
                 for target, each in self.components.items()
             }
         )
-        self.register_outputs({key: published[key] for key in ("hourly_cost", "team_costs")})
+        self.register_outputs({key: published[key] for key in IN_STATE})
 
     def _plan(self, name: str, intent: IntentFile, opts: pulumi.ResourceOptions) -> dict[str, Component[Any]]:
         components, problems = {}, list[Problem]()

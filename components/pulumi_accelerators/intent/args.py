@@ -9,6 +9,7 @@ from pulumi_accelerators.intent.errors import refuse
 from pulumi_accelerators.intent.model import Model, Text, is_pending, repeated_keys
 from pulumi_accelerators.intent.quantities import Dollars
 from pulumi_accelerators.intent.supply import (
+    Amount,
     Fallbacks,
     Prices,
     Quota,
@@ -47,6 +48,7 @@ class PurchaseArgs(Args):
     )
     teams: Teams | None = Field(None, description="A budget for each team, by the name in its workloads.")
     replan: Text | None = Field(None, description="Any new value lets workloads move, once.")
+    max_moves: Amount | None = Field(None, description="The most workloads that a new value of replan moves.")
 
     @field_validator("prices")
     @classmethod

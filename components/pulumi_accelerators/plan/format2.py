@@ -5,9 +5,10 @@ the fields are explained. Fields that have their defaults are not stored, so a d
 new format.
 """
 
-from typing import Annotated, Any
+import json
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from pulumi_accelerators.catalog import entry
 from pulumi_accelerators.intent.quantities import Share
@@ -26,6 +27,15 @@ class Stored(BaseModel):
 def _as_json(stored: BaseModel) -> dict[str, Any]:
     """Without nulls, because Pulumi drops them."""
     return stored.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+
+
+T = TypeVar("T")
+OneLine = Annotated[
+    T,
+    BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value),
+    PlainSerializer(lambda value: json.dumps(_as_json(value), separators=(",", ":"), sort_keys=True)),
+]
+"""An entry that is stored as JSON text. State indents every line, which would take most of a plan's size."""
 
 
 class Price(Stored):
@@ -167,8 +177,9 @@ class History(Stored):
     options: str = ""
     replan: str | None = None
     last_replan: str | None = None
+    last_full_replan: str | None = None
     snapshots: tuple["Plan", ...] = ()
-    earlier: dict[str, tuple[EarlierPlacement, ...]] = {}
+    earlier: dict[str, tuple[OneLine[EarlierPlacement], ...]] = {}
     retired: dict[str, Pool] = {}
     parts: dict[str, "Part"] = {}
     adopted: tuple[str, ...] = ()
@@ -200,7 +211,7 @@ class Departure(Stored):
 
 
 class RolloutLog(Stored):
-    departures: tuple[Departure, ...] = ()
+    departures: tuple[OneLine[Departure], ...] = ()
     recarved: tuple[str, ...] = ()
     returns: dict[str, int] = {}
 
@@ -260,13 +271,13 @@ class Part(Stored):
 
 class Plan(Stored):
     revision: int = 1
-    pools: dict[str, Pool] = {}
-    placements: dict[str, Placement] = {}
+    pools: dict[str, OneLine[Pool]] = {}
+    placements: dict[str, OneLine[Placement]] = {}
     history: History = History.model_construct()
     rollout: RolloutLog = RolloutLog.model_construct()
     uncounted_cost: float = 0.0
-    limits: tuple[Limit, ...] = ()
-    sizings: dict[str, Sizing] = {}
+    limits: tuple[OneLine[Limit], ...] = ()
+    sizings: dict[str, OneLine[Sizing]] = {}
     models: dict[str, dict[str, Any]] = {}
     parts: dict[str, Part] = {}
     former_names: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = {}

@@ -133,6 +133,8 @@ class History:
     """The value of `replan` in the request."""
     last_replan: str | None = None
     """The last `replan` that was not null, so that restoring it does not replan again."""
+    last_full_replan: str | None = None
+    """Set while `last_replan` is one under `max_moves`: the last with no limit, or "" if there was none."""
     snapshots: tuple["Plan", ...] = ()
     """Whole plans from before an edit of `replan` or of the options, newest first."""
     earlier: Mapping[str, tuple[EarlierPlacement, ...]] = field(default_factory=dict)
@@ -149,6 +151,11 @@ class History:
     max_fallbacks: int = 0
     builds: Mapping[str, str] = field(default_factory=dict)
     """`Supply.builds`, where a limit or a budget makes it matter that a pool is replaced."""
+
+    @property
+    def replan_of_fallbacks(self) -> str | None:
+        """A new value takes pools back from their fallbacks. That could move more than `max_moves` allows."""
+        return self.last_replan if self.last_full_replan is None else self.last_full_replan or None
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ def recorded(
         options=request.options_digest,
         replan=request.replan,
         last_replan=previous.history.last_replan if request.replan is None else request.replan,
+        last_full_replan=_last_full_replan(request, previous),
         snapshots=snapshots,
         earlier=earlier,
         retired={
@@ -88,6 +89,12 @@ def recorded(
         max_fallbacks=request.supply.max_fallbacks,
         builds=request.supply.builds,
     )
+
+
+def _last_full_replan(request: Request, previous: Plan) -> str | None:
+    if not wants_replan(request, previous):
+        return previous.history.last_full_replan
+    return None if request.max_moves is None else previous.history.replan_of_fallbacks or ""
 
 
 def _former_parts(previous: Plan, plan: Plan, remembered: Set[str]) -> dict[str, Part]:

@@ -16,7 +16,7 @@ from pulumi_accelerators.planner.search.limited.solve import solve_limited
 from pulumi_accelerators.planner.search.limited.spreading import chain
 from pulumi_accelerators.planner.search_problem import packing_of
 
-_PREPAID = 1e-3
+PREPAID = 1e-3
 """A reserved machine is paid for anyway. The search sees this part of its price, so as to waste none."""
 _RESERVATION_EXCESS = 1e3
 """A quota is easier to raise than a reservation, so it is the one to blame where either would do."""
@@ -174,7 +174,7 @@ class Supplies:
             for each in (idle, True)
         )
         prepaid = np.bincount(table.offer_of, block.prepaid) > 0
-        price = guarantee.price * np.where(prepaid, _PREPAID, 1)
+        price = guarantee.price * np.where(prepaid, PREPAID, 1)
         rank = np.zeros((len(ceiling.fit), len(self._capacity)), dtype=np.int64)
         spreads = np.zeros(len(ceiling.fit), dtype=bool)
         for name, row in zip(names, ceiling.row.tolist(), strict=False):

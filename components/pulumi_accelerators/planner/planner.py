@@ -1,17 +1,17 @@
 """Makes a plan from a request and the plan that is deployed."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 from pulumi_accelerators.intent.errors import IntentError, Problem
 from pulumi_accelerators.plan.format1 import with_current_digests
 from pulumi_accelerators.plan.limit import reservation_name
 from pulumi_accelerators.plan.model import History, Plan, Pool, total
-from pulumi_accelerators.plan.offer import UNLIMITED
 from pulumi_accelerators.planner import history
 from pulumi_accelerators.planner.assembly import assemble
 from pulumi_accelerators.planner.budget import hold_budget
 from pulumi_accelerators.planner.chains import resize_chains
-from pulumi_accelerators.planner.completion import complete
+from pulumi_accelerators.planner.completion import Completion, complete
 from pulumi_accelerators.planner.costs import teams_of
 from pulumi_accelerators.planner.draft import Draft
 from pulumi_accelerators.planner.existing import ExistingPools
@@ -20,6 +20,7 @@ from pulumi_accelerators.planner.market import NoMarket
 from pulumi_accelerators.planner.objective import objective
 from pulumi_accelerators.planner.overlap import overlap_warnings
 from pulumi_accelerators.planner.renames import follow_renames, with_former_names
+from pulumi_accelerators.planner.replanning import Saving, limit_warnings, replanned, replanned_within
 from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.sized import resumed, settled
 from pulumi_accelerators.planner.team_budgets import hold_team_budgets, unlisted_teams
@@ -38,6 +39,8 @@ class Outcome:
     """No plan costs less. None unless the plan is fresh, and has a cost."""
     unpriced: frozenset[str] = frozenset()
     """The machines that would fit, and that `lower_bound` leaves out because they have no price."""
+    saving: Saving | None = None
+    """Set if this is a `replan` under `max_moves`, and a fresh plan is cheaper than the last one."""
 
 
 def make_plan(request: Request, previous: Plan | None = None) -> Outcome:
@@ -84,16 +87,20 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
     resize_chains(request, drafts, base, ledger)
     best = complete(request, drafts, ledger)
     bound = best.bound
+    saving = None
     if replanning:
-        adopted = existing.drafts(only_newly_adopted=True)
+        running, adopted = best, existing.drafts(only_newly_adopted=True)
         fresh = complete(settled(stated, adopted), adopted, Ledger(request.limits))
-        most_workloads = request.supply.workloads_per_pool or UNLIMITED
-        overflows = any(
-            draft.overflows(best.request.demands) or len(draft.workloads) > most_workloads
-            for draft in best.drafts
-        )
-        replanning = overflows or fresh.objective < best.objective
-        best = fresh if replanning else best
+        if request.max_moves is None or not base.pools:
+            best = replanned(running, fresh)
+        else:
+
+            def as_plan(completion: Completion) -> Plan:
+                return assemble(completion.request, list(map(copy, completion.drafts)), existing, deployed)
+
+            best, saving = replanned_within(request.max_moves, drafts, running, fresh, as_plan)
+            warnings += limit_warnings(saving, base)
+        replanning = best is not running
 
     request = best.request
     plan = assemble(request, best.drafts, existing, deployed)
@@ -107,7 +114,7 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
     warnings += unlisted_teams(stated.team_budgets, teams)
     warnings += overlap_warnings(request, deployed, plan)
     if deployed.pools or request.adopt or plan.hourly_cost is None or bound is None:
-        return Outcome(plan, tuple(warnings), None)
+        return Outcome(plan, tuple(warnings), None, saving=saving)
     return Outcome(plan, tuple(warnings), min(round(bound, 6), plan.hourly_cost), best.unpriced)
 
 
@@ -145,6 +152,14 @@ def fresh_saving(request: Request, plan: Plan) -> float | None:
     ):
         return None
     return saving
+
+
+def limited_saving(request: Request, plan: Plan) -> Saving | None:
+    """What a new value of `replan` would save under `max_moves`."""
+    try:
+        return make_plan(replace(request, replan=f"after {plan.history.last_replan}"), plan).saving
+    except IntentError:
+        return None
 
 
 def quota_cost(request: Request, plan: Plan) -> float:

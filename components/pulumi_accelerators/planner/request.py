@@ -63,6 +63,7 @@ class Request:
     team_budgets: Mapping[str, float | None] = field(default_factory=dict)
     """By team that the intent lists."""
     replan: str | None = None
+    max_moves: int | None = None
     adopt: Mapping[str, Adoption | None] = field(default_factory=dict)
     """By the cloud's id. None for a pool that does not exist, or no longer does."""
     retain_departed: bool = False

@@ -38,6 +38,8 @@ COSTS = {
     "workload_costs": "By workload: its part of hourly_cost, with its part of the idle slots.",
     "team_costs": "The same by team. Empty if no workload has a team.",
 }
+IN_STATE = ("hourly_cost", "team_costs")
+"""The outputs that state keeps. The others follow from the plan, and would take more room than it does."""
 
 
 @dataclass(frozen=True)
@@ -265,7 +267,8 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
             values = {**shared, **growth.outputs}
         published = {key: gathered(values[key]) if values else sdk.unknown() for key in self.outputs}
         self.__dict__.update(published)
-        self.register_outputs((published if values else {}) | dict(self.remembered))
+        totals = {key: published[key] for key in IN_STATE if values and key in published}
+        self.register_outputs(totals | dict(self.remembered))
 
 
 class PurchasingComponent(Component[A]):

@@ -66,6 +66,13 @@ class SharedBudget(Properties):
     usd: float = Field(description="USD an hour.")
 
 
+class LimitedSaving(Properties):
+    """What replan would save under max_moves."""
+
+    moves: int = Field(description="How many workloads would move.")
+    usd: FiniteFloat = Field(description="USD an hour.")
+
+
 class SentRequest(Properties):
     """A request to the planner, as the program sends it to the plugin. None of it is secret."""
 
@@ -83,6 +90,7 @@ class SentRequest(Properties):
     teams: dict[str, dict[str, float]] | None = Field(None, description="Each team, with its budget.")
     renamed_from: dict[str, str] | None = Field(None, description="By workload: its earlier name.")
     replan: str | None = Field(None, description="Any new value lets workloads move, once.")
+    max_moves: int | None = Field(None, description="The most workloads that replan moves.")
     adopt: dict[str, dict[str, Any]] = Field({}, description="Running pools by id. Empty if one is gone.")
     retain_departed: bool = Field(False, description="An allocation keeps running after its workload moves.")
     shared_budget: SharedBudget | None = Field(None, description="The budget of the component's fleet.")
@@ -107,6 +115,7 @@ class SentRequest(Properties):
             renamed_from={name: w.renamed_from for name, w in request.workloads.items() if w.renamed_from}
             or None,
             replan=request.replan,
+            max_moves=request.max_moves,
             adopt={id: _dump_adoption(found) if found else {} for id, found in request.adopt.items()},
             retain_departed=request.retain_departed,
             shared_budget=shared_budget,
@@ -127,6 +136,7 @@ class SentRequest(Properties):
             max_hourly_cost=self.max_hourly_cost,
             team_budgets={team: each.get("max_hourly_cost") for team, each in (self.teams or {}).items()},
             replan=self.replan,
+            max_moves=self.max_moves,
             adopt={id: self._adoption(found) if found else None for id, found in self.adopt.items()},
             retain_departed=self.retain_departed,
         )
@@ -165,6 +175,7 @@ class PlanInputs(SentRequest):
         None, description="Computed: tells this component from others, through renames."
     )
     saving: FiniteFloat | None = Field(None, description="Computed: USD an hour that replan would save.")
+    limited_saving: LimitedSaving | None = Field(None, description="Computed: the same under max_moves.")
     saving_basis: str | None = Field(None, description="Computed: a digest of what the saving rests on.")
     seen_runtimes: dict[str, list[dict[str, Any]]] | None = Field(
         None, description="Computed: the runtime that each workload was given for its latest images."

@@ -19,8 +19,10 @@ from pulumi_accelerators.plan.model import Plan, total
 from pulumi_accelerators.plan.renaming import rekeyed
 from pulumi_accelerators.plan.storage import dump_plan
 from pulumi_accelerators.planner.overlap import over_budget, peak_cost
-from pulumi_accelerators.planner.planner import fresh_saving
+from pulumi_accelerators.planner.planner import fresh_saving, limited_saving
 from pulumi_accelerators.planner.renames import follow_renames, likely_renames, new_names
+from pulumi_accelerators.planner.replanning import Saving
+from pulumi_accelerators.planner.request import Request
 from pulumi_accelerators.planner.runtime_history import plan_with_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
@@ -28,7 +30,7 @@ from pulumi_accelerators.provider.lifecycle import Nothing, Record
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.plan_diff import PlanDiff
 from pulumi_accelerators.targets.models import with_hub_models
-from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest
+from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, LimitedSaving, PlanInputs, SentRequest
 
 _NOT_NEEDS = ("replicas", "max_replicas", "load", "max_load", "team")
 
@@ -79,9 +81,9 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
             :16
         ]
         if old and old.saving_basis == basis:
-            saving = old.saving
+            saving, limited = old.saving, old.limited_saving
         else:
-            saving = fresh_saving(request, outcome.plan) if previous and new.buys else None
+            saving, limited = _savings(request, outcome.plan) if previous and new.buys else (None, None)
 
         hints = _rename_hints(rekeyed(old.workloads, names), new.workloads) if old else ()
         for warning in (*outcome.warnings, *hints):
@@ -89,10 +91,8 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         if new.shared_budget:
             for warning in call.shared(_FleetCosts).add(new, previous or Plan(), outcome.plan):
                 call.warn(str(warning))
-        if saving:
-            call.warn(
-                f"a fresh plan would save ${saving:,.2f} an hour. Set replan to a new value to move workloads"
-            )
+        if saving and not outcome.saving:
+            call.warn(_savings_hint(saving, limited))
         computed = {
             "plan": plan,
             "pools": _in_words(outcome.plan),
@@ -100,6 +100,7 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
             # The URN alone will not do: a component that was renamed keeps the owner of its former URN.
             "owner": (old and old.owner) or mark_of(call.urn + call.seed.hex())[:10],
             "saving": saving,
+            "limited_saving": limited,
             "saving_basis": basis,
             "seen_runtimes": to_jsonable_python(seen, exclude_none=True) or None,
         }
@@ -109,14 +110,16 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
         # Hide the savings hint from the diff, and an adopted pool's live size, which we may have changed.
-        real = [
-            change for change in changes if change.path[0] not in ("saving", "savingBasis", "sharedBudget")
-        ]
+        hidden = ("saving", "limitedSaving", "savingBasis", "sharedBudget")
+        real = [change for change in changes if change.path[0] not in hidden]
         # An image or an earlier name counts only if it changes the plan.
         real = [c for c in real if c.path[0] not in ("runtimes", "seenRuntimes", "renamedFrom")]
         real = [c for c in real if c.path[0] != "adopt" or c.path[2:3] in ((), ("workloads",))]
         if _only_upgraded(old, new):
             real = [change for change in real if change.path[0] not in ("plan", "supply")]
+        if real and all(c.path[0] == "plan" for c in real) and old.plan and new.plan:
+            # A format may have several spellings of one plan.
+            real = [] if old.loaded_plan() == new.loaded_plan() else real
         # Show the `pools` summary in place of the whole plan.
         summary = [change for change in real if change.path[0] != "plan"]
         return summary or real
@@ -125,6 +128,21 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         self, old: PlanInputs, new: PlanInputs | None, changes: Sequence[PropertyChange]
     ) -> Sequence[Change]:
         return PlanDiff.of(old.state(), new.state()).changes() if old.plan and new and new.plan else ()
+
+
+def _savings(request: Request, plan: Plan) -> tuple[float | None, LimitedSaving | None]:
+    saving = fresh_saving(request, plan)
+    if saving and request.max_moves is not None and (limited := limited_saving(request, plan)):
+        return limited.possible, LimitedSaving(moves=limited.moves, usd=limited.usd)
+    return saving, None
+
+
+def _savings_hint(saving: float, limited: LimitedSaving | None) -> str:
+    if limited is None:
+        advice = "Set replan to a new value to move workloads, and max_moves to move only a few"
+        return f"a fresh plan would save ${saving:,.2f} an hour. {advice}"
+    advice = "Set replan to a new value to do so" if limited.moves else "Raise max_moves"
+    return f"{Saving(limited.moves, limited.usd, saving)}. {advice}"
 
 
 def _rename_hints(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> Iterator[Problem]:

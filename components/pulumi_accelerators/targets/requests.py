@@ -38,6 +38,7 @@ def build_request(purchasing: Purchasing, args: PurchaseArgs, workloads: Mapping
         max_hourly_cost=args.max_hourly_cost,
         team_budgets=args.team_budgets,
         replan=args.replan,
+        max_moves=args.max_moves,
         retain_departed=args.retains_departed,
         models=local_models(workloads),
     )

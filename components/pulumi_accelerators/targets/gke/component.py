@@ -123,6 +123,7 @@ class GkeNodePools(PurchasingComponent[GkeArgs]):
         max_hourly_cost: float | None = None,
         teams: TeamsInput | None = None,
         replan: str | None = None,
+        max_moves: int | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in GkeArgs.model_fields}
         super().__init__(name, opts, workloads=workloads, **arguments)

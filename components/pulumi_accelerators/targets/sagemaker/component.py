@@ -120,6 +120,7 @@ class SageMakerEndpoints(PurchasingComponent[SageMakerArgs]):
         max_hourly_cost: float | None = None,
         teams: TeamsInput | None = None,
         replan: str | None = None,
+        max_moves: int | None = None,
     ) -> None:
         arguments = {key: value for key, value in locals().items() if key in SageMakerArgs.model_fields}
         super().__init__(name, opts, workloads=workloads, **arguments)
@@ -235,7 +236,7 @@ class SageMakerEndpoints(PurchasingComponent[SageMakerArgs]):
                     each.model_copy(update={"partitions": rekeyed(each.partitions, first_names)}).plain()
                     for each in choices
                 ],
-                "replan": planned.plan.history.last_replan or "",
+                "replan": planned.plan.history.replan_of_fallbacks or "",
             }
         # A superseded endpoint may be on a fallback, which the plan no longer has.
         options = self.child(

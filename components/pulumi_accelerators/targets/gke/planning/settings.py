@@ -128,7 +128,7 @@ def pool_arguments(args: GkeArgs, plan: Plan, owner: str | None = None) -> dict[
             found[id]["labels"] = found[id]["labels"] | stable[id]
         if pool.fallbacks:
             held = {**pool.retained, **residents}
-            found[id] |= _fallback_arguments(own, pool, held) | {"replan": plan.history.last_replan}
+            found[id] |= _fallback_arguments(own, pool, held) | {"replan": plan.history.replan_of_fallbacks}
     return found
 
 
