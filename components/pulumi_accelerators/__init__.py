@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from pulumi_accelerators.garbage import collection_paused
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -62,7 +64,8 @@ else:
     def __getattr__(name):
         for home, names in _HOMES.items():
             if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+                with collection_paused():
+                    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():

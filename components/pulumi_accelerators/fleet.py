@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 
 import pulumi
 
+from pulumi_accelerators.garbage import collection_paused
 from pulumi_accelerators.intent.errors import IntentError, Problem, choices, refuse
 from pulumi_accelerators.intent.supply import PricesInput
 from pulumi_accelerators.intent.teams import TeamsInput
@@ -94,7 +95,7 @@ class Fleet(ComponentGroup):
         **keywords: Unpack[Keywords],
     ) -> None:
         """`intent` is a mapping with the keys of an intent file, a path, or a list of those."""
-        with without_traceback(name):
+        with collection_paused(), without_traceback(name):
             refuse(
                 Problem((key,), f"unknown field. {choices(key, Keywords.__annotations__)}")
                 for key in keywords

@@ -12,20 +12,33 @@ from typing import TYPE_CHECKING
 from pulumi_accelerators import __version__
 
 if TYPE_CHECKING:
+    from pulumi_accelerators.provider.operations import AnyLifecycle
     from pulumi_accelerators.provider.protocol import provider_pb2
     from pulumi_accelerators.provider.values import PropertyMap
 
 
-def schema() -> "PropertyMap":
-    from pulumi_accelerators.package_schema import package_schema
+class Package:
+    def lifecycle(self, token: str) -> "AnyLifecycle":
+        from pulumi_accelerators.targets.lifecycles import lifecycle
 
-    return package_schema()
+        return lifecycle(token)
 
+    def load(self, target: str) -> None:
+        from pulumi_accelerators.targets.lifecycles import of_target
 
-def _construct(request: "provider_pb2.ConstructRequest", engine: str) -> "provider_pb2.ConstructResponse":
-    from pulumi_accelerators.remote_components import answer
+        of_target(target)
 
-    return answer(request, engine)
+    def schema(self) -> "PropertyMap":
+        from pulumi_accelerators.package_schema import package_schema
+
+        return package_schema()
+
+    def construct(
+        self, request: "provider_pb2.ConstructRequest", engine: str
+    ) -> "provider_pb2.ConstructResponse":
+        from pulumi_accelerators.remote_components import answer
+
+        return answer(request, engine)
 
 
 def main() -> None:
@@ -40,7 +53,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from pulumi_accelerators.provider.servicer import Servicer, serve
-    from pulumi_accelerators.targets.lifecycles import lifecycle
 
     # The engine passes its logging flags first and its own address last.
-    serve(Servicer(sys.argv[-1], __version__, lifecycle, schema, _construct))
+    serve(Servicer(sys.argv[-1], __version__, Package()))

@@ -14,7 +14,8 @@ import pulumi
 from pulumi.runtime import MockCallArgs, MockResourceArgs
 
 from pulumi_accelerators.provider import sdk
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.provider.properties import fields_of
 from pulumi_accelerators.provider.values import PropertyMap, reveal
 from pulumi_accelerators.targets.lifecycles import lifecycle

@@ -1,6 +1,7 @@
 """One run of the engine, as far as its calls of `Check` go."""
 
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.targets.lifecycles import lifecycle
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox import ANY, Failure, Sandbox
 from pulumi_accelerators.sandbox.gke import Gke
 from tests.faults.test_matrix import MOST_RUNS, PASSING, Strikes

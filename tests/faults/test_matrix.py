@@ -6,7 +6,7 @@ once in each stretch between two writes, and the operation is run again for as l
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox import ANY, Failure
 from pulumi_accelerators.targets.lifecycles import lifecycle, lifecycles
 from tests.faults import subjects

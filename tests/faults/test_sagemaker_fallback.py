@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox import ANY, Failure
 from pulumi_accelerators.sandbox.sagemaker import NEW_ROLE, Supply
 from tests.faults import test_matrix as matrix

@@ -6,9 +6,14 @@ from typing import Annotated
 import pytest
 from pydantic import Field
 
-from pulumi_accelerators.provider.errors import BrokenError, CloudError, TransientError, UnclearError
+from pulumi_accelerators.provider.errors import (
+    BrokenError,
+    CloudError,
+    FailedError,
+    TransientError,
+    UnclearError,
+)
 from pulumi_accelerators.provider.lifecycle import Lifecycle, Live
-from pulumi_accelerators.provider.operations import FailedError
 from pulumi_accelerators.provider.properties import REPLACES, SECRET, STABLE, Properties
 from pulumi_accelerators.provider.values import UNKNOWN, is_secret, secret
 from tests.support.driver import Driver

@@ -1,6 +1,7 @@
 """Plays the engine for one resource, in process: the plugin's real operations, without the CLI's seconds."""
 
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.provider.values import reveal
 from pulumi_accelerators.targets.lifecycles import lifecycle
 

@@ -17,7 +17,8 @@ from google.protobuf import empty_pb2, json_format, struct_pb2
 from pulumi.runtime.proto import resource_pb2
 
 from pulumi_accelerators.provider import sdk
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.targets.lifecycles import lifecycle
 
 _THREADS = 64

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.provider.values import is_secret, secret
 from pulumi_accelerators.sandbox import Failure
 from tests.support.driver import Driver

@@ -1,5 +1,7 @@
 """The errors of cloud calls. Each cloud client translates its SDK's errors into these."""
 
+from pulumi_accelerators.provider.values import PropertyMap
+
 
 class CloudError(Exception):
     """A failure that a retry will not fix. Users see the message as is, so it names the cause and the fix."""
@@ -23,3 +25,12 @@ class BrokenError(CloudError):
 
 class StoppedError(CloudError):
     """The user pressed Ctrl-C, or the time allowed ran out."""
+
+
+class FailedError(Exception):
+    """An operation failed. The message holds no secret. With `id`, the object exists and has `state`."""
+
+    def __init__(self, message: str, id: str | None = None, state: PropertyMap | None = None) -> None:
+        super().__init__(message)
+        self.id = id
+        self.state = state or {}

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from pulumi_accelerators.provider.call import Call
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.properties import Properties
+from pulumi_accelerators.provider.values import PropertyMap
 from pulumi_accelerators.rollout.change import Change
 
 In = TypeVar("In", bound=Properties)
@@ -56,6 +57,10 @@ class Lifecycle(ABC, Generic[In, Out]):
     def complete(self, call: Call, old: In | None, new: In) -> In:
         """Adds computed inputs once all inputs are known. `old` is None on a create or forced replacement."""
         return new
+
+    def has_repeatable_check(self, news: PropertyMap) -> bool:
+        """Whether a check depends only on the new and the old inputs. They then need a `settled` field."""
+        return False
 
     def review(
         self, call: Call, old: In, new: In, changes: Sequence[PropertyChange]

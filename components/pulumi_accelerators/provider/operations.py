@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from pulumi_accelerators.provider.call import Call, Level, SharedObjects
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.creating import LeftBehindError, obtain
 from pulumi_accelerators.provider.diff import PropertyChange, changes, replaces
-from pulumi_accelerators.provider.errors import BrokenError, CloudError
+from pulumi_accelerators.provider.errors import BrokenError, CloudError, FailedError
 from pulumi_accelerators.provider.keeping import CREATION, Keeper, KeptObjects
 from pulumi_accelerators.provider.lifecycle import Lifecycle
 from pulumi_accelerators.provider.properties import (
@@ -30,7 +30,7 @@ from pulumi_accelerators.provider.replacement import (
     may_undo_replacement,
     note_for_replacement,
 )
-from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, scrub, secret
+from pulumi_accelerators.provider.values import PropertyMap, conceal, has_secret, own_settings, scrub, secret
 
 _TAKEN_BACK = "takenBack"
 """In state: true for an original that a revert has taken back."""
@@ -41,15 +41,6 @@ _CHECK_SECONDS = 30
 _READ_SECONDS = 300
 
 AnyLifecycle = Lifecycle[Any, Any]
-
-
-class FailedError(Exception):
-    """An operation failed. The message holds no secret. With `id`, the object exists and has `state`."""
-
-    def __init__(self, message: str, id: str | None = None, state: PropertyMap | None = None) -> None:
-        super().__init__(message)
-        self.id = id
-        self.state = state or {}
 
 
 def type_of(urn: str) -> str:
@@ -88,6 +79,16 @@ class Operations:
                     checked, inputs=kind.complete(replace(call, seed=seed), old, checked.inputs)
                 )
             return conceal(checked.bag(), news)
+
+    def warnings_if_repeated(self, urn: str, checked: PropertyMap, news: PropertyMap) -> list[str] | None:
+        """What the next check of `news` will warn of. None unless it is sure to give `checked` again."""
+        if not self.find(type_of(urn)).has_repeatable_check(news):
+            return None
+        warnings: list[str] = []
+        quiet = Operations(self.find, lambda _, __, message: warnings.append(message), offline=True)
+        with suppress(FailedError):
+            return warnings if quiet.check(urn, checked, news) == checked else None
+        return None
 
     def diff(self, urn: str, id: str, state: PropertyMap, news: PropertyMap) -> list[PropertyChange]:
         self._in_state.add((urn, id))
@@ -240,8 +241,7 @@ class Operations:
 
 
 def checked_config(bag: PropertyMap) -> Config:
-    engines_own = ("version", "pluginDownloadURL")
-    return validate(Config, {key: value for key, value in bag.items() if key not in engines_own}).inputs
+    return validate(Config, own_settings(bag)).inputs
 
 
 def _outputs_in(kind: AnyLifecycle, state: PropertyMap) -> Properties | None:

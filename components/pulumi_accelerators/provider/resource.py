@@ -1,6 +1,7 @@
 """The resource classes that a Python program constructs, and which the plugin then manages."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pulumi
@@ -120,6 +121,17 @@ class Provider(pulumi.ProviderResource):
             "runpod_api_key": runpod_api_key,
         }
         super().__init__(PACKAGE, resource_name, _properties(Config, settings), opts)
+
+
+def start_plugin(target: str, parent: pulumi.Resource) -> None:
+    """Has the engine start the parent's provider now, so that it loads while the program waits for a plan."""
+
+    async def ping() -> None:
+        # Whatever is wrong with the provider is reported by the first resource that needs it.
+        with suppress(Exception):
+            await pulumi.runtime.invoke_async(PING, {"target": target}, pulumi.InvokeOptions(parent=parent))
+
+    pulumi.Output.all(ping())
 
 
 def look_up(lifecycle: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:

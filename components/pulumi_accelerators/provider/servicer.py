@@ -1,27 +1,34 @@
-"""Pulumi's provider protocol over gRPC. It uses threads, because the clouds' SDKs block."""
+"""Pulumi's provider protocol over gRPC. It uses threads, because the clouds' SDKs block.
+
+The engine starts one plugin at a time and waits for each, so this module imports little. `Operations` and
+Pydantic are loaded by the first call that needs them, and a planner with no change to plan never has one.
+"""
 
 import functools
 import json
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import grpc
 from google.protobuf import empty_pb2, json_format, struct_pb2
 
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.provider.call import Level
-from pulumi_accelerators.provider.diff import PropertyChange, changes
-from pulumi_accelerators.provider.errors import CloudError
-from pulumi_accelerators.provider.keeping import KeptObjects
-from pulumi_accelerators.provider.operations import AnyLifecycle, FailedError, Operations, checked_config
+from pulumi_accelerators.provider.errors import CloudError, FailedError
 from pulumi_accelerators.provider.protocol import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
 from pulumi_accelerators.provider.protocol import provider_pb2 as pb
-from pulumi_accelerators.provider.values import DRY_RUN, PING, PropertyMap, conceal, has_unknown
+from pulumi_accelerators.provider.settled import marked, settled_warnings
+from pulumi_accelerators.provider.values import DRY_RUN, PING, PropertyMap, conceal, has_unknown, own_settings
+
+if TYPE_CHECKING:
+    from pulumi_accelerators.provider.call import Level
+    from pulumi_accelerators.provider.diff import PropertyChange
+    from pulumi_accelerators.provider.operations import AnyLifecycle, Operations
 
 _MESSAGE_BYTES = 400 * 2**20  # This matches the engine's limit on a gRPC message.
 _OPTIONS = [
@@ -42,7 +49,7 @@ def _struct(properties: PropertyMap) -> struct_pb2.Struct:
     return struct
 
 
-def _diff(found: list[PropertyChange]) -> pb.DiffResponse:
+def _diff(found: "list[PropertyChange]") -> pb.DiffResponse:
     return pb.DiffResponse(
         changes=pb.DiffResponse.DIFF_SOME if found else pb.DiffResponse.DIFF_NONE,
         diffs=sorted({change.path[0] for change in found}),
@@ -81,27 +88,46 @@ def _rpc(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any, grpc.Servicer
     return handler
 
 
+class Package(Protocol):
+    """What the plugin serves. Each part is loaded when it is first asked for."""
+
+    def lifecycle(self, token: str) -> "AnyLifecycle": ...
+    def load(self, target: str) -> None: ...
+    def schema(self) -> PropertyMap: ...
+    def construct(self, request: pb.ConstructRequest, engine: str) -> pb.ConstructResponse: ...
+
+
 class Servicer(provider_pb2_grpc.ResourceProviderServicer):
     # ruff: noqa: N802
 
-    def __init__(
-        self,
-        engine: str,
-        version: str,
-        find: Callable[[str], AnyLifecycle],
-        schema: Callable[[], PropertyMap],
-        construct: Callable[[pb.ConstructRequest, str], pb.ConstructResponse],
-    ) -> None:
-        self.address, self.version, self.schema, self.construct = engine, version, schema, construct
+    def __init__(self, engine: str, version: str, package: Package) -> None:
+        self.address, self.version, self.package = engine, version, package
         self.engine = engine_pb2_grpc.EngineStub(
             grpc.insecure_channel(engine, [("grpc.enable_http_proxy", 0)])
         )
-        kept = KeptObjects(run=f"{os.getppid()} {engine}")
-        self.operations = Operations(
-            find, self._log, os.environ.get("ACCELERATORS_SANDBOX") or None, kept=kept
-        )
+        self.cancelled, self._run = threading.Event(), f"{os.getppid()} {engine}"
+        self._operations: Operations | None = None
+        self._loading = threading.Lock()
+        self._settled: dict[str, struct_pb2.Struct] = {}
+        """By URN: the inputs that a check has found unchanged."""
 
-    def _log(self, urn: str, level: Level, message: str) -> None:
+    @property
+    def operations(self) -> "Operations":
+        with self._loading:
+            if self._operations is None:
+                from pulumi_accelerators.provider.keeping import KeptObjects
+                from pulumi_accelerators.provider.operations import Operations
+
+                self._operations = Operations(
+                    self.package.lifecycle,
+                    self._log,
+                    os.environ.get("ACCELERATORS_SANDBOX") or None,
+                    cancelled=self.cancelled,
+                    kept=KeptObjects(run=self._run),
+                )
+            return self._operations
+
+    def _log(self, urn: str, level: "Level", message: str) -> None:
         severity = engine_pb2.WARNING if level == "warning" else engine_pb2.INFO
         # `<{%` starts one of the engine's colour directives, so it is broken up wherever a message contains
         # it.
@@ -117,11 +143,15 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def GetSchema(self, request: pb.GetSchemaRequest) -> pb.GetSchemaResponse:
-        return pb.GetSchemaResponse(schema=json.dumps(self.schema()))
+        return pb.GetSchemaResponse(schema=json.dumps(self.package.schema()))
 
     @_rpc
     def CheckConfig(self, request: pb.CheckRequest) -> pb.CheckResponse:
         news = _property_map(request.news)
+        if not own_settings(news):
+            return pb.CheckResponse(inputs=request.news)
+        from pulumi_accelerators.provider.operations import checked_config
+
         return pb.CheckResponse(inputs=_struct(conceal(news, checked_config(news).bag())))
 
     @_rpc
@@ -129,20 +159,30 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         # A change of provider settings never replaces resources. Each resource's id names its own project or
         # region, and a new key or release must not make anyone give up their GPUs.
         olds, news = _property_map(request.olds), _property_map(request.news)
+        if not (own_settings(olds) or own_settings(news)):
+            return _diff([])
+        from pulumi_accelerators.provider.diff import PropertyChange, changes
+        from pulumi_accelerators.provider.operations import checked_config
+
         unknown = [PropertyChange((key,)) for key in news if has_unknown(news[key])]
         return _diff(changes(checked_config(olds), checked_config(news)) + unknown)
 
     @_rpc
     def Configure(self, request: pb.ConfigureRequest) -> pb.ConfigureResponse:
-        self.operations.configure(_property_map(request.args))
+        if own_settings(settings := _property_map(request.args)):
+            self.operations.configure(settings)
         return pb.ConfigureResponse(acceptSecrets=True, supportsPreview=True, acceptOutputs=True)
 
     @_rpc
     def Check(self, request: pb.CheckRequest) -> pb.CheckResponse:
+        olds, news = _property_map(request.olds), _property_map(request.news)
+        if (warnings := settled_warnings(self.version, news, olds)) is not None:
+            for warning in warnings:
+                self._log(request.urn, "warning", warning)
+            self._settled[request.urn] = request.olds
+            return pb.CheckResponse(inputs=request.olds)
         try:
-            inputs = self.operations.check(
-                request.urn, _property_map(request.olds), _property_map(request.news), request.randomSeed
-            )
+            inputs = self.operations.check(request.urn, olds, news, request.randomSeed)
         except FailedError as error:
             if not isinstance(error.__cause__, IntentError):
                 raise
@@ -151,10 +191,14 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             return pb.CheckResponse(
                 failures=[pb.CheckFailure(reason=line) for line in str(error).splitlines()]
             )
+        if (warnings := self.operations.warnings_if_repeated(request.urn, inputs, news)) is not None:
+            inputs = marked(self.version, news, inputs, warnings)
         return pb.CheckResponse(inputs=_struct(inputs))
 
     @_rpc
     def Diff(self, request: pb.DiffRequest) -> pb.DiffResponse:
+        if self._settled.get(request.urn) == request.news:
+            return _diff([])
         return _diff(
             self.operations.diff(
                 request.urn, request.id, _property_map(request.olds), _property_map(request.news)
@@ -194,6 +238,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         """Serves `LOOK_UP` and `PING`."""
         args, response = _property_map(request.args), pb.InvokeResponse()
         if request.tok == PING:
+            if "target" in args:
+                self.package.load(args["target"])
             getattr(response, "return").update({"running": True})
             return response
         found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})
@@ -202,11 +248,11 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
 
     @_rpc
     def Construct(self, request: pb.ConstructRequest) -> pb.ConstructResponse:
-        return self.construct(request, self.address)
+        return self.package.construct(request, self.address)
 
     @_rpc
     def Cancel(self, request: empty_pb2.Empty) -> empty_pb2.Empty:
-        self.operations.cancelled.set()
+        self.cancelled.set()
         return empty_pb2.Empty()
 
 
@@ -224,6 +270,6 @@ def serve(servicer: Servicer) -> None:
         while os.getppid() == engine:
             time.sleep(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    servicer.operations.cancelled.set()
+    servicer.cancelled.set()
     # Calls in progress get time to respond. Otherwise the ids of objects being created would be lost.
     server.stop(_SHUTDOWN_GRACE_SECONDS).wait()

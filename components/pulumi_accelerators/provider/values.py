@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic.alias_generators import to_camel
-
 PropertyMap = dict[str, Any]
 """A resource's properties as the engine sends and receives them."""
 
 PING = "accelerators:index:ping"
-"""An invoke that only shows that the provider is running."""
+"""An invoke that shows that the provider is running. Given a `target`, it also loads its resource types."""
 DRY_RUN = "dryRun"
 """An output that is true in the plugin's answer to a create or update that it is only asked to preview."""
 
@@ -56,6 +54,9 @@ def has_secret(value: object) -> bool:
 
 def conceal(values: PropertyMap, like: Mapping[str, object]) -> PropertyMap:
     """Returns `values` with a secret marker wherever `like` has one."""
+    # Imported here, because the plugin starts without Pydantic.
+    from pydantic.alias_generators import to_camel
+
     hidden = {key if key in values else to_camel(key): item for key, item in like.items() if has_secret(item)}
     return {key: _conceal(item, hidden[key]) if key in hidden else item for key, item in values.items()}
 
@@ -91,3 +92,8 @@ def scrub(text: str, *property_maps: object) -> str:
         if sum(map(len, words)) >= 4 and all(word in lowered for word in words):
             text = re.sub(_PUNCTUATION.join(words), "[secret]", text, flags=re.IGNORECASE)
     return text
+
+
+def own_settings(bag: PropertyMap) -> PropertyMap:
+    """A provider's inputs, without those that the engine adds."""
+    return {key: value for key, value in bag.items() if key not in ("version", "pluginDownloadURL")}

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic
 import pulumi
 
 from pulumi_accelerators.catalog.catalog import Catalog
+from pulumi_accelerators.garbage import collection_paused
 from pulumi_accelerators.intent.args import PurchaseArgs
 from pulumi_accelerators.intent.errors import IntentError, Problem, refuse
 from pulumi_accelerators.intent.model import parse
@@ -20,7 +21,7 @@ from pulumi_accelerators.planner.request import Adoption, Request
 from pulumi_accelerators.planner.team_budgets import hold_team_budgets
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
-from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready
+from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready, start_plugin
 from pulumi_accelerators.targets.allocations import WorkloadAllocation, sized_allocations
 from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.child_names import ChildNames
@@ -129,9 +130,11 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         parent = self._options.parent
         group = parent.waiting if isinstance(parent, ComponentGroup) else None
         # A group gathers the problems of all its components, and gives each its place in the intent file.
-        with without_traceback(name) if group is None else nullcontext():
+        with collection_paused(), without_traceback(name) if group is None else nullcontext():
             args, checked = self._checked(arguments, workloads)
             super().__init__(self.token, name, None, opts)
+            if checked and not sdk.under_mocks():
+                start_plugin(self.target.name, self)
             names = self._names(checked, in_group=group is not None)
             self.planned = self._plan(args, checked)
             if names and self.planned:

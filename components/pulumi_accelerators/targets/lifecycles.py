@@ -19,16 +19,16 @@ def lifecycles(*targets: str) -> Iterator[AnyLifecycle]:
 
     yield PlanLifecycle()
     for name in targets:
-        yield from _of_target(name)
+        yield from of_target(name)
 
 
-def _of_target(name: str) -> Iterable[AnyLifecycle]:
+def of_target(name: str) -> Iterable[AnyLifecycle]:
     return cast(Iterable[AnyLifecycle], registry.module(name, "lifecycles").LIFECYCLES)
 
 
 def lifecycle(token: str) -> AnyLifecycle:
     owner = next((name for name in registry.NAMES if token.startswith(f"accelerators:{name}:")), None)
-    for kind in _of_target(owner) if owner else lifecycles():
+    for kind in of_target(owner) if owner else lifecycles():
         if kind.token == token:
             return kind
     raise CloudError(f"this release of pulumi-accelerators has no resource type {token}")

@@ -177,6 +177,9 @@ class PlanInputs(SentRequest):
     saving: FiniteFloat | None = Field(None, description="Computed: USD an hour that replan would save.")
     limited_saving: LimitedSaving | None = Field(None, description="Computed: the same under max_moves.")
     saving_basis: str | None = Field(None, description="Computed: a digest of what the saving rests on.")
+    settled: list[str] | None = Field(
+        None, description="Computed: a digest of the inputs, and the warnings for as long as it holds."
+    )
     seen_runtimes: dict[str, list[dict[str, Any]]] | None = Field(
         None, description="Computed: the runtime that each workload was given for its latest images."
     )

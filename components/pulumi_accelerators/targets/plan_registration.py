@@ -6,7 +6,8 @@ import pulumi
 from pydantic.alias_generators import to_camel
 
 from pulumi_accelerators.provider import sdk
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.provider.properties import stored
 from pulumi_accelerators.provider.resource import Provider, Resource, delete_nothing_unless_ready
 from pulumi_accelerators.targets.plan_inputs import PLAN_TYPE, PlanInputs, SentRequest

@@ -27,6 +27,8 @@ from pulumi_accelerators.planner.runtime_history import plan_with_runtimes
 from pulumi_accelerators.provider.call import Call, mark_of
 from pulumi_accelerators.provider.diff import PropertyChange
 from pulumi_accelerators.provider.lifecycle import Nothing, Record
+from pulumi_accelerators.provider.settled import SETTLED
+from pulumi_accelerators.provider.values import PropertyMap, has_unknown
 from pulumi_accelerators.rollout.change import Change
 from pulumi_accelerators.rollout.plan_diff import PlanDiff
 from pulumi_accelerators.targets.models import with_hub_models
@@ -106,11 +108,15 @@ class PlanLifecycle(Record[PlanInputs, Nothing]):
         }
         return new.model_copy(update=computed)
 
+    def has_repeatable_check(self, news: PropertyMap) -> bool:
+        # A fleet's budget is held against the plans of all its components as they are checked.
+        return "sharedBudget" not in news and not has_unknown(news)
+
     def review(
         self, call: Call, old: PlanInputs, new: PlanInputs, changes: Sequence[PropertyChange]
     ) -> Sequence[PropertyChange]:
         # Hide the savings hint from the diff, and an adopted pool's live size, which we may have changed.
-        hidden = ("saving", "limitedSaving", "savingBasis", "sharedBudget")
+        hidden = ("saving", "limitedSaving", "savingBasis", "sharedBudget", SETTLED)
         real = [change for change in changes if change.path[0] not in hidden]
         # An image or an earlier name counts only if it changes the plan.
         real = [c for c in real if c.path[0] not in ("runtimes", "seenRuntimes", "renamedFrom")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.sandbox.gke import OPERATION_FAILS, QUOTA, STOCKOUT, Gke
 from tests.targets.gke.test_node_pool import CLUSTER, L4, shared, writes

@@ -3,8 +3,7 @@
 import pytest
 from google.api_core import exceptions
 
-from pulumi_accelerators.provider.errors import TransientError
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError, TransientError
 from pulumi_accelerators.sandbox.gke import STOCKOUT
 from pulumi_accelerators.targets.gke.cloud.client import _from_reply
 from pulumi_accelerators.targets.gke.cloud.shortage import ShortageError

@@ -7,7 +7,7 @@ from pulumi_accelerators import GkeNodePools, testing
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
 from pulumi_accelerators.intent.errors import IntentError
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.targets.gke.cloud import request_rules
 from pulumi_accelerators.targets.gke.exports.bodies import planned_bodies

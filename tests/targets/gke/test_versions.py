@@ -7,7 +7,7 @@ import pytest
 from pulumi_accelerators import GkeNodePools, testing
 from pulumi_accelerators.catalog.catalog import Catalog
 from pulumi_accelerators.catalog.gke import GkeMachine
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.targets.gke.cloud.cluster_rules import MIG_VERSIONS
 from pulumi_accelerators.targets.gke.exports.terraform import render_terraform
 from tests.support.gke_intents import planned

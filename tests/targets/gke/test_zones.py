@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox.gke import OPERATION_FAILS
 from pulumi_accelerators.targets.gke.cloud.inputs import OWNER_LABEL
 from tests.support.driver import Driver

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox.runpod import NO_CAPACITY, RunPod
 from tests.support.driver import Driver
 from tests.support.runpod import request_violations

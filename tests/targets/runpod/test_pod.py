@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pulumi_accelerators.provider.diff import changes
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.provider.values import UNKNOWN, reveal, secret
 from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.sandbox import Failure

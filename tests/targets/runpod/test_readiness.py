@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox.runpod import (
     CONTAINER_EXITS,
     NO_CONTAINER,

@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.runpod import RunPod, pods
 from pulumi_accelerators.targets.runpod.cloud import replies

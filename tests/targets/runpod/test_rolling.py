@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError, Operations
+from pulumi_accelerators.provider.errors import FailedError
+from pulumi_accelerators.provider.operations import Operations
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.runpod import (
     NO_CAPACITY,

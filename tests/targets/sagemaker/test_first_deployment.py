@@ -5,7 +5,7 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.sandbox.sagemaker import DENIED, NEW_ROLE
 from pulumi_accelerators.targets.sagemaker.cloud.client import blames_the_role

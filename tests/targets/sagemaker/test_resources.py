@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.sandbox import Failure
 from pulumi_accelerators.sandbox.sagemaker import (

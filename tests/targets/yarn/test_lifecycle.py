@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from pulumi_accelerators.provider.errors import CloudError
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import CloudError, FailedError
 from pulumi_accelerators.provider.values import UNKNOWN
 from pulumi_accelerators.rollout.change import Effect
 from pulumi_accelerators.targets.yarn.cloud.client import Client

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from tests.support.yarn import P, base_file, tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import ADMIN, NODE, amounts, capacity, wait_until
 from tests.targets.yarn.proxy import Fault, proxy

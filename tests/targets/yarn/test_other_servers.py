@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from pulumi_accelerators.cli.main import app
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from pulumi_accelerators.targets.yarn.exports.files import emr_configurations
 from tests.support.yarn import P, compiled, refusal, tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import (

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from pulumi_accelerators.provider.call import mark_of
-from pulumi_accelerators.provider.operations import FailedError
+from pulumi_accelerators.provider.errors import FailedError
 from tests.support.programs import program
 from tests.support.yarn import P, base_file, compiled, tree_driver, tree_inputs
 from tests.targets.yarn.hadoop.servers import ADMIN, SEED, amounts, capacity, free_address, wait_until
