@@ -16,6 +16,7 @@ from pulumi_accelerators.planner.costs import Teams, costs_of, teams_of
 from pulumi_accelerators.planner.team_budgets import hold_team_budgets
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import Apart, gathered
+from pulumi_accelerators.provider.resource import start_plugin
 from pulumi_accelerators.targets.component import (
     COSTS,
     IN_STATE,
@@ -101,11 +102,13 @@ class Fleet(ComponentGroup):
                 for key in keywords
                 if key not in Keywords.__annotations__
             )
+            opts = opts or pulumi.ResourceOptions()
+            if not (opts.provider or opts.providers or opts.parent):
+                start_plugin(None)
             if not isinstance(intent, IntentFile):
                 intent = read_intent(
                     intent, {key: each for key, each in keywords.items() if each is not None}
                 )
-            opts = opts or pulumi.ResourceOptions()
             super().__init__(self.token, name, opts)
             for warning in intent.warnings:
                 pulumi.log.warn(str(warning), self)

@@ -7,6 +7,7 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pulumi_accelerators import __version__
@@ -23,10 +24,11 @@ class Package:
 
         return lifecycle(token)
 
-    def load(self, target: str) -> None:
+    def load(self, targets: Sequence[str]) -> None:
         from pulumi_accelerators.targets.lifecycles import of_target
 
-        of_target(target)
+        for target in targets:
+            of_target(target)
 
     def schema(self) -> "PropertyMap":
         from pulumi_accelerators.package_schema import package_schema

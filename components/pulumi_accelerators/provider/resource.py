@@ -8,6 +8,7 @@ import pulumi
 from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 
+from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.config import Config
 from pulumi_accelerators.provider.lifecycle import In, Lifecycle, Live, Out
 from pulumi_accelerators.provider.properties import SECRET, fields_of, keys_with, stored
@@ -123,15 +124,21 @@ class Provider(pulumi.ProviderResource):
         super().__init__(PACKAGE, resource_name, _properties(Config, settings), opts)
 
 
-def start_plugin(target: str, parent: pulumi.Resource) -> None:
-    """Has the engine start the parent's provider now, so that it loads while the program waits for a plan."""
+def start_plugin(parent: pulumi.Resource | None, targets: Sequence[str] = ()) -> None:
+    """Has the engine start the parent's provider now, so that it loads these targets while the program works.
+
+    Otherwise the engine would start it for the first child, after the plan.
+    """
 
     async def ping() -> None:
         # Whatever is wrong with the provider is reported by the first resource that needs it.
         with suppress(Exception):
-            await pulumi.runtime.invoke_async(PING, {"target": target}, pulumi.InvokeOptions(parent=parent))
+            await pulumi.runtime.invoke_async(PING, {"load": targets}, pulumi.InvokeOptions(parent=parent))
 
-    pulumi.Output.all(ping())
+    # With no root resource, it is the plugin that is constructing a component for another language.
+    if pulumi.runtime.get_root_resource() and not sdk.under_mocks():
+        pulumi.Output.all(ping())
+        sdk.send_pending()
 
 
 def look_up(lifecycle: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:

@@ -24,6 +24,11 @@ def wait_for(output: pulumi.Output[T]) -> T | None:
     return _sync_await(output.future())
 
 
+def send_pending() -> None:
+    """Lets the SDK send the requests that it has queued, which otherwise wait until the program does."""
+    _sync_await(asyncio.sleep(0.005))
+
+
 def under_mocks() -> bool:
     return isinstance(settings.get_monitor(), MockMonitor)
 

@@ -10,7 +10,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
@@ -92,7 +92,7 @@ class Package(Protocol):
     """What the plugin serves. Each part is loaded when it is first asked for."""
 
     def lifecycle(self, token: str) -> "AnyLifecycle": ...
-    def load(self, target: str) -> None: ...
+    def load(self, targets: Sequence[str]) -> None: ...
     def schema(self) -> PropertyMap: ...
     def construct(self, request: pb.ConstructRequest, engine: str) -> pb.ConstructResponse: ...
 
@@ -238,8 +238,8 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         """Serves `LOOK_UP` and `PING`."""
         args, response = _property_map(request.args), pb.InvokeResponse()
         if request.tok == PING:
-            if "target" in args:
-                self.package.load(args["target"])
+            if "load" in args:
+                self.package.load(args["load"])
             getattr(response, "return").update({"running": True})
             return response
         found = self.operations.read(f"urn:pulumi:any::any::{args['type']}::{args['id']}", args["id"], {})

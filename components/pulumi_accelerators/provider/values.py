@@ -9,7 +9,7 @@ PropertyMap = dict[str, Any]
 """A resource's properties as the engine sends and receives them."""
 
 PING = "accelerators:index:ping"
-"""An invoke that shows that the provider is running. Given a `target`, it also loads its resource types."""
+"""An invoke that shows that the provider is running. It also loads the targets that `load` lists."""
 DRY_RUN = "dryRun"
 """An output that is true in the plugin's answer to a create or update that it is only asked to preview."""
 

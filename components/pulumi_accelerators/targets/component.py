@@ -133,8 +133,8 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         with collection_paused(), without_traceback(name) if group is None else nullcontext():
             args, checked = self._checked(arguments, workloads)
             super().__init__(self.token, name, None, opts)
-            if checked and not sdk.under_mocks():
-                start_plugin(self.target.name, self)
+            if checked:
+                start_plugin(self, [self.target.name])
             names = self._names(checked, in_group=group is not None)
             self.planned = self._plan(args, checked)
             if names and self.planned:
