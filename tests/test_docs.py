@@ -32,7 +32,8 @@ def is_intent(text):
 
 
 def is_catalog(text):
-    return "workloads:" not in text and set(re.findall(r"^(\w+):", text, re.M)) & set(tables())
+    is_an_intent = "workloads:" in text or FILE_NAME.match(text)
+    return not is_an_intent and set(re.findall(r"^(\w+):", text, re.M)) & set(tables())
 
 
 @pytest.fixture(autouse=True)

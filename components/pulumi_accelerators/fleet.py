@@ -16,7 +16,7 @@ from pulumi_accelerators.planner.costs import Teams, costs_of, teams_of
 from pulumi_accelerators.planner.team_budgets import hold_team_budgets
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import Apart, gathered
-from pulumi_accelerators.provider.resource import start_plugin
+from pulumi_accelerators.provider.resource import start_default_provider
 from pulumi_accelerators.targets.component import (
     COSTS,
     IN_STATE,
@@ -104,7 +104,7 @@ class Fleet(ComponentGroup):
             )
             opts = opts or pulumi.ResourceOptions()
             if not (opts.provider or opts.providers or opts.parent):
-                start_plugin(None)
+                start_default_provider()
             if not isinstance(intent, IntentFile):
                 intent = read_intent(
                     intent, {key: each for key, each in keywords.items() if each is not None}

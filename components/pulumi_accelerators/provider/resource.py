@@ -1,7 +1,6 @@
 """The resource classes that a Python program constructs, and which the plugin then manages."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pulumi
@@ -124,21 +123,14 @@ class Provider(pulumi.ProviderResource):
         super().__init__(PACKAGE, resource_name, _properties(Config, settings), opts)
 
 
-def start_plugin(parent: pulumi.Resource | None, targets: Sequence[str] = ()) -> None:
-    """Has the engine start the parent's provider now, so that it loads these targets while the program works.
+def start_default_provider(*targets: str) -> None:
+    """Has the engine start it now, so that it loads these targets while the program works.
 
-    Otherwise the engine would start it for the first child, after the plan.
+    Otherwise the engine would start it for a component's first child, after the plan.
     """
-
-    async def ping() -> None:
-        # Whatever is wrong with the provider is reported by the first resource that needs it.
-        with suppress(Exception):
-            await pulumi.runtime.invoke_async(PING, {"load": targets}, pulumi.InvokeOptions(parent=parent))
-
     # With no root resource, it is the plugin that is constructing a component for another language.
     if pulumi.runtime.get_root_resource() and not sdk.under_mocks():
-        pulumi.Output.all(ping())
-        sdk.send_pending()
+        sdk.invoke_and_forget(PING, {"load": list(targets)})
 
 
 def look_up(lifecycle: type[Lifecycle[In, Out]], id: str, parent: pulumi.Resource) -> Live[In, Out] | None:

@@ -4,12 +4,13 @@ import asyncio
 import contextvars
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import pulumi
 from pulumi.runtime import settings
 from pulumi.runtime.mocks import MockMonitor
-from pulumi.runtime.proto import engine_pb2, provider_pb2
+from pulumi.runtime.proto import engine_pb2, provider_pb2, resource_pb2
 from pulumi.runtime.stack import run_pulumi_func
 from pulumi.runtime.sync_await import _sync_await
 
@@ -24,9 +25,21 @@ def wait_for(output: pulumi.Output[T]) -> T | None:
     return _sync_await(output.future())
 
 
-def send_pending() -> None:
-    """Lets the SDK send the requests that it has queued, which otherwise wait until the program does."""
-    _sync_await(asyncio.sleep(0.005))
+def invoke_and_forget(token: str, args: Mapping[str, Any]) -> None:
+    """Calls the default provider at once, from a thread.
+
+    The SDK's own invokes wait until the program does, and fail the program if they fail, even when caught.
+    """
+    monitor: Any = settings.get_monitor()
+    request = resource_pb2.ResourceInvokeRequest(tok=token)
+    request.args.update(args)
+
+    def invoke() -> None:
+        # Whatever is wrong with the provider is reported by the first resource that needs it.
+        with suppress(Exception):
+            monitor.Invoke(request)
+
+    asyncio.get_event_loop().run_in_executor(None, invoke)
 
 
 def under_mocks() -> bool:

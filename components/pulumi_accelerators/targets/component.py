@@ -21,7 +21,11 @@ from pulumi_accelerators.planner.request import Adoption, Request
 from pulumi_accelerators.planner.team_budgets import hold_team_budgets
 from pulumi_accelerators.provider import sdk
 from pulumi_accelerators.provider.outputs import gathered
-from pulumi_accelerators.provider.resource import Resource, delete_nothing_unless_ready, start_plugin
+from pulumi_accelerators.provider.resource import (
+    Resource,
+    delete_nothing_unless_ready,
+    start_default_provider,
+)
 from pulumi_accelerators.targets.allocations import WorkloadAllocation, sized_allocations
 from pulumi_accelerators.targets.as_planned import as_planned
 from pulumi_accelerators.targets.child_names import ChildNames
@@ -133,8 +137,8 @@ class Component(pulumi.ComponentResource, ABC, Generic[A]):
         with collection_paused(), without_traceback(name) if group is None else nullcontext():
             args, checked = self._checked(arguments, workloads)
             super().__init__(self.token, name, None, opts)
-            if checked:
-                start_plugin(self, [self.target.name])
+            if checked and not self.get_provider(self.token):
+                start_default_provider(self.target.name)
             names = self._names(checked, in_group=group is not None)
             self.planned = self._plan(args, checked)
             if names and self.planned:

@@ -1,7 +1,5 @@
 """A CPU workload's disk counts in the choice of its size."""
 
-import json
-
 import pytest
 
 from pulumi_accelerators import RunPodPods, testing
@@ -65,9 +63,9 @@ def test_an_edit_moves_a_workload_only_if_its_size_lacks_the_disk_and_a_revert_m
 def test_a_workload_that_an_earlier_release_planned_stays_on_its_size(disk_gb):
     deployed = deploy()
     (plan,), (pod,) = map(deployed.of_type, ("accelerators:index:Plan", "accelerators:runpod:Pod"))
-    stored = json.dumps(plan.inputs["plan"])
-    assert '"max_disk_gb": 20' in stored
-    plan.inputs["plan"] = json.loads(stored.replace('"max_disk_gb": 20', '"max_disk_gb": null'))
+    pools = plan.inputs["plan"]["pools"]
+    assert all('"max_disk_gb":20' in pool for pool in pools.values())
+    pools |= {id: pool.replace('"max_disk_gb":20', '"max_disk_gb":null') for id, pool in pools.items()}
     pod.inputs["diskGb"] = disk_gb
     upgraded = deploy(previous=deployed, disk=f"{disk_gb}GB")
     assert sizes(upgraded)[0][:2] == ("cpu3c", 2)
