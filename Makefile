@@ -15,7 +15,14 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/ready
 	$(BIN)/accelerators plan accelerators.yaml
 	$(BIN)/accelerators sandbox -- pulumi stack select --create demo
-	$(BIN)/accelerators sandbox -- pulumi up --yes --skip-preview
+	$(BIN)/accelerators sandbox -- pulumi up --yes --skip-preview --suppress-outputs
+	@$(BIN)/accelerators sandbox -- pulumi stack output summary
+	@echo
+	@echo 'Try next:'
+	@echo '  Raise the load of chat in accelerators.yaml, and run `make demo` again.'
+	@echo '  .venv/bin/accelerators size accelerators.yaml      # what each GPU would do for the model'
+	@echo '  .venv/bin/accelerators sandbox -- pulumi stack output gke_scheduling   # what a Pod needs'
+	@echo '  Read docs/getting-started.md for a project of your own.'
 
 lint: .venv/ready
 	$(BIN)/ruff check .

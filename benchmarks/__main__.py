@@ -2,10 +2,11 @@
 
 import argparse
 
-from benchmarks import edits, limits, moves, parvagpu, quality, sizing_memory, sizing_speed, speed
+from benchmarks import alibaba, edits, limits, moves, parvagpu, quality, sizing_memory, sizing_speed, speed
 from benchmarks.table import show
 
 TABLES = {
+    "alibaba": alibaba,
     "quality": quality,
     "edits": edits,
     "moves": moves,

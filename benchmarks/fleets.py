@@ -9,7 +9,9 @@ SECTIONS = {
     "sagemaker": {"region": "us-east-1", "role_arn": "arn:aws:iam::123456789012:role/serving"},
 }
 MIXES = ("common", "different")
+RESERVATION_PREFIX = {"gke": "", "sagemaker": "arn:aws:sagemaker:us-east-1:123456789012:training-plan/"}
 
+_RESERVED = {"gke": ("a2-ultragpu-2g", "a3-highgpu-8g"), "sagemaker": ("ml.p4d.24xlarge", "ml.p5.48xlarge")}
 _COMMON = (
     {"gpu_memory": "4GB"},
     {"gpu_memory": "8GB", "cpus": 2, "memory": "8GiB"},
@@ -79,3 +81,12 @@ def sized_fleet(size: int, seed: int = 1) -> dict[str, dict[str, object]]:
         }
         for index in range(size)
     }
+
+
+def reserved_fleet(target: str, size: int) -> tuple[dict[str, dict[str, object]], dict[str, object]]:
+    """`fleet` of common sizes, each with a reservation that can hold it, and those reservations."""
+    workloads, reservations = fleet(target, size, "common"), dict[str, object]()
+    for index, fields in enumerate(workloads.values()):
+        fields["reservation"] = name = f"{RESERVATION_PREFIX[target]}block-{index}"
+        reservations[name] = {"machine": _RESERVED[target][index % 2], "count": 12}
+    return workloads, reservations

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.fleets import MIXES, SECTIONS, limited_fleet
+from benchmarks.fleets import MIXES, RESERVATION_PREFIX, SECTIONS, limited_fleet
 from benchmarks.table import Row, verdict
 from benchmarks.timing import Command, in_turns
 from pulumi_accelerators.plan.model import Plan
@@ -37,11 +37,10 @@ _RESERVED = {
     "gke": ("a2-highgpu-1g", "a2-ultragpu-2g", "a3-highgpu-8g", "g2-standard-24", "g2-standard-8"),
     "sagemaker": ("ml.g5.12xlarge", "ml.g6.12xlarge", "ml.g6e.12xlarge", "ml.p4d.24xlarge", "ml.p5.48xlarge"),
 }
-_ARN = "arn:aws:sagemaker:us-east-1:123456789012:training-plan/"
 
 
 def reservations(target: str) -> dict[str, dict[str, object]]:
-    prefix = _ARN if target == "sagemaker" else ""
+    prefix = RESERVATION_PREFIX[target]
     return {
         f"{prefix}block-{n}": {"machine": _RESERVED[target][n % 5], "count": 1 + n // 3}
         for n in range(LIMITS)

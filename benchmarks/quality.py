@@ -11,6 +11,7 @@ from pulumi_accelerators.planner.planner import make_plan
 from tests.support.planning import request_for
 
 SIZES = (10, 100, 1_000, 10_000)
+_WIDEST_GAP = {10: 1e-6, 100: 0.01, 1_000: 0.005, 10_000: 0.005}
 SEEDS = (1, 2, 3)
 HEADER = (
     "Fleet",
@@ -27,7 +28,7 @@ def rows() -> Iterator[Row]:
     for target, mix, size in product(SECTIONS, MIXES, SIZES):
         runs = [_run(target, size, mix, seed) for seed in SEEDS]
         gaps, dedicated, alone, seconds = zip(*runs, strict=True)
-        met = max(gaps) <= (0.01 if size > 10 else 1e-6) and min(*dedicated, *alone) >= -1e-9
+        met = max(gaps) <= _WIDEST_GAP[size] and min(*dedicated, *alone) >= -1e-9
         cells = (_span(gaps, 2), _span(dedicated, 0), _span(alone, 0), f"{max(seconds):.1f} s")
         yield f"{target}, {mix}", f"{size:,}", *cells, verdict(met)
 

@@ -76,6 +76,7 @@ def test_the_demo_goes_up_stays_put_moves_a_workload_between_targets_and_comes_d
     shutil.copytree(ROOT / "examples/models", stack.folder / "examples/models")
     stack.up()
     assert all(stack.outputs().values())
+    assert "GKE node pools for chat, embed, speech" in stack.outputs()["summary"]
     assert stack.changes() == []
 
     intent = yaml.safe_load(DEMO.read_text())

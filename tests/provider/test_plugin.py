@@ -1,5 +1,6 @@
 """The plugin as a process."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -52,3 +53,37 @@ def test_it_serves_every_type_without_the_sdk_or_numpy_and_shares_its_messages_w
         print(provider_pb2.ConstructResponse is protocol.provider_pb2.ConstructResponse)
     """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["[]", "True"]
+
+
+def test_an_unchanged_plan_is_answered_with_its_warnings_and_without_the_planner_and_a_change_is_not():
+    program = """if True:
+        import json, sys
+        from google.protobuf import json_format
+        from pulumi_accelerators.plugin import Package
+        from pulumi_accelerators.provider.protocol import provider_pb2 as pb
+        from pulumi_accelerators.provider.servicer import Servicer
+
+        version, olds, news = json.load(sys.stdin)
+        servicer, warnings = Servicer("127.0.0.1:1", version, Package()), []
+        servicer._log = lambda urn, level, message: warnings.append(message)
+        urn = "urn:pulumi:a::b::accelerators:index:Plan::c"
+        request = json_format.ParseDict({"urn": urn, "olds": olds, "news": news}, pb.CheckRequest())
+        checked = servicer.Check(request, None).inputs
+        diff = servicer.Diff(pb.DiffRequest(urn=urn, olds=request.olds, news=checked), None) if olds else None
+        facts = ["pydantic" in sys.modules, diff and list(diff.diffs), len(warnings)]
+        print(json.dumps([json_format.MessageToDict(checked), facts]))
+    """
+
+    def check(*facts):
+        words = [sys.executable, "-c", program]
+        return json.loads(subprocess.check_output(words, input=json.dumps(facts), text=True))
+
+    # Flex-start machines give a warning in every preview.
+    workloads = {"a": {"pin": {"machine": "g2-standard-4"}, "capacity": "flex-start", "max_replicas": 2}}
+    news = {"target": "gke", "workloads": workloads}
+    stored, (_, _, warnings) = check("1", {}, news)
+    assert warnings
+    assert check("1", stored, news) == [stored, [False, [], warnings]]
+    assert check("2", stored, news)[1] == [True, [], warnings]
+    assert check("1", stored | {"hourlyCost": 99}, news)[1][:2] == [True, ["hourlyCost"]]
+    assert check("1", stored, news | {"maxHourlyCost": 99})[1][:2] == [True, ["maxHourlyCost"]]

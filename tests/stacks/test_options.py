@@ -70,3 +70,22 @@ def test_two_instances_and_two_stacks_on_one_cluster_keep_apart(stack, sandbox, 
     assert len(sandbox.existing()) == 2
     stack.refresh()
     assert stack.changes() == []
+
+
+def test_a_provider_from_a_transformation_works_where_default_providers_are_disabled(stack):
+    stack.pulumi("config", "set", "--path", "pulumi:disable-default-providers[0]", "accelerators")
+    stack.program(
+        PRELUDE
+        + """
+own = Provider("own")
+
+def with_own_provider(args):
+    if args.type_.endswith((":NodePool", ":Trim")):
+        options = ResourceOptions.merge(args.opts, ResourceOptions(provider=own))
+        return ResourceTransformationResult(args.props, options)
+
+pools("ml", ResourceOptions(transformations=[with_own_provider]))
+"""
+    )
+    assert "disabled" not in stack.up()
+    assert "::own::" in stack.resources(":NodePool")[0]["provider"]

@@ -199,3 +199,14 @@ def test_a_component_that_takes_the_name_of_a_renamed_one_gets_selectors_of_its_
 
     assert selector("legacy") == original != selector("ml")
     assert stack.changes() == []
+
+
+def test_a_plan_is_settled_by_the_update_that_changes_it_and_still_warns(stack):
+    stack.program(program({"chat": {"capacity": "flex-start", "max_replicas": 2}}))
+    stack.up()
+    [plan], [component] = stack.resources(":Plan"), stack.resources(":GkeNodePools")
+    _, *warnings = plan["inputs"]["settled"]
+    assert warnings
+    assert component["outputs"].keys() <= {"hourly_cost", "team_costs"}
+    preview = stack.pulumi("preview", "--expect-no-changes")
+    assert all(warning in preview for warning in warnings)

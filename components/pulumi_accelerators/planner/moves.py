@@ -31,7 +31,7 @@ def workloads_to_move(
     names, worth, rows, home_rows = sorted(homes), {}, [], []
     item_of = {name: item for item, name in enumerate(names)}
     for block in blocks(names, request, drafts, ledger):
-        for name, column, sizes, least in _options(block, homes, fresh.drafts):
+        for name, column, sizes, least in _options(block, request, homes, fresh.drafts):
             offer, slot = block.table.slots[column]
             pool = block.pools.get(int(block.table.offer_of[column]))
             rows.append((item_of[name], columns.of(pool or offer, slot.partition), *sizes))
@@ -97,7 +97,7 @@ class _Columns:
 
 
 def _options(
-    block: Block, homes: Mapping[str, Draft], fresh: Sequence[Draft]
+    block: Block, request: Request, homes: Mapping[str, Draft], fresh: Sequence[Draft]
 ) -> Iterator[tuple[str, int, tuple[int, int], float]]:
     """A workload, a column, its replicas there at the guarantee and the ceiling, and its least cost."""
     table, fits = block.table, block.fits
@@ -118,7 +118,7 @@ def _options(
     value = price * weight / np.bincount(table.offer_of, weight * table.count)[table.offer_of]
     spare = np.zeros(len(price), dtype=np.int64)
     for index, draft in block.pools.items():
-        load, machines = draft.replicas(fits.demands), draft.size(fits.demands)[0]
+        load, machines = draft.replicas(request.demands), draft.size(request.demands)[0]
         for slot in draft.offer.shape.slots:
             spare[table.column(index, slot.partition)] = machines * slot.count - load[slot.partition]
     position = {id(draft): index for index, draft in block.pools.items()}

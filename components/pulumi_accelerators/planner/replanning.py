@@ -62,7 +62,7 @@ def _with_best_moves(most: int, kept: Sequence[Draft], running: Completion, fres
 
     request, forced = running.request, _must_move(running)
     if len(forced) > most:
-        message = f"is {most}, but {some(sorted(forced))} must move, since a pool is too large. Raise it"
+        message = f"is {most}, but a pool is too large, so these must move: {some(sorted(forced))}. Raise it"
         raise IntentError([Problem(("max_moves",), message)])
     # A workload that is spread or split has several pools, and moves only with a whole fresh plan.
     movable = {name for draft in kept if not draft.counts for name in draft.workloads}
