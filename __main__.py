@@ -19,7 +19,7 @@ def summary(outputs, hourly_cost):
     deployed = {
         "GKE node pools": outputs["gke"]["node_pools"],
         "SageMaker endpoints": outputs["sagemaker"]["endpoints"],
-        "YARN queues": outputs["yarn"]["queues"],
+        "YARN queues": outputs["yarn"]["spark"],
         "RunPod pods": outputs["runpod"]["pod_ids"],
     }
     cost = "an unknown amount" if hourly_cost is None else f"${hourly_cost:,.2f} an hour"

@@ -1,11 +1,13 @@
 """`make pictures`: the README's picture from a real plan, and its comment from a real preview."""
 
+import contextlib
 import io
 import json
 import re
 import tempfile
 from pathlib import Path
 
+import yaml
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
@@ -56,10 +58,12 @@ _THEME = TerminalTheme((22, 27, 34), (240, 246, 252), [(240, 246, 252)] * 8)
 
 
 def picture() -> str:
-    """Of the demo stack's intent file."""
-    view = PlanView(plan_intent(read_intent(ROOT / "accelerators.yaml")))
+    """Of the intent file that the README opens with."""
+    intent = README.read_text(encoding="utf-8").partition("```yaml\n")[2].partition("```")[0]
+    with contextlib.chdir(ROOT):
+        view = PlanView(plan_intent(read_intent(yaml.safe_load(intent))))
     console = Console(record=True, width=COLUMNS + 2, file=io.StringIO())
-    console.print(Text("$ accelerators plan accelerators.yaml\n"), view, width=COLUMNS)
+    console.print(Text("$ accelerators plan\n"), view, width=COLUMNS)
     return console.export_svg(code_format=_SVG, theme=_THEME, unique_id="plan")
 
 

@@ -128,3 +128,17 @@ def test_a_preview_says_what_the_limit_would_save_before_replan_is_set():
     assert re.search(r"moving 2 workloads saves \$6\.00 of the \$7\.00.* Set replan", str(told.warnings))
     done = deploy(FREE, told, max_moves=2, replan="now")
     assert len([each for each in done.warnings if "saves $" in each]) == 1
+
+
+def test_a_move_to_a_preferred_capacity_type_says_what_it_costs():
+    workloads = {"a": {"accelerators": "l4", "replicas": 4, "capacity": ["on-demand", "spot"]}}
+    prices = {"g2-standard-4": {"on-demand": 0.6, "spot": 0.1}}
+    deployment = fresh("gke", workloads, prices=prices, section={"quota": {"l4": {"on-demand": 1}}})
+    deployment.up(workloads, prices=prices, section={"quota": {"l4": 8}}, replan="1", max_moves=1)
+    assert "max_moves: moving 1 workload costs $1.50 an hour more" in str(deployment.warnings)
+
+
+def test_a_saving_says_that_superseded_machines_are_still_paid_for():
+    deployment = wasteful(retain_departed=True)
+    deployment.up(FREE, prices=PRICES, retain_departed=True, replan="1", max_moves=1)
+    assert "until keep_superseded is turned off" in str(deployment.warnings)

@@ -99,7 +99,7 @@ def _plan(request: Request, previous: Plan | None) -> Outcome:
                 return assemble(completion.request, list(map(copy, completion.drafts)), existing, deployed)
 
             best, saving = replanned_within(request.max_moves, drafts, running, fresh, as_plan)
-            warnings += limit_warnings(saving, base)
+            warnings += limit_warnings(request, saving, base)
         replanning = best is not running
 
     request = best.request

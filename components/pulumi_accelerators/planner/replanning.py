@@ -29,6 +29,9 @@ class Saving:
         if not self.moves:
             return f"no move within the limit saves any of the {possible}"
         workloads = "1 workload" if self.moves == 1 else f"{self.moves:,} workloads"
+        if self.usd < 0:
+            reason = "to keep to a limit or to reach a preferred capacity type"
+            return f"moving {workloads} costs ${-self.usd:,.2f} an hour more, {reason}"
         return f"moving {workloads} saves ${self.usd:,.2f} of the {possible}"
 
 
@@ -53,7 +56,7 @@ def replanned_within(
         moves = _moves(kept, running.request, as_plan(best))
     usd, possible = (round(running.objective.cost - each.objective.cost, 6) for each in (best, fresh))
     is_known = not any(each.objective.unpriced for each in (running, best, fresh))
-    return best, Saving(moves, usd, max(usd, possible)) if is_known and usd >= 0 < possible else None
+    return best, Saving(moves, usd, max(usd, possible)) if is_known and (usd or possible > 0) else None
 
 
 def _with_best_moves(most: int, kept: Sequence[Draft], running: Completion, fresh: Completion) -> Completion:
@@ -73,9 +76,14 @@ def _with_best_moves(most: int, kept: Sequence[Draft], running: Completion, fres
     return complete(settled(request, staying), staying, Ledger(request.limits))
 
 
-def limit_warnings(saving: Saving | None, deployed: Plan) -> Iterator[Problem]:
+def limit_warnings(request: Request, saving: Saving | None, deployed: Plan) -> Iterator[Problem]:
     if saving:
-        yield Problem(("max_moves",), str(saving))
+        sentences = [str(saving)]
+        if request.retain_departed:
+            sentences.append("The old machines are paid for too, until keep_superseded is turned off")
+        if request.market.reservations:
+            sentences.append("These figures leave out reserved machines, which are paid for anyway")
+        yield Problem(("max_moves",), ". ".join(sentences))
     if any(pool.fallbacks for pool in deployed.pools.values()):
         yield Problem(("max_moves",), "keeps a pool that is on a fallback there. Leave it out to go back")
 

@@ -24,8 +24,8 @@ def marked(version: str, news: PropertyMap, checked: PropertyMap, warnings: Sequ
 
 def settled_warnings(version: str, news: PropertyMap, olds: PropertyMap) -> Sequence[str] | None:
     """None unless `olds` are what a check of `news` would give."""
-    digest, *warnings = olds.get(SETTLED) or [None]
-    return warnings if digest and digest == _digest(version, news, olds) else None
+    mark = olds.get(SETTLED)
+    return mark[1:] if isinstance(mark, list) and mark[:1] == [_digest(version, news, olds)] else None
 
 
 def _digest(version: str, news: PropertyMap, checked: PropertyMap) -> str:
