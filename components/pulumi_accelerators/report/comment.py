@@ -315,7 +315,7 @@ def _advice(review: Review, max_chars: int) -> str:
     where = codes([component.name for component in review.components if component.saving], 3)
     return (
         f"A fresh plan would save **{dollars(review.monthly_saving)} a month**. "
-        f"To let workloads move, give `replan` a new value in {where}."
+        f"To let workloads move, give `replan` a new value in {where}. `max_moves` limits how many do."
     )
 
 

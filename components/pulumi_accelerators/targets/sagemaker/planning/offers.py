@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -40,7 +40,7 @@ class _Requirements:
     host: HostResources
     gpus: int
     gpu_memory: int
-    gpu_share: Fraction
+    gpu_share: Fraction | None
     partition: str | None
     layout: Layout | None
     cpu: bool
@@ -51,19 +51,23 @@ class _Requirements:
             HostResources.needed_by(workload),
             workload.whole_gpus,
             workload.gpu_memory or 0,
-            workload.gpu_share or Fraction(0),
+            workload.gpu_share,
             workload.pin.partition,
             workload.pin.layout,
             workload.compute_type is ComputeType.CPU,
         )
 
-    def fits(self, partition: Slot) -> bool:
-        return (
-            not (self.gpus or self.cpu)
-            and self.partition in (None, partition.partition)
-            and self.gpu_memory <= partition.gpu_memory
-            and self.gpu_share <= (partition.gpu_share or 0)
-        )
+
+def _hosts_fitting(partition: Slot, needs: Iterable[_Requirements]) -> set[HostResources]:
+    """What the workloads that fit the partition need of the host."""
+    return {
+        need.host
+        for need in needs
+        if need.gpu_memory <= partition.gpu_memory
+        and not (need.gpus or need.cpu)
+        and need.partition in (None, partition.partition)
+        and (not need.gpu_share or need.gpu_share <= (partition.gpu_share or 0))
+    }
 
 
 class SageMakerMarket(RegionalMarket):
@@ -272,7 +276,9 @@ class SageMakerMarket(RegionalMarket):
                 count=count, millicpus=0, memory=0, gpus=gpus, gpu_memory=usable, gpu_share=Fraction(1)
             )
             # A workload that needs more than the whole host is offered the whole host, as the nearest offer.
-            hosts = {need.host if host.holds(need.host) else host for need in on_gpus if need.gpus <= gpus}
+            hosts = {need.host for need in on_gpus if need.gpus <= gpus}
+            if too_large := host.too_large(hosts):
+                hosts = hosts.difference(too_large) | {host}
             yield split_equally(host, [kind])
             if split_equally(host, [Slot(count=1, millicpus=0, memory=0)]):
                 yield from split_for_one_kind(host, kind, hosts)
@@ -300,15 +306,13 @@ class SageMakerMarket(RegionalMarket):
         yield split_equally(host, kinds)
         equal_share = host.share(len(layout) * row.gpu_count)
         compatible = [need for need in needs if need.layout in (None, layout)]
-        if all(equal_share.holds(need.host) for need in compatible):
+        if not equal_share.too_large(need.host for need in compatible):
             return
-        hosts = [{need.host for need in compatible if need.fits(kind)} for kind in kinds]
+        hosts = [_hosts_fitting(kind, compatible) for kind in kinds]
         yield from split_unequally(host, kinds, hosts)
         pinned = any(need.layout for need in compatible)
         for kind, kind_hosts in zip(kinds, hosts, strict=True):
             # When only one profile is used, layouts differ only in how many partitions of it they have. So
             # only the layout with the most is offered, unless a workload pins its layout.
             if pinned or layout == max(all_layouts, key=lambda other: other.count(kind.partition or "")):
-                yield from split_for_one_kind(
-                    host, kind, {need for need in kind_hosts if not equal_share.holds(need)}
-                )
+                yield from split_for_one_kind(host, kind, equal_share.too_large(kind_hosts))

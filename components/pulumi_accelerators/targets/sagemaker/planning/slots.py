@@ -1,8 +1,8 @@
 """Shares an instance's vCPUs and memory among its slots. SageMaker partitions only the GPU."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 from pulumi_accelerators.intent.workload import Workload
 from pulumi_accelerators.plan.offer import Slot
@@ -10,8 +10,7 @@ from pulumi_accelerators.plan.offer import Slot
 MIB = 2**20
 
 
-@dataclass(frozen=True, order=True)
-class HostResources:
+class HostResources(NamedTuple):
     """An amount of an instance's vCPUs and memory. Memory is in whole MiB, as the API counts it."""
 
     millicpus: int
@@ -25,6 +24,11 @@ class HostResources:
     def holds(self, need: "HostResources") -> int:
         """Returns how many times `need` fits into these resources."""
         return max(0, min(self.millicpus // need.millicpus, self.mib // need.mib))
+
+    def too_large(self, needs: Iterable["HostResources"]) -> list["HostResources"]:
+        """Returns the needs that do not fit into these resources even once."""
+        millicpus, mib = self
+        return [need for need in needs if need[0] > millicpus or need[1] > mib]
 
     def share(self, slots: int) -> "HostResources":
         return HostResources(self.millicpus // slots, self.mib // slots)
@@ -50,7 +54,10 @@ def split_for_one_kind(
     host: HostResources, kind: Slot, needs: Iterable[HostResources]
 ) -> Iterator[tuple[Slot, ...]]:
     """Gives the whole host to one kind of slot. Yields a division for each slot count that a need allows."""
-    for count in sorted({min(kind.count, host.holds(need)) for need in needs} - {0}):
+    # This runs for every need on every layout, so it spells out `holds`.
+    millicpus, mib = host
+    counts = {(millicpus // cpu, mib // ram) for cpu, ram in needs}
+    for count in sorted({min(kind.count, *each) for each in counts if min(each) > 0}):
         yield split_equally(host, [replace(kind, count=count)])
 
 
@@ -64,18 +71,12 @@ def split_unequally(
     the largest or the smallest need of their workloads.
     """
     equal_share = host.share(sum(kind.count for kind in kinds))
-    if len(kinds) < 2 or all(equal_share.holds(need) for kind_needs in needs for need in kind_needs):
+    if len(kinds) < 2 or not any(map(equal_share.too_large, needs)):
         return
     smallest = [min(kind_needs, default=MINIMUM_REQUEST) for kind_needs in needs]
-    largest = [
-        HostResources(
-            max(n.millicpus for n in {MINIMUM_REQUEST, *kind_needs}),
-            max(n.mib for n in {MINIMUM_REQUEST, *kind_needs}),
-        )
-        for kind_needs in needs
-    ]
+    largest = [HostResources(*map(max, zip(MINIMUM_REQUEST, *each, strict=True))) for each in needs]
     for index, favoured in enumerate(kinds):
-        larger_needs = [need for need in needs[index] if not equal_share.holds(need)]
+        larger_needs = equal_share.too_large(needs[index])
         for shares in (largest, smallest):
             others = [
                 (kind, share) for kind, share in zip(kinds, shares, strict=True) if kind is not favoured
