@@ -49,6 +49,7 @@ def test_branch_and_price_finds_and_proves_the_optimum():
 def test_the_bound_holds_when_pricing_cannot_look_at_every_pattern(monkeypatch):
     monkeypatch.setattr(pricing, "_WIDEST", 1)
     monkeypatch.setattr(pricing, "_FIRST_TRIED", 2)
+    monkeypatch.setattr(pricing, "_MOST_CELLS", 300)
     for seed in range(30):
         packing, optimum = arbitrary(seed)
         assert branch_and_price(packing, packing.alone(), 0, 0).bound <= optimum + 1e-6, seed

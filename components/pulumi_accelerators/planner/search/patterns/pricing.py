@@ -9,6 +9,8 @@ from pulumi_accelerators.planner.search.packing import EPSILON, Floats, Ints, Ma
 
 _WIDEST = 3_000
 """The most partial patterns that the exhaustive search holds at once."""
+_MOST_CELLS = 6_000_000
+"""Limits the tables to about 150 MB. The candidates that do not fit in them only weaken the bound."""
 _FIRST_TRIED = 200
 _FEWEST_FOUND, _MOST_FOUND = 5, 100
 
@@ -62,12 +64,21 @@ class Pricing:
         """
         hurdle = price[self._offer] * self._machines + self._cost * tolerance
         promise = (self._most_with_parts(worth) - hurdle) / self._cost
-        hopeful = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise > 0)]
+        ranked = hopeful = np.argsort(-promise, kind="stable")[: np.count_nonzero(promise > 0)]
         items = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth > EPSILON)]
+        while len(items) * self._lengths(hopeful).sum() > _MOST_CELLS:
+            hopeful = hopeful[: len(hopeful) * 3 // 4]
         work = 4 * self._room.size + 6 * self._sizes.size
         # While prices are far off, nearly every candidate is hopeful, and the best few give patterns enough.
         for tried in (hopeful[:_FIRST_TRIED], hopeful):
-            tables = _Tables(self._sizes, worth, items, self._knapsack[:, tried], self._room[:, tried])
+            tables = _Tables(
+                self._sizes,
+                worth,
+                items,
+                self._lengths(tried),
+                self._knapsack[:, tried],
+                self._room[:, tried],
+            )
             is_last = len(tried) == len(hopeful)
             found = tables.search(-hurdle[tried], self._cost[tried], exhaustive=False)
             if thorough and is_last and not len(found.pool):
@@ -77,8 +88,14 @@ class Pricing:
                 break
         pools = tried[found.pool]
         columns = np.where(found.kinds >= 0, self._column[found.kinds, pools[:, None]], -1)
-        excess = max(found.excess, float(promise[hopeful[len(tried) :]].max(initial=0)))
+        excess = max(found.excess, float(promise[ranked[len(tried) :]].max(initial=0)))
         return Priced(Patterns(self._offer[pools], self._machines[pools], columns), excess + tolerance, work)
+
+    def _lengths(self, candidates: Ints) -> Ints:
+        """By knapsack: how many amounts of room these candidates need a table for."""
+        lengths = np.zeros(len(self._sizes), dtype=np.int64)
+        np.maximum.at(lengths, self._knapsack[:, candidates], self._room[:, candidates] + 1)
+        return lengths
 
     def _most_with_parts(self, worth: Floats) -> Floats:
         """By candidate: what it could be worth if items could be cut, and be in several kinds of slot."""
@@ -106,9 +123,9 @@ class _Tables:
     item twice, so the sum is an upper bound, which guides and prunes the search for real patterns.
     """
 
-    def __init__(self, sizes: Ints, worth: Floats, items: Ints, knapsack: Ints, room: Ints) -> None:
-        lengths = np.zeros(len(sizes), dtype=np.int64)
-        np.maximum.at(lengths, knapsack, room + 1)
+    def __init__(
+        self, sizes: Ints, worth: Floats, items: Ints, lengths: Ints, knapsack: Ints, room: Ints
+    ) -> None:
         starts, cells = np.cumsum(lengths) - lengths, int(lengths.sum())
         self._items = items = items[sizes[lengths > 0][:, items].any(axis=0)]
         self._worth, self._start = worth, starts[knapsack] + room
