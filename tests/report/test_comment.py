@@ -243,7 +243,10 @@ def test_a_preview_without_its_summary_is_a_failure(preview):
 
 @pytest.mark.parametrize(
     ("old", "new", "said"),
-    [(b'"format": 2', b'"format": 99', "Upgrade"), (b'"pool": "', b'"pool": "x', "slot that the plan lacks")],
+    [
+        (b'"format": 2', b'"format": 99', "Upgrade"),
+        (rb"\"pool\":\"", rb"\"pool\":\"x", "slot that the plan lacks"),
+    ],
 )
 def test_a_plan_that_cannot_be_read_is_a_failure_under_the_stacks_own_marker(preview, old, new, said):
     result = report(preview("growth").replace(old, new))
