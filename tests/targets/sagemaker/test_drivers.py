@@ -206,8 +206,13 @@ def test_an_upgrade_moves_no_endpoint_to_another_ami_and_warns(served, monkeypat
 @pytest.mark.parametrize("saved", ["format-1", "format-2"])
 def test_a_saved_stack_whose_tags_name_a_cuda_previews_with_no_change(saved, sandbox, tmp_path):
     stack = project(NEWEST.with_name(saved), tmp_path / "project", sandbox)
-    for name in ("state.json", "accelerators.yaml"):
-        text = (NEWEST.with_name(saved) / name).read_text()
+    # A stack that was deployed before plans kept a record of their images lacks these two fields.
+    state = json.loads(
+        (NEWEST.with_name(saved) / "state.json").read_text(),
+        object_hook=lambda each: {key: each[key] for key in each if key not in ("runtimes", "seenRuntimes")},
+    )
+    intent = (NEWEST.with_name(saved) / "accelerators.yaml").read_text()
+    for name, text in (("state.json", json.dumps(state)), ("accelerators.yaml", intent)):
         assert "rerank:3" in text
         stack.write(
             name, text.replace("rerank:3", "rerank:3-cu129").replace("classify:1", "classify:1-cu130")
