@@ -48,6 +48,7 @@ class GkeMarket(RegionalMarket):
         self._args = parse(GkeArgs, options)
         self._catalog, self._machines = catalog, catalog.table(GkeMachine)
         self._refusals: dict[object, list[Problem]] = {}
+        self._node = functools.cache(self._uncached_node)
         super().__init__(GkeMachine, catalog, supply or Supply())
 
     def refusals(self, workload: Workload) -> Sequence[Problem]:
@@ -203,11 +204,10 @@ class GkeMarket(RegionalMarket):
         clients: int | None = None,
     ) -> Offer:
         machine = self._machines[name]
-        available = self.room(machine)
+        available, devices, details = self._node(name, profile, provisioning.gpu_direct)
         slot = Slot(count=slots, millicpus=available.millicpus // slots, memory=available.memory // slots)
         layout: tuple[str, ...] = ()
-        if machine.gpu:
-            devices = self.devices(machine, profile)
+        if devices:
             layout = (profile,) * (devices.count // machine.gpu_count) if profile else ()
             slot = replace(
                 slot,
@@ -222,7 +222,7 @@ class GkeMarket(RegionalMarket):
             name=name,
             machine=machine.machine_type,
             slots=(slot,),
-            details=_details(machine, provisioning.gpu_direct),
+            details=details,
             gpu=machine.gpu,
             gpu_count=machine.gpu_count,
             layout=layout,
@@ -240,6 +240,14 @@ class GkeMarket(RegionalMarket):
             max_machines=machine.max_nodes,
         )
         return Offer(shape, terms)
+
+    def _uncached_node(
+        self, name: str, profile: str | None, gpu_direct: bool
+    ) -> tuple[allocatable.NodeResources, machines.Devices | None, GkeDetails]:
+        """What the many offers of one machine and MIG profile have in common."""
+        machine = self._machines[name]
+        devices = self.devices(machine, profile) if machine.gpu else None
+        return self.room(machine), devices, _details(machine, gpu_direct)
 
     def room(self, machine: GkeMachine) -> allocatable.NodeResources:
         """Returns the resources that one node has for replicas, after system reservations and DaemonSets."""
