@@ -1,7 +1,6 @@
 """A real Kubernetes control plane on loopback. It has no kubelets, so Pods bind but never start."""
 
 import json
-import socket
 import ssl
 import subprocess
 import time
@@ -11,6 +10,7 @@ import httpx
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.support.ports import free_port
 from tests.support.programs import program
 
 TOKEN = "dummy"
@@ -22,13 +22,6 @@ def until(look, explain, seconds=180):
         assert time.monotonic() < deadline, f"gave up waiting: {explain()}"
         time.sleep(0.25)
     return found
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
 
 
 @contextmanager
@@ -50,7 +43,7 @@ def control_plane(folder, more_controllers=()):
     """Yields a client of the API server. Each program's log is in `folder`."""
     names = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager"]
     etcd, apiserver, scheduler, controllers = (str(program(name)) for name in names)
-    store_port, peer_port, port = free_ports(3)
+    store_port, peer_port, port = free_port(), free_port(), free_port()
     store, peer, url = (
         f"http://127.0.0.1:{store_port}",
         f"http://127.0.0.1:{peer_port}",

@@ -5,7 +5,6 @@ import functools
 import json
 import os
 import shutil
-import socket
 import ssl
 import subprocess
 import tempfile
@@ -17,6 +16,7 @@ from xml.sax.saxutils import escape
 
 import httpx
 
+from tests.support.ports import free_port
 from tests.support.programs import missing
 
 VERSION = "3.4.2"
@@ -65,9 +65,7 @@ def wait_until(condition, what, seconds=240):
 
 
 def free_address():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+    return f"127.0.0.1:{free_port()}"
 
 
 def site_xml(properties):
